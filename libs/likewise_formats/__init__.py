@@ -1,0 +1,1 @@
+"""Feeds, images and exports: the files that Likewise reads and writes."""
