@@ -1,0 +1,37 @@
+"""Metrics: fitting the default one, storing any, and judging whether one should go live."""
+
+from likewise_core.metric.answers import Answers, margins
+from likewise_core.metric.base import Metric, State, backbone_metric
+from likewise_core.metric.fit import fit_metric
+from likewise_core.metric.judging import (
+    Evidence,
+    gather_evidence,
+    merge_evidence,
+    neighbourhood_damage,
+)
+from likewise_core.metric.labels import Labels
+from likewise_core.metric.learned import BLOCKS, POOL_SAMPLE, LearnedMetric
+from likewise_core.metric.promotion import Decision, decide_promotion
+from likewise_core.metric.storage import dump_metric, load_metric, load_state
+
+__all__ = [
+    "BLOCKS",
+    "POOL_SAMPLE",
+    "Answers",
+    "Decision",
+    "Evidence",
+    "Labels",
+    "LearnedMetric",
+    "Metric",
+    "State",
+    "backbone_metric",
+    "decide_promotion",
+    "dump_metric",
+    "fit_metric",
+    "gather_evidence",
+    "load_metric",
+    "load_state",
+    "margins",
+    "merge_evidence",
+    "neighbourhood_damage",
+]
