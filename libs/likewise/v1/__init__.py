@@ -1,0 +1,1 @@
+"""Messages and stubs generated from protos/likewise/v1 by `make stubs`."""

@@ -1,0 +1,93 @@
+"""Colour and texture histograms, the feature blocks that need no model. Each sums to 1."""
+
+import numpy as np
+
+from likewise_core.arrays import Floats, Ints, Pixels
+
+SIDE = 48
+"""Descriptors are taken from the image resized to this many pixels each way."""
+
+VERSION = 1
+"""Part of the settings that stored features record: raise it when a block changes."""
+
+_STRIPS = 3
+_CELLS = 4
+_ORIENTATIONS = 8
+_SRGB_TO_XYZ = np.array(
+    [[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]], np.float32
+)
+
+
+def describe(pixels: Pixels) -> dict[str, Floats]:
+    """All blocks for a batch of sRGB images of shape [n, SIDE, SIDE, 3]."""
+    rgb = pixels.astype(np.float32) / 255
+    lab = to_lab(rgb)
+    # Products rarely reach beyond 60 in a or b. An odd number of bins gives the greys their own.
+    lab_unit = (lab + np.float32([0, 60, 60])) / np.float32([100, 120, 120])
+    return {
+        "rgb": _strip_histograms(rgb, (4, 4, 4)),
+        "hsv": _strip_histograms(to_hsv(rgb), (8, 3, 3)),
+        "lab": _strip_histograms(lab_unit, (3, 5, 5)),
+        "texture": _gradient_histograms(lab[..., 0]),
+        "colour": _histogram(_bin(lab_unit, (5, 7, 7)), 5 * 7 * 7, _foreground(lab)),
+    }
+
+
+def to_lab(rgb: Floats) -> Floats:
+    """CIELAB under D65, from sRGB in [0, 1]."""
+    linear = np.where(rgb > 0.04045, ((rgb + 0.055) / 1.055) ** 2.4, rgb / 12.92)
+    xyz = linear @ _SRGB_TO_XYZ.T / _SRGB_TO_XYZ.sum(axis=1)
+    x, y, z = np.moveaxis(np.where(xyz > 0.008856, np.cbrt(xyz), 7.787 * xyz + 16 / 116), -1, 0)
+    return np.stack([116 * y - 16, 500 * (x - y), 200 * (y - z)], axis=-1)
+
+
+def to_hsv(rgb: Floats) -> Floats:
+    """Hue, saturation and value, all in [0, 1]."""
+    r, g, b = np.moveaxis(rgb, -1, 0)
+    value = np.maximum(np.maximum(r, g), b)
+    chroma = value - np.minimum(np.minimum(r, g), b)
+    safe = np.maximum(chroma, 1e-9)
+    sixths = np.select(
+        [value == r, value == g], [(g - b) / safe, (b - r) / safe + 2], (r - g) / safe + 4
+    )
+    return np.stack([sixths / 6 % 1, chroma / np.maximum(value, 1e-9), value], axis=-1)
+
+
+def _bin(unit: Floats, bins: tuple[int, int, int]) -> Ints:
+    per_channel = np.clip((unit * np.float32(bins)).astype(np.int64), 0, np.subtract(bins, 1))
+    joint: Ints = per_channel @ np.array([bins[1] * bins[2], bins[2], 1])
+    return joint
+
+
+def _histogram(bins: Ints, size: int, weights: Floats | None = None) -> Floats:
+    count = len(bins)
+    flat = (bins.reshape(count, -1) + size * np.arange(count)[:, None]).ravel()
+    sums = np.bincount(flat, None if weights is None else weights.ravel(), count * size)
+    rows = sums.reshape(count, size) + 1e-9  # A blank image has no gradients at all.
+    shares: Floats = (rows / rows.sum(axis=1, keepdims=True)).astype(np.float32)
+    return shares
+
+
+def _strip_histograms(unit: Floats, bins: tuple[int, int, int]) -> Floats:
+    size = bins[0] * bins[1] * bins[2]
+    strip = np.arange(SIDE) * _STRIPS // SIDE
+    return _histogram(_bin(unit, bins) + size * strip[:, None], size * _STRIPS)
+
+
+def _gradient_histograms(lightness: Floats) -> Floats:
+    dy, dx = np.gradient(lightness, axis=(1, 2))
+    orientation = np.rint(np.arctan2(dy, dx) / np.pi * _ORIENTATIONS).astype(np.int64)
+    band = np.arange(SIDE) * _CELLS // SIDE
+    cell = band[:, None] * _CELLS + band
+    bins = cell * _ORIENTATIONS + orientation % _ORIENTATIONS
+    return _histogram(bins, _CELLS**2 * _ORIENTATIONS, np.hypot(dx, dy))
+
+
+def _foreground(lab: Floats) -> Floats:
+    """Weighs pixels up when they are central and unlike the border's colour."""
+    border = np.concatenate([lab[:, 0], lab[:, -1], lab[:, :, 0], lab[:, :, -1]], axis=1)
+    distance = np.linalg.norm(lab - np.median(border, axis=1)[:, None, None], axis=-1)
+    offset = np.linspace(-1, 1, SIDE) ** 2
+    central = np.exp(-(offset[:, None] + offset) / 0.4)
+    weights: Floats = central * np.clip(distance / 10, 0.05, 1)
+    return weights

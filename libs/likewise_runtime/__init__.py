@@ -1,0 +1,1 @@
+"""What every service stands on: settings, records, events, operations, blobs and gRPC."""

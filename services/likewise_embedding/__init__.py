@@ -1,0 +1,1 @@
+"""The embedding service: the features of every image, computed once per image hash."""
