@@ -1,0 +1,105 @@
+"""The distance of Verma and Jawahar 2012, Eq. 4: D = sum_i w_i sum_j v_ij d_ij."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from likewise_core.arrays import Features, Floats, Ints
+
+Measure = Literal["l1", "l2", "chi2"]
+
+MEASURES: Mapping[str, Measure] = {
+    "token": "l2",
+    "patches": "l2",
+    "rgb": "l1",
+    "hsv": "l1",
+    "lab": "l1",
+    "texture": "chi2",
+}
+"""The paper's choice of base distance for each kind of block."""
+
+# Terms are made for this many numbers at a time, so that they stay in the processor's cache.
+_TILE = 1 << 17
+_TINY = np.float32(1e-20)
+
+
+def take(features: Features, rows: Ints | slice) -> dict[str, Floats]:
+    """The same rows of every block."""
+    return {name: block[rows] for name, block in features.items()}
+
+
+def row_count(features: Features) -> int:
+    return len(next(iter(features.values())))
+
+
+def terms(measure: Measure, a: Floats, b: Floats) -> Floats:
+    """The per-dimension terms d_AB(j), broadcasting over leading axes."""
+    difference = a - b
+    if measure == "l1":
+        np.abs(difference, out=difference)
+        return difference
+    difference *= difference
+    if measure == "chi2":
+        difference /= (a + _TINY) + b
+    return difference
+
+
+@dataclass(frozen=True)
+class Block:
+    """One feature's share of the distance.
+
+    `unit` puts the terms of different features on one scale before any weight is learned.
+    """
+
+    name: str
+    measure: Measure
+    unit: float
+    w: float
+    v: Floats
+
+    def paired(self, a: Floats, b: Floats) -> Floats:
+        """The terms between each row of `a` and the same row of `b`."""
+        return terms(self.measure, a, b) * self.unit
+
+    def pairwise(self, queries: Floats, references: Floats) -> Floats:
+        weights = (self.w * self.unit * self.v).astype(np.float32)
+        if self.measure == "l2":
+            distances: Floats = (queries * (-2 * weights)) @ references.T
+            distances += np.einsum("ij,ij,j->i", queries, queries, weights)[:, None]
+            distances += np.einsum("ij,ij,j->i", references, references, weights)
+            return distances
+        distances = np.empty((len(queries), len(references)), np.float32)
+        step = max(1, _TILE // len(weights))
+        for start in range(0, len(references), step):
+            tile = references[start : start + step]
+            for row, query in enumerate(queries):
+                distances[row, start : start + step] = terms(self.measure, query, tile) @ weights
+        return distances
+
+
+Distance = tuple[Block, ...]
+
+
+def pairwise(distance: Distance, queries: Features, references: Features) -> Floats:
+    """D from every query (rows) to every reference (columns)."""
+    blocks = [block for block in distance if block.w > 0]
+    total = blocks[0].pairwise(queries[blocks[0].name], references[blocks[0].name])
+    for block in blocks[1:]:
+        total += block.pairwise(queries[block.name], references[block.name])
+    return total
+
+
+def uniform_distance(features: Features, spread: float, rng: np.random.Generator) -> Distance:
+    """The paper's start, w = 1 and v = 1/N, scaled so that D averages `spread` on random pairs."""
+    names = [name for name in MEASURES if name in features]
+    first, second = rng.integers(row_count(features), size=(2, 2000))
+    blocks = []
+    for name in names:
+        rows = features[name]
+        mean = float(terms(MEASURES[name], rows[first], rows[second]).mean())
+        unit = spread / (len(names) * mean) if mean > 0 else 0.0
+        v = np.full(rows.shape[1], 1 / rows.shape[1])
+        blocks.append(Block(name, MEASURES[name], unit, 1.0, v))
+    return tuple(blocks)
