@@ -59,36 +59,53 @@ class Block:
     w: float
     v: Floats
 
+    @property
+    def weights(self) -> Floats:
+        """What multiplies each raw term."""
+        return (self.w * self.unit * self.v).astype(np.float32)
+
     def paired(self, a: Floats, b: Floats) -> Floats:
         """The terms between each row of `a` and the same row of `b`."""
         return terms(self.measure, a, b) * self.unit
-
-    def pairwise(self, queries: Floats, references: Floats) -> Floats:
-        weights = (self.w * self.unit * self.v).astype(np.float32)
-        if self.measure == "l2":
-            distances: Floats = (queries * (-2 * weights)) @ references.T
-            distances += np.einsum("ij,ij,j->i", queries, queries, weights)[:, None]
-            distances += np.einsum("ij,ij,j->i", references, references, weights)
-            return distances
-        distances = np.empty((len(queries), len(references)), np.float32)
-        step = max(1, _TILE // len(weights))
-        for start in range(0, len(references), step):
-            tile = references[start : start + step]
-            for row, query in enumerate(queries):
-                distances[row, start : start + step] = terms(self.measure, query, tile) @ weights
-        return distances
 
 
 Distance = tuple[Block, ...]
 
 
+class References:
+    """Items to measure against, prepared once for many batches of queries."""
+
+    def __init__(self, distance: Distance, features: Features) -> None:
+        blocks = [block for block in distance if block.w > 0]
+        self._features = features
+        self._euclidean = [block for block in blocks if block.measure == "l2"]
+        self._others = [block for block in blocks if block.measure != "l2"]
+        rows, norms = self._scaled(features)
+        self._rows = np.hstack([-2 * rows, norms, np.ones_like(norms)])
+
+    def _scaled(self, features: Features) -> tuple[Floats, Floats]:
+        parts = [features[block.name] * np.sqrt(block.weights) for block in self._euclidean]
+        rows = np.hstack([np.empty((row_count(features), 0)), *parts], dtype=np.float32)
+        return rows, np.einsum("ij,ij->i", rows, rows)[:, None]
+
+    def distances(self, queries: Features) -> Floats:
+        """D as [query, reference], in column-major order."""
+        # With the norms as two more columns, one product gives all squared L2 blocks.
+        rows, norms = self._scaled(queries)
+        total: Floats = (self._rows @ np.hstack([rows, np.ones_like(norms), norms]).T).T
+        for block in self._others:
+            weights = block.weights
+            step = max(1, _TILE // len(weights))
+            for start in range(0, total.shape[1], step):
+                tile = self._features[block.name][start : start + step]
+                sums = [terms(block.measure, row, tile) @ weights for row in queries[block.name]]
+                total[:, start : start + step] += np.reshape(sums, (-1, len(tile)))
+        return total
+
+
 def pairwise(distance: Distance, queries: Features, references: Features) -> Floats:
     """D from every query (rows) to every reference (columns)."""
-    blocks = [block for block in distance if block.w > 0]
-    total = blocks[0].pairwise(queries[blocks[0].name], references[blocks[0].name])
-    for block in blocks[1:]:
-        total += block.pairwise(queries[block.name], references[block.name])
-    return total
+    return References(distance, references).distances(queries)
 
 
 def uniform_distance(features: Features, spread: float, rng: np.random.Generator) -> Distance:

@@ -59,8 +59,10 @@ class MarginProblem:
         loss = 0.0
         by_weight = np.zeros(sum(len(block.v) for block in distance))
         for row, p in enumerate(anchors):
-            q = np.setdiff1d(nearest[row, own[row]], -1)
-            r = np.setdiff1d(nearest[row, ~own[row]], -1)
+            found = nearest.query == row
+            is_target = own[row, nearest.label[found]]
+            q = np.unique(nearest.reference[found][is_target])
+            r = np.unique(nearest.reference[found][~is_target])
             hinge = np.maximum(1 + distances[row, q, None] - distances[row, r], 0)
             push = self._mu * (1 - overlap[row, r]) * (hinge > 0)
             loss += float(distances[row, q].sum() + (push * hinge).sum())
