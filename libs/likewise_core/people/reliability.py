@@ -1,0 +1,129 @@
+"""Each annotator's reliability, from repeats and from agreement with others and with the metric.
+
+Every question has a better option. A person of reliability r knows it with probability r and
+otherwise guesses, so they choose it with probability (1 + r) / 2. The metric's margin gives a
+prior on the better option. Beliefs about people and about questions are updated in turn, and a
+person is always judged against a belief that leaves their own answers out.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, log_expit, logit, softmax
+
+from likewise_core.arrays import Bools, Floats, Ints
+
+FLAG_ABOVE = 0.9
+"""An annotator is flagged when the probability that they are guessing exceeds this."""
+
+_LEVELS = np.linspace(0, 0.96, 25)
+_GUESSING = _LEVELS < 0.15
+# Before their first answer, one person in ten is taken to be guessing. The rest lean to careful.
+_CAREFUL = np.where(_GUESSING, 0, _LEVELS**2)
+_PRIOR = 0.1 * softmax(-40 * _LEVELS) + 0.9 * _CAREFUL / _CAREFUL.sum()
+# How much a margin of typical size is trusted. Zero is a metric that knows nothing yet.
+_SHARPNESS = np.array([0, *np.geomspace(0.1, 30, 18)])
+# People can agree with each other against the metric, however sure it is.
+_METRIC_LAPSE = 0.02
+_ROUNDS = 8
+
+
+@dataclass(frozen=True)
+class Reliability:
+    """One entry per annotator."""
+
+    mean: Floats
+    low: Floats
+    high: Floats
+    """With `low`, a 90% credible interval."""
+    flagged: Bools
+    weights: Floats
+    """For their answers: 1 for a typical careful person or better, 0 for a flagged one."""
+    repeats: Ints
+    """Questions that they answered more than once."""
+    consistent_repeats: Ints
+
+
+def estimate_reliability(
+    triplets: Ints, annotators: Ints, margins: Floats, people: int = 0
+) -> Reliability:
+    """From decided answers: rows of anchor, near and far, and who gave each, numbered from 0.
+
+    A margin is d(anchor, far)^2 - d(anchor, near)^2 in any unit, from a metric that was not
+    trained on that question. Zeros leave only repeats and agreement between people. `people` makes
+    room for annotators who have decided nothing.
+    """
+    votes = _Votes.tally(triplets, annotators, margins)
+    right = (1 + _LEVELS) / 2
+    if_first = np.outer(votes.first, np.log(right)) + np.outer(votes.second, np.log(1 - right))
+    if_second = np.outer(votes.second, np.log(right)) + np.outer(votes.first, np.log(1 - right))
+    posterior = np.tile(_PRIOR, (max(people, int(annotators.max(initial=-1)) + 1), 1))
+    for _ in range(_ROUNDS):
+        said = (votes.first - votes.second) * logit(posterior @ right)[votes.person]
+        crowd = np.bincount(votes.question, said, len(votes.margins)).astype(float)
+        belief = (crowd + _metric_log_odds(votes.margins, crowd))[votes.question] - said
+        likelihood = np.logaddexp(
+            log_expit(belief)[:, None] + if_first, log_expit(-belief)[:, None] + if_second
+        )
+        evidence = np.tile(np.log(_PRIOR), (len(posterior), 1))
+        np.add.at(evidence, votes.person, likelihood)
+        posterior = softmax(evidence, axis=1) if len(evidence) else evidence
+    return _summarise(posterior, votes)
+
+
+@dataclass(frozen=True)
+class _Votes:
+    """A row for each question and person: how often they chose each option, in index order."""
+
+    question: Ints
+    person: Ints
+    first: Floats
+    second: Floats
+    margins: Floats
+    """One per question, in favour of its first option, scaled to a mean size of 1."""
+
+    @staticmethod
+    def tally(triplets: Ints, annotators: Ints, margins: Floats) -> "_Votes":
+        chose_first = triplets[:, 1] < triplets[:, 2]
+        unordered = np.column_stack([triplets[:, 0], np.sort(triplets[:, 1:], axis=1)])
+        question = np.unique(unordered, axis=0, return_inverse=True)[1].ravel()
+        pairs, row = np.unique(np.column_stack([question, annotators]), axis=0, return_inverse=True)
+        total = np.bincount(question, np.where(chose_first, margins, -margins))
+        signed = total / np.bincount(question)
+        size = np.abs(signed).sum() / max(1, len(signed))
+        first, second = (np.bincount(row.ravel(), chose) for chose in (chose_first, ~chose_first))
+        return _Votes(pairs[:, 0], pairs[:, 1], first * 1.0, second * 1.0, signed / (size or 1))
+
+
+def _metric_log_odds(margins: Floats, crowd: Floats) -> Floats:
+    """The metric's say on each question, at the sharpness that best explains the crowd."""
+    prior = _METRIC_LAPSE + (1 - 2 * _METRIC_LAPSE) * expit(np.outer(_SHARPNESS, margins))
+    fit = np.log(prior * expit(crowd) + (1 - prior) * expit(-crowd)).sum(axis=1)
+    return np.asarray(logit(prior[fit.argmax()]))
+
+
+def _summarise(posterior: Floats, votes: _Votes) -> Reliability:
+    people = len(posterior)
+    mean = posterior @ _LEVELS
+    cumulative = posterior.cumsum(axis=1)
+    flagged = posterior[:, _GUESSING].sum(axis=1) > FLAG_ABOVE
+    given = votes.first + votes.second
+    answers = np.bincount(votes.person, given, people)
+    weights = np.where(flagged, 0.0, 1.0)
+    if (answers[~flagged] > 0).any():
+        # Relative to the careful, since the learner already allows for their rate of slips.
+        careful = np.quantile(
+            mean[~flagged], 0.75, weights=answers[~flagged], method="inverted_cdf"
+        )
+        weights = np.where(flagged, 0, np.minimum(1, mean / careful))
+    repeated = given > 1
+    unanimous = (votes.first == 0) | (votes.second == 0)
+    return Reliability(
+        mean=mean,
+        low=np.minimum(mean, _LEVELS[(cumulative < 0.05).sum(axis=1)]),
+        high=np.maximum(mean, _LEVELS[(cumulative < 0.95).sum(axis=1)]),
+        flagged=flagged,
+        weights=weights,
+        repeats=np.bincount(votes.person[repeated], minlength=people),
+        consistent_repeats=np.bincount(votes.person[repeated & unanimous], minlength=people),
+    )
