@@ -3,7 +3,17 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from likewise_formats import limits
 from likewise_formats.tags import tag_key
+
+
+@dataclass(slots=True)
+class Variant:
+    """A size or colour of a product, kept because some stores are updated variant by variant."""
+
+    id: str
+    image: str = ""
+    store_fields: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -17,11 +27,17 @@ class Product:
     tags: list[str] = field(default_factory=list)
     """As spelled, one spelling for each key."""
     categories: list[list[str]] = field(default_factory=list)
-    variant_ids: list[str] = field(default_factory=list)
+    variants: list[Variant] = field(default_factory=list)
     store_fields: dict[str, str] = field(default_factory=dict)
     """The store's own cells that an update file must repeat, or that an undo file restores."""
     problem: str = ""
     """Why this product cannot be stored, if it cannot. It fails alone."""
+    line: int = 0
+    """Its first line in the feed."""
+
+    @property
+    def variant_ids(self) -> list[str]:
+        return [variant.id for variant in self.variants]
 
     def as_dry_run(self) -> dict[str, Any]:
         """The JSON object that `likewise ingest --dry-run` prints."""
@@ -32,6 +48,36 @@ class Product:
             "tags": sorted(map(tag_key, self.tags)),
             "categories": self.categories,
         }
+
+
+def checked(product: Product) -> Product:
+    """Sets `problem` where the product has no usable id or exceeds a limit."""
+    product.problem = product.problem or _problem(product)
+    return product
+
+
+def _problem(product: Product) -> str:
+    if not product.id:
+        return "the row has no id"
+    levels = [level for path in product.categories for level in path]
+    if "\0" in "".join([product.id, product.title, *product.images, *product.tags, *levels]):
+        return "its text contains a NUL character"
+    for what, size, limit in (
+        ("characters in its id", len(product.id), limits.ID_CHARACTERS),
+        ("characters in its title", len(product.title), limits.TITLE_CHARACTERS),
+        ("images", len(product.images), limits.IMAGES_PER_PRODUCT),
+        ("tags", len(product.tags), limits.TAGS_PER_PRODUCT),
+        ("characters in a tag", max(map(len, product.tags), default=0), limits.TAG_CHARACTERS),
+        ("characters in its categories", sum(map(len, levels)), limits.CATEGORY_CHARACTERS),
+        (
+            "characters in an image's path or URL",
+            max(map(len, product.images), default=0),
+            limits.REFERENCE_CHARACTERS,
+        ),
+    ):
+        if size > limit:
+            return f"it has {size:,} {what}; the limit is {limit:,}"
+    return ""
 
 
 def is_url(reference: str) -> bool:

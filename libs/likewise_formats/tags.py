@@ -5,15 +5,9 @@ from collections.abc import Iterable
 
 
 def tag_key(spelling: str) -> str:
-    """Trimmed and case-folded, on both sides of a facet's colon: `Colour: Olive` is `colour:olive`.
-
-    Accents are composed, because macOS and Windows store the same letter differently.
-    """
-    folded = spelling.casefold()
-    if not folded.isascii():
-        folded = unicodedata.normalize("NFC", folded)
-    facet, colon, value = folded.partition(":")
-    return facet.strip() + colon + value.strip()
+    """Trimmed and case-folded. Accents are composed: macOS and Windows store them differently."""
+    folded = spelling.strip().casefold()
+    return folded if folded.isascii() else unicodedata.normalize("NFC", folded)
 
 
 def distinct_tags(spellings: Iterable[str]) -> list[str]:

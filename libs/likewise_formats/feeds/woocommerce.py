@@ -1,0 +1,84 @@
+"""The CSV of WooCommerce's built-in product exporter."""
+
+import html
+import re
+
+from likewise_formats.feeds.layout import Layout, Part, SourceOptions, levels, split, split_images
+from likewise_formats.tables import Table, column_key
+
+_OWN_COLUMNS = ("Parent", "Is featured?", "Visibility in catalog", "Regular price")
+_TYPES = {"simple", "variable", "variation", "grouped", "external"}
+_COMMA = re.compile(r"(?<!\\),")
+ESCAPED_STARTS = ("=", "+", "-", "@")
+
+
+def unescape(cell: str) -> str:
+    return cell[1:] if cell[:1] == "'" and cell[1:2] in ESCAPED_STARTS else cell
+
+
+def split_list(cell: str) -> list[str]:
+    return [value.replace("\\,", ",") for value in split(cell, _COMMA)]
+
+
+def category_paths(cell: str) -> list[list[str]]:
+    return [[html.unescape(level) for level in levels(path)] for path in split_list(cell)]
+
+
+class WooCommerce(Layout):
+    name = "woocommerce"
+    usual_columns = (*_OWN_COLUMNS, "Type")
+
+    @staticmethod
+    def recognises(table: Table, sample: list[list[str]]) -> bool:
+        if table.keys.count("images") != 1 or table.find("SKU", "ID") < 0:
+            return False
+        kinds = {cells[table.find("Type")].split(",")[0].lower() for cells in sample}
+        return table.find(*_OWN_COLUMNS) >= 0 or bool(kinds & _TYPES)
+
+    def __init__(self, table: Table, options: SourceOptions) -> None:
+        self._wanted = {column_key(name): name.strip() for name in options.tag_columns}
+        self._attributes = [
+            (index, table.find(f"Attribute {number[1]} value(s)"))
+            for index, key in enumerate(table.keys)
+            if (number := re.fullmatch(r"attribute(\d+)name", key))
+        ]
+        super().__init__(table, options)
+        self._sku = self._column("id", "SKU")
+        self._number = (self._required if self._sku < 0 else self._column)("id", "ID")
+        self._title = self._column("title", "Name")
+        self._images = self._required("images", "Images")
+        self._tags = self._column("tags", "Tags")
+        self._categories = self._column("category", "Categories")
+        self._parent = self._column("variants", "Parent")
+
+    def has_attribute(self, name: str) -> bool:
+        key = column_key(name)
+        rows = self.table.rows()
+        return any(column_key(c[at]) == key for _, c in rows for at, _ in self._attributes)
+
+    def part(self, cells: list[str]) -> Part:
+        sku, number = unescape(cells[self._sku]), cells[self._number]
+        title = html.unescape(unescape(cells[self._title]))
+        images = split_images(unescape(cells[self._images]))
+        facets = self._facets(cells)
+        for name_at, values_at in self._attributes if self._wanted else ():
+            values = split_list(unescape(cells[values_at]))
+            # A variable product lists every variant's value; its variants say which is pictured.
+            if (name := self._wanted.get(column_key(cells[name_at]))) and len(values) == 1:
+                facets[name] = values
+        if parent := unescape(cells[self._parent]):
+            return Part(
+                parent, title, images, [], facets, [], variant_id=sku or number, is_variant=True
+            )
+        kept = {"ID": self._number, "SKU": self._sku, "Tags": self._tags}
+        kept["Categories"] = self._categories
+        return Part(
+            sku or number,
+            title,
+            images,
+            [html.unescape(tag) for tag in split_list(unescape(cells[self._tags]))],
+            facets,
+            category_paths(unescape(cells[self._categories])),
+            store_fields={name: unescape(cells[at]) for name, at in kept.items() if at >= 0},
+            adopts=[f"id:{number}"] if number else None,
+        )
