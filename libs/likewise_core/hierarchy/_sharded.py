@@ -15,8 +15,7 @@ from scipy.sparse.csgraph import connected_components
 from likewise_core.arrays import Floats, Ints, Progress, no_progress
 from likewise_core.hierarchy._exact import merge_clusters
 from likewise_core.hierarchy._merges import Merges, joined, to_linkage
-from likewise_core.hierarchy.groups import group_centres, group_rows
-from likewise_core.neighbours import nearest
+from likewise_core.hierarchy.groups import group_centres, group_rows, nearest_group
 
 _SHRINK = 3
 _FAN_OUT = 32
@@ -60,7 +59,8 @@ def sharded_linkage(
         kept = _lowest(joined(found), len(centres) - max(top_size, len(centres) // _SHRINK))
         stages.append(kept.among(members))
         labels = _components(kept, len(centres))
-        centres, sizes = group_centres(centres, labels, sizes), np.bincount(labels, sizes)
+        centres = group_centres(centres, labels, weights=sizes)[1]
+        sizes = np.asarray(np.bincount(labels, sizes), float)
         members = members[np.unique(labels, return_index=True)[1]]
     stages.append(merge_clusters(centres, sizes, method).among(members))
     progress(total, total)
@@ -86,13 +86,11 @@ def _partition(points: Floats, rows: Ints, limit: int, rng: np.random.Generator)
     if len(rows) <= limit:
         return [rows]
     count = min(_FAN_OUT, len(rows) // limit + 1)
-    sample = points[rng.choice(rows, count * _SAMPLE_PER_CENTRE)]
-    centres = sample[:count]
+    sample = rng.choice(rows, count * _SAMPLE_PER_CENTRE)
+    groups: tuple[Ints, Floats] = np.arange(count), points[sample[:count]]
     for _ in range(_LLOYD_STEPS):
-        labels = np.unique(nearest(sample, centres, 1)[0][:, 0], return_inverse=True)[1]
-        centres = group_centres(sample, labels)
-    blocks = np.array_split(rows, len(rows) // 16_384 + 1)
-    labels = np.concatenate([nearest(points[block], centres, 1)[0][:, 0] for block in blocks])
+        groups = group_centres(points, nearest_group(points, sample, *groups), rows=sample)
+    labels = nearest_group(points, rows, *groups)
     parts = [rows[part] for part in group_rows(labels).values()]
     if max(map(len, parts)) > 0.98 * len(rows):
         # Copies of one vector cannot be told apart, and must still fit in shards.

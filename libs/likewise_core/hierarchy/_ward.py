@@ -45,7 +45,7 @@ def _without_duplicates(centres: Floats, sizes: Floats) -> tuple[Ints, Floats, M
     repeats = np.flatnonzero(firsts[group] != np.arange(len(centres)))
     merges = Merges(np.column_stack([firsts[group[repeats]], repeats]), np.zeros(len(repeats)))
     order = np.argsort(firsts)
-    return firsts[order], np.bincount(group, sizes)[order], merges
+    return firsts[order], np.asarray(np.bincount(group, sizes), float)[order], merges
 
 
 class _Clusters:
@@ -111,7 +111,7 @@ class _Clusters:
         first = known[(neighbour[other] == known) & (known < other)]
         if not len(first) and len(known) == self.count:
             # Ties can point round in a circle; the cheapest merge of all is always right.
-            first = self._cost[: self.count].argmin(keepdims=True)
+            first = self._cost[: self.count].argmin(axis=0, keepdims=True)
         second = neighbour[first]
         merges = Merges(
             np.column_stack([self._member[first], self._member[second]]),

@@ -1,0 +1,182 @@
+"""People's edits of an outline. Each marks its nodes so that a rebuild keeps what was done."""
+
+import random
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from likewise_core.arrays import Floats, Ints
+from likewise_core.hierarchy._division import by_dendrogram
+from likewise_core.hierarchy._exact import merge_clusters
+from likewise_core.hierarchy._linkage import linkage
+from likewise_core.hierarchy._merges import to_linkage
+from likewise_core.hierarchy.cuts import cut
+from likewise_core.hierarchy.dendrogram import Dendrogram
+from likewise_core.hierarchy.naming import MAX_NAME
+from likewise_core.hierarchy.outline import ROOT, Node, Outline
+
+MAX_EDITED_DEPTH = 12
+MAX_TRIPLETS = 64
+
+
+class EditError(ValueError):
+    """The edit makes no sense for this tree."""
+
+
+class Edited(NamedTuple):
+    outline: Outline
+    rehomed: Mapping[int, int]
+    """Former leaves, each with the node that takes its items."""
+
+
+def rename(outline: Outline, node: int, name: str) -> Outline:
+    """An empty name leaves the node to be named automatically."""
+    name, parent = " ".join(name.split()), outline.nodes[node].parent
+    if len(name) > MAX_NAME:
+        raise EditError(f"a name has at most {MAX_NAME} characters, and this one has {len(name)}")
+    if any(character < " " for character in name):
+        raise EditError("a name cannot hold control characters")
+    if parent is None:
+        return outline.changed(node, name=name or Outline.empty().nodes[ROOT].name)
+    siblings = (outline.nodes[other] for other in outline.children(parent) if other != node)
+    if any(other.renamed and other.name.casefold() == name.casefold() for other in siblings):
+        raise EditError(f"{outline.nodes[parent].name!r} already has a child named {name!r}")
+    return outline.changed(node, name=name, renamed=bool(name))
+
+
+def add_leaf(outline: Outline, parent: int, name: str) -> tuple[Edited, int]:
+    """A new, empty child of `parent`, and its id."""
+    outline, rehomed = _with_room_under(outline, parent)
+    leaf = Node(outline.next_id, parent, closed=True)
+    return Edited(_checked(rename(outline.with_nodes([leaf]), leaf.id, name)), rehomed), leaf.id
+
+
+def move(outline: Outline, node: int, parent: int) -> Edited:
+    moved = outline.nodes[node]
+    if node in outline.path(parent):
+        raise EditError(f"{moved.name!r} cannot move into itself")
+    if moved.parent == parent:
+        raise EditError(f"{moved.name!r} is already in {outline.nodes[parent].name!r}")
+    outline, rehomed = _with_room_under(outline, parent)
+    return Edited(_checked(outline.changed(node, parent=parent, closed=True)), rehomed)
+
+
+def merge(outline: Outline, nodes: Sequence[int], name: str = "") -> Edited:
+    """Leaves become one leaf. Otherwise the first node gets all their children and the leaves."""
+    if len(set(nodes)) != len(nodes) or len(nodes) < 2:
+        raise EditError("a merge needs at least two different nodes")
+    for node in nodes:
+        if outer := set(outline.path(node)[:-1]) & set(nodes):
+            names = outline.nodes[node].name, outline.nodes[outer.pop()].name
+            raise EditError("{!r} lies inside {!r}, so they cannot merge".format(*names))
+    first, *rest = nodes
+    given = (outline.nodes[node].name for node in nodes if outline.nodes[node].renamed)
+    name = name.strip() or next(given, "")
+    inner = [node for node in nodes if outline.children(node)]
+    if inner:
+        # They are marked as kept so that the merge can still be undone after a rebuild.
+        adopted = [child for node in inner for child in outline.children(node)]
+        adopted += [node for node in rest if node not in inner]
+        outline, rehomed = _with_room_under(outline, first)
+        outline = outline.with_nodes(
+            replace(outline.nodes[node], parent=first, kept=True) for node in adopted
+        ).without(set(inner) - {first})
+    else:
+        outline, rehomed = outline.without(rest), dict.fromkeys(rest, first)
+    return Edited(_checked(rename(outline.changed(first, closed=True), first, name)), rehomed)
+
+
+def split(outline: Outline, node: int, parts: int, nest: bool) -> tuple[Outline, list[int]]:
+    """Makes the nodes for `parts` parts of `node`, which the caller fills. Gives their ids."""
+    parent = outline.nodes[node].parent
+    if nest or parent is None:
+        ids, parent = [], node
+    else:
+        ids, outline = [node], outline.changed(node, closed=True)
+        outline = outline if outline.nodes[node].renamed else outline.changed(node, name="")
+    new = range(outline.next_id, outline.next_id + parts - len(ids))
+    return _checked(outline.with_nodes(Node(i, parent, closed=True) for i in new)), [*ids, *new]
+
+
+def adopt(outline: Outline, parents: Mapping[int, int]) -> Outline:
+    """Hangs the children of a node that was split from the parts that they fell into."""
+    moved = (replace(outline.nodes[c], parent=p, kept=True) for c, p in parents.items())
+    return _checked(outline.with_nodes(moved))
+
+
+def divide_items(vectors: Floats, parts: int) -> Ints:
+    """Ward's division of a leaf's items into at most `parts`, numbered from the largest."""
+    dendrogram, rows = Dendrogram.of(linkage(vectors)), np.arange(len(vectors))
+    labels = by_dendrogram(vectors, dendrogram, rows, parts, exactly=True)
+    return _largest_first(labels, np.ones(len(labels)))
+
+
+def divide_children(centres: Floats, sizes: Floats, parts: int) -> Ints:
+    """The same for the children of a node, which stay whole."""
+    return _largest_first(cut(to_linkage(merge_clusters(centres, sizes, "ward")), parts), sizes)
+
+
+def differences(before: Outline, after: Outline) -> dict[int, Node | None]:
+    """What `revert` needs: the earlier state of each node that changed, None for a new one."""
+    every = before.nodes.keys() | after.nodes.keys()
+    return {i: before.nodes.get(i) for i in every if before.nodes.get(i) != after.nodes.get(i)}
+
+
+def revert(
+    outline: Outline, earlier: Mapping[int, Node | None], occupied: Collection[int]
+) -> Edited:
+    """Takes an edit back, also after rebuilds. `occupied` are the leaves that hold items."""
+    restored = {i: node for i, node in earlier.items() if node is not None}
+    result = outline.with_nodes(
+        replace(node, parent=ROOT) if i != ROOT else node for i, node in restored.items()
+    )
+    for i, node in restored.items():
+        parent = node.parent
+        if parent is not None and parent in result.nodes and i not in result.path(parent):
+            result = result.changed(i, parent=parent)
+    created = [i for i in earlier if i not in restored and i in result.nodes]
+    result = result.without(below for i in created for below in result.subtree(i))
+    rehomed = {}
+    for leaf in occupied:
+        if leaf not in result.nodes:
+            rehomed[leaf] = next(i for i in reversed(outline.path(leaf)) if i in result.nodes)
+        elif result.children(leaf):
+            rehomed[leaf] = result.next_id
+            result = result.with_nodes([Node(result.next_id, leaf)])
+    return Edited(result, rehomed)
+
+
+def implied_triplets(
+    anchors: Sequence[str], near: Sequence[str], far: Sequence[str], count: int
+) -> list[tuple[str, str, str]]:
+    """Up to `count` comparisons that say: `anchors` belong with `near` rather than with `far`."""
+    if not (anchors and near and far):
+        return []
+    rng = random.Random(0)
+    drawn = ((anchors[i % len(anchors)], rng.choice(near), rng.choice(far)) for i in range(count))
+    return list(dict.fromkeys(triplet for triplet in drawn if len(set(triplet)) == 3))
+
+
+def _with_room_under(outline: Outline, node: int) -> Edited:
+    """Before a leaf can have children, its items move down into a child of their own."""
+    if outline.children(node):
+        return Edited(outline, {})
+    child = Node(outline.next_id, node, kept=True)
+    return Edited(outline.with_nodes([child]), {node: child.id})
+
+
+def _largest_first(labels: Ints, sizes: Floats) -> Ints:
+    groups = np.unique(labels, return_inverse=True)[1]
+    return np.argsort(np.argsort(-np.bincount(groups, sizes), kind="stable"))[groups]
+
+
+def _checked(outline: Outline) -> Outline:
+    given = [(n.parent, n.name.casefold()) for n in outline.nodes.values() if n.renamed]
+    if len(set(given)) < len(given):
+        name = next(name for parent, name in given if given.count((parent, name)) > 1)
+        raise EditError(f"two siblings would be named {name!r}; rename one of them first")
+    if any(len(outline.path(leaf)) > MAX_EDITED_DEPTH + 1 for leaf in outline.leaves()):
+        raise EditError(f"a tree has at most {MAX_EDITED_DEPTH} levels")
+    return outline

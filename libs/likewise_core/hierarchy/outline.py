@@ -1,0 +1,95 @@
+"""The nodes of a taxonomy, without its items. Items lie in leaves, and only there."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+ROOT = 0
+
+
+@dataclass(frozen=True)
+class Node:
+    """A group of items, and what people have decided about it."""
+
+    id: int
+    parent: int | None
+    name: str = ""
+    renamed: bool = False
+    """A person gave the name. Implies `kept`."""
+    kept: bool = False
+    """A rebuild keeps the node, its parent and its more typical items."""
+    closed: bool = False
+    """A rebuild also moves no item in or out, and does not divide it if it is a leaf."""
+    pinned: bool = False
+    """A rebuild changes nothing under it."""
+
+
+@dataclass(frozen=True)
+class Outline:
+    """An immutable tree of nodes. `next_id` only rises, so no id is used twice."""
+
+    nodes: Mapping[int, Node]
+    next_id: int
+
+    @classmethod
+    def empty(cls) -> "Outline":
+        return cls({ROOT: Node(ROOT, None, "All items")}, ROOT + 1)
+
+    @cached_property
+    def _children(self) -> dict[int | None, list[int]]:
+        children = defaultdict(list)
+        for node in sorted(self.nodes):
+            children[self.nodes[node].parent].append(node)
+        return dict(children)
+
+    def children(self, node: int) -> list[int]:
+        return self._children.get(node, [])
+
+    def path(self, node: int) -> list[int]:
+        """From the root down to `node`."""
+        path = [node]
+        while (parent := self.nodes[path[-1]].parent) is not None:
+            path.append(parent)
+        return path[::-1]
+
+    def names(self, node: int) -> list[str]:
+        """The names on the path to `node`, without the root's."""
+        return [self.nodes[step].name for step in self.path(node)[1:]]
+
+    def subtree(self, node: int = ROOT) -> list[int]:
+        """`node` and all under it, each before its children."""
+        found, stack = [], [node]
+        while stack:
+            found.append(stack.pop())
+            stack += reversed(self.children(found[-1]))
+        return found
+
+    def leaves(self, node: int = ROOT) -> list[int]:
+        return [below for below in self.subtree(node) if not self.children(below)]
+
+    def frozen(self) -> set[int]:
+        """Pinned nodes and all under them."""
+        return {
+            below for node in self.nodes.values() if node.pinned for below in self.subtree(node.id)
+        }
+
+    def sizes(self, leaf_sizes: Mapping[int, int]) -> dict[int, int]:
+        """The number of items under every node."""
+        sizes: dict[int, int] = {}
+        for node in reversed(self.subtree()):
+            sizes[node] = leaf_sizes.get(node, 0) + sum(sizes[c] for c in self.children(node))
+        return sizes
+
+    def with_nodes(self, nodes: Iterable[Node]) -> "Outline":
+        """Adds nodes, or replaces those with the same ids."""
+        merged = {**self.nodes, **{node.id: node for node in nodes}}
+        return Outline(merged, max(self.next_id, max(merged) + 1))
+
+    def changed(self, node: int, **fields: Any) -> "Outline":
+        return self.with_nodes([replace(self.nodes[node], **fields)])
+
+    def without(self, nodes: Iterable[int]) -> "Outline":
+        gone = set(nodes)
+        return Outline({i: node for i, node in self.nodes.items() if i not in gone}, self.next_id)

@@ -1,0 +1,157 @@
+"""Collapses a dendrogram into a few browsable levels.
+
+Agglomerative trees are brittle: a few more items redraw many branches without making them better.
+So at every node, the division that people already know stays unless the new dendrogram's is
+clearly better, and what people edited stays in any case.
+"""
+
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from likewise_core.arrays import Bools, Floats, Ints
+from likewise_core.hierarchy._division import UNASSIGNED, by_dendrogram, explained, settled
+from likewise_core.hierarchy._heritage import Heritage
+from likewise_core.hierarchy.dendrogram import Dendrogram
+from likewise_core.hierarchy.groups import group_rows
+from likewise_core.hierarchy.outline import ROOT, Node, Outline
+
+MAX_DEPTH = 6
+MAX_WIDTH = 30
+
+_MAX_LEAVES = 5_000
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The most levels below the root, and the most children of a node."""
+
+    depth: int = 3
+    width: int = 10
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.depth <= MAX_DEPTH:
+            raise ValueError(f"depth must be from 1 to {MAX_DEPTH}, got {self.depth}")
+        if not 2 <= self.width <= MAX_WIDTH:
+            raise ValueError(f"width must be from 2 to {MAX_WIDTH}, got {self.width}")
+
+
+class Inertia(Enum):
+    """How much a rebuild prefers the groups that it finds in place."""
+
+    NONE = auto()
+    GROUPS = auto()
+    """For a new metric: groups stay if they still fit, and items move to the nearest."""
+    ITEMS = auto()
+    """For the same metric: groups stay if they still fit, with the items that they have."""
+
+
+_GOOD_ENOUGH = {Inertia.GROUPS: 0.9, Inertia.ITEMS: 0.75}
+"""The share of what the dendrogram's division explains that lets a known division stay."""
+
+
+class Taxonomy(NamedTuple):
+    outline: Outline
+    leaves: Ints
+    """The leaf of each row; -1 for a row that the taxonomy does not have yet."""
+
+
+def collapse(
+    vectors: Floats,
+    dendrogram: Dendrogram,
+    shape: Shape,
+    previous: Taxonomy | None = None,
+    *,
+    held: Bools | None = None,
+    inertia: Inertia = Inertia.ITEMS,
+) -> Taxonomy:
+    """The taxonomy of `vectors`. `held` marks the rows that a person put in their previous leaf.
+
+    New nodes have no names yet.
+    """
+    previous = previous or Taxonomy(Outline.empty(), np.full(len(vectors), UNASSIGNED))
+    if not len(vectors):
+        outline = previous.outline
+        return Taxonomy(outline.without(outline.subtree()[1:]), previous.leaves)
+    held = np.zeros(len(vectors), bool) if held is None else held
+    heritage = Heritage(vectors, previous.outline, previous.leaves, held)
+    return _Collapse(vectors, dendrogram, shape, heritage, inertia).run()
+
+
+class _Collapse:
+    def __init__(
+        self,
+        vectors: Floats,
+        dendrogram: Dendrogram,
+        shape: Shape,
+        heritage: Heritage,
+        inertia: Inertia,
+    ) -> None:
+        self._vectors, self._dendrogram, self._shape = vectors, dendrogram, shape
+        self._heritage, self._inertia = heritage, inertia
+        self._new_ids = count(heritage.outline.next_id)
+        self._leaf_size = max(np.clip(len(vectors) ** 0.5, 3, 20), len(vectors) / _MAX_LEAVES)
+
+    def run(self) -> Taxonomy:
+        old = self._heritage.outline.nodes
+        nodes = {ROOT: old[ROOT]}
+        leaves = np.empty(len(self._vectors), np.int64)
+        queue: list[tuple[int, Ints, int]] = [(ROOT, np.arange(len(self._vectors)), 0)]
+        for node, rows, depth in queue:
+            leaves[rows] = node
+            for child, members in self._children(node, rows, depth).items():
+                nodes[child] = replace(old.get(child, Node(child, node)), parent=node)
+                queue.append((child, members, depth + 1))
+        return Taxonomy(Outline(nodes, next(self._new_ids)), leaves)
+
+    def _children(self, node: int, rows: Ints, depth: int) -> dict[int, Ints]:
+        heritage = self._heritage
+        if node in heritage.sealed and not heritage.outline.children(node):
+            return {}
+        parts = min(self._shape.width, round(len(rows) / self._leaf_size))
+        known = self._known_division(node, rows, depth)
+        children = {
+            child: rows[members]
+            for child, members in group_rows(known).items()
+            if child in heritage.protected
+        }
+        if not children and (depth >= self._shape.depth or parts < 2):
+            return {}
+        free = ~np.isin(known, list(children))
+        rows = rows[free]
+        if not len(rows):
+            return children
+        labels = self._best_division(rows, known[free], max(1, parts - len(children)))
+        groups = sorted(group_rows(labels).values(), key=len, reverse=True)
+        if len(groups) > 1 or children:
+            for members in groups:
+                children[heritage.claim(rows[members]) or next(self._new_ids)] = rows[members]
+        return children
+
+    def _known_division(self, node: int, rows: Ints, depth: int) -> Ints:
+        """The node's earlier children, with rows that have come since in the nearest open one."""
+        labels = self._heritage.children_of(node, rows)
+        movable = ~np.isin(labels, list(self._heritage.sealed))
+        rows, start = rows[movable], labels[movable]
+        if (start == UNASSIGNED).all():
+            return labels
+        fixed = start != UNASSIGNED
+        if self._inertia is not Inertia.ITEMS:
+            fixed &= self._heritage.anchor_depth[rows] > depth
+        labels[movable] = settled(self._vectors, rows, start, fixed)
+        return labels
+
+    def _best_division(self, rows: Ints, known: Ints, parts: int) -> Ints:
+        fresh = rival = by_dendrogram(self._vectors, self._dendrogram, rows, parts)
+        known_parts, fresh_parts = len(np.unique(known)), len(np.unique(fresh))
+        # A cut that stops short of `parts` has found clearly separate groups.
+        if self._inertia is Inertia.NONE or known_parts < 2 or known_parts < fresh_parts < parts:
+            return fresh
+        if fresh_parts == known_parts + 1:
+            # One more child always explains more, which is no reason to redraw them all.
+            rival = by_dendrogram(self._vectors, self._dendrogram, rows, known_parts)
+        needed = _GOOD_ENOUGH[self._inertia] * explained(self._vectors, rows, rival)
+        return known if explained(self._vectors, rows, known) >= needed else fresh
