@@ -9,7 +9,7 @@ from pathlib import Path
 from likewise_formats.archives import Archive, escapes
 from likewise_formats.errors import FormatError
 from likewise_formats.products import Product, checked
-from likewise_formats.streams import DAMAGE, Opener, start_of
+from likewise_formats.streams import DAMAGE, Opener, file_opener, start_of
 
 _IMAGE_NAME = re.compile(
     r".+\.(jpe?g|jpe|jfif|mpo|a?png|webp|gif|tiff?|bmp|avif|hei[cf]|hif)", re.IGNORECASE | re.DOTALL
@@ -70,7 +70,7 @@ def _walk(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[str]:
         if is_folder:
             yield from _walk(folder / name, f"{prefix}{name}/", above | {real})
         elif _IMAGE_NAME.fullmatch(name) or (
-            (folder / name).is_file() and _is_photo(name, partial((folder / name).open, "rb"))
+            (folder / name).is_file() and _is_photo(name, file_opener(folder / name))
         ):
             yield prefix + name
 

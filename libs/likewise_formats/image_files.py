@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Protocol
 from urllib.parse import unquote
 
-from likewise_formats import images, limits
+from likewise_formats import limits
 from likewise_formats.archives import Archive
 from likewise_formats.errors import FormatError
 from likewise_formats.streams import DAMAGE
@@ -46,7 +46,7 @@ class FolderFiles:
             status = path.stat()
             if not stat.S_ISREG(status.st_mode):
                 raise FormatError("it is not a file")
-            images.check_size(status.st_size)
+            limits.check_image_size(status.st_size)
             with path.open("rb") as file:
                 return file.read(status.st_size)
         except OSError as error:
@@ -76,7 +76,7 @@ class ArchiveFiles:
 
     def read(self, reference: str) -> bytes:
         name = self._find(reference)
-        images.check_size(self._archive.members[name].file_size)
+        limits.check_image_size(self._archive.members[name].file_size)
         try:
             with self._archive.open(name) as file:
                 return file.read(limits.IMAGE_BYTES)

@@ -71,15 +71,8 @@ def rendered_media_type(rendered: bytes) -> str:
     return "image/png" if rendered.startswith(b"\x89PNG") else "image/jpeg"
 
 
-def check_size(size: int) -> None:
-    if size > limits.IMAGE_BYTES:
-        raise FormatError(
-            f"the file is larger than the limit of {limits.IMAGE_BYTES // limits.MIB} MiB an image"
-        )
-
-
 def _read(data: bytes, max_side: int) -> tuple[Image.Image, str, tuple[int, int]]:
-    check_size(len(data))
+    limits.check_image_size(len(data))
     try:
         with Image.open(io.BytesIO(data), formats=_DECODERS) as file:
             width, height = file.size

@@ -1,5 +1,7 @@
 """How much of anything is accepted. docs/feeds.md lists these; each lies well above real use."""
 
+from likewise_formats.errors import FormatError
+
 MIB = 1 << 20
 GIB = 1 << 30
 
@@ -33,3 +35,8 @@ WORKBOOK_STRINGS_BYTES = 512 * MIB
 
 def expands_too_far(packed: int, unpacked: int) -> bool:
     return unpacked > max(EXPANSION_FREE_BYTES, EXPANSION_RATIO * packed)
+
+
+def check_image_size(size: int) -> None:
+    if size > IMAGE_BYTES:
+        raise FormatError(f"the file is larger than the limit of {IMAGE_BYTES // MIB} MiB an image")

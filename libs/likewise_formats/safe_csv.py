@@ -30,15 +30,11 @@ class Writer:
     """Writes the header, then rows whose text is escaped. Open `file` with `newline=""`."""
 
     def __init__(self, file: TextIO, header: Iterable[str]) -> None:
-        # Unquoted, a semicolon would start a new cell where that is the list separator.
-        self._plain = csv.writer(file)
-        self._quoted = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+        self._writer = csv.writer(file)
         self.write(header)
 
     def write(self, row: Iterable[Cell]) -> None:
-        cells = [escape(cell) if isinstance(cell, str) else cell for cell in row]
-        splits = any(isinstance(cell, str) and (";" in cell or "\t" in cell) for cell in cells)
-        (self._quoted if splits else self._plain).writerow(cells)
+        self._writer.writerow(escape(cell) if isinstance(cell, str) else cell for cell in row)
 
 
 def write_rows(file: TextIO, header: Iterable[str], rows: Iterable[Iterable[Cell]]) -> int:

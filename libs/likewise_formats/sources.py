@@ -24,6 +24,7 @@ from likewise_formats.streams import (
     Opener,
     copy_to_disk,
     errors_of,
+    file_opener,
     gunzipped,
     open_file,
     start_of,
@@ -198,7 +199,7 @@ def _feed_in(
 def _member(archive: Archive, name: str, cleanup: ExitStack) -> Opener:
     opener = gunzipped(partial(archive.open, name), cleanup)
     if start_of(opener).startswith(ZIP_MAGIC):
-        return partial(copy_to_disk(opener, cleanup).open, "rb")
+        return file_opener(copy_to_disk(opener, cleanup))
     return opener
 
 

@@ -21,15 +21,19 @@ ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile)
 
 
+def file_opener(path: Path) -> Opener:
+    return lambda: path.open("rb")
+
+
 def open_file(path: Path, cleanup: ExitStack) -> Opener:
     """The file's content, gunzipped if need be. `cleanup` removes any temporary copy."""
     try:
         if not path.is_file():  # A pipe can be read only once.
-            path = copy_to_disk(lambda: path.open("rb"), cleanup)
+            path = copy_to_disk(file_opener(path), cleanup)
         size = path.stat().st_size
-        if size > limits.FEED_BYTES and not start_of(lambda: path.open("rb")).startswith(ZIP_MAGIC):
+        if size > limits.FEED_BYTES and not start_of(file_opener(path)).startswith(ZIP_MAGIC):
             raise FormatError(_too_large())
-        return gunzipped(lambda: path.open("rb"), cleanup)
+        return gunzipped(file_opener(path), cleanup)
     except FileNotFoundError:
         raise FormatError("there is no such file or folder") from None
     except OSError as error:
@@ -44,8 +48,7 @@ def gunzipped(opener: Opener, cleanup: ExitStack) -> Opener:
         return io.BufferedReader(_Gunzip(opener()), 1 << 16)
 
     if start_of(unpack).startswith(ZIP_MAGIC):  # A zip is read from its end.
-        copy = copy_to_disk(unpack, cleanup)
-        return lambda: copy.open("rb")
+        return file_opener(copy_to_disk(unpack, cleanup))
     return unpack
 
 

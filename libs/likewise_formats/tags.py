@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 
 def tag_key(spelling: str) -> str:
-    """Trimmed and case-folded. Accents are composed: macOS and Windows store them differently."""
+    """Trimmed and case-folded. What looks the same is: composed accents, and no-break spaces."""
     folded = spelling.strip().casefold()
-    return folded if folded.isascii() else unicodedata.normalize("NFC", folded)
+    return folded if folded.isascii() else unicodedata.normalize("NFC", folded).replace("\xa0", " ")
 
 
 def distinct_tags(spellings: Iterable[str]) -> list[str]:

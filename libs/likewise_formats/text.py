@@ -24,6 +24,7 @@ _DECODED = re.compile("[^\x00-\x7f\udc80-\udcff]")
 _NOT_WESTERN = re.compile(
     "[\udc80-\udcff]|[À-ÿ]{4}|[a-z][ŽŠŸÀ-ÖØ-Þ†‡ˆ‰ƒ‚¹³¿±¶¼¾][a-z]|[ƒ‚ˆ‰][^\x00-\x7f]|ƒ.ƒ"  # noqa: RUF001
 )
+_BINARY = re.compile(rb"[\x01-\x08\x0e-\x19]")
 _DECLARED = re.compile(rb"""\s*<\?xml[^>]*encoding=["']([\w.-]+)""")
 _EXAMPLES = "such as cp1252 (Western), cp1250, cp1251, mac_roman, shift_jis or gbk"
 
@@ -40,7 +41,7 @@ class Text:
                 if not chunk.isascii() and (bad := _UNDECODED.search(chunk)):
                     raise self._undecodable(line + chunk.count("\n", 0, bad.start()))
                 line += chunk.count("\n")
-                yield chunk
+                yield chunk.replace("\0", "")  # Fixed-width exports pad their text with it.
 
     def lines(self) -> Iterator[str]:
         """Each ends in `\\n`, whichever system wrote it."""
@@ -58,7 +59,7 @@ class Text:
                     f"line {number + 1} is longer than the limit of "
                     f"{limits.LINE_CHARACTERS:,} characters"
                 )
-        if rest := rest.strip("\ufeff\x1a\0"):  # DOS programs end a file with Ctrl-Z.
+        if rest := rest.strip("\ufeff\x1a"):  # DOS programs end a file with Ctrl-Z.
             yield rest + "\n"
 
     def _open(self) -> io.TextIOWrapper:
@@ -86,7 +87,7 @@ def open_text(opener: Opener, encoding: str = "") -> Text:
     even, odd = start[::2].count(0), start[1::2].count(0)
     if max(even, odd) > half // 2 and min(even, odd) <= half // 10:
         return Text(opener, "utf-16-le" if odd > even else "utf-16-be")
-    if b"\0" in start.rstrip(b"\0") or start.startswith((b"%PDF", b"\0")):
+    if len(_BINARY.findall(start)) > len(start) // 50 + 1 or start.startswith((b"%PDF", b"\0")):
         raise FormatError("it is not a zip, an xlsx workbook or a text file (CSV, JSON Lines, XML)")
     return Text(opener, _without_a_mark(opener, start))
 

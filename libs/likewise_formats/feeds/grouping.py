@@ -68,6 +68,8 @@ class GroupedProducts:
         for line, cells in layout.table.rows():
             part = layout.part(cells)
             parent = str(part.product_id)
+            if not parent and not part.images:  # A total or a note, not a product.
+                continue
             self._db.execute("INSERT INTO parts VALUES (?, ?, ?)", (parent, line, encode(part)))
             if part.adopts and parent:
                 pairs = ((child, parent) for child in part.adopts)

@@ -16,7 +16,7 @@ _VALUE_SEPARATOR = re.compile(r"[|\n]|(?<!\d),|,(?!\d)")  # But not the comma in
 _MAY_HOLD_SEVERAL = re.compile(r"[|,;\s]")
 # A comma may be part of a URL or a file name, so it separates only where one ends or starts.
 _IMAGE_SEPARATOR = re.compile(
-    r"\s*[|\n]\s*|[,;\s]+(?=https?://)|(?<=\.(?:jpg|png|gif|tif|bmp))\s*[,;]\s*"
+    r"[|\n]|(?<![,;\s])[,;\s]++(?=https?://)|(?<=\.(?:jpg|png|gif|tif|bmp))\s*[,;]\s*"
     r"|(?<=\.(?:jpeg|webp|tiff|avif|heic|heif))\s*[,;]\s*",
     re.IGNORECASE,
 )

@@ -13,13 +13,13 @@ TAGS_ATTRIBUTE = "tags"
 EMPTY = "__EMPTY__VALUE__"
 
 _OWN_COLUMNS = ("base_image", "configurable_variations", "additional_attributes", "store_view_code")
-_SYSTEM = re.compile(
+SYSTEM_ATTRIBUTE = re.compile(
     r"has_options|required_options|quantity_and_stock_status|is_returnable|cost|category_ids"
     r"|options_container|shipment_type|price_view|status|visibility|tax_class_id|swatch_image"
     r"|(price|sku|weight|giftcard)_type|(url|links|samples|msrp|meta|custom|gift|ts|news)_\w+"
     r"|\w+_label|(\w+_)?size|ean|gtin|upc|mpn|barcode"
 )
-_ATTRIBUTE = re.compile(r'(\w+)=((?:"(?:[^"]|"")*"\|?)+|.*?)(?:,\s*(?=\w+=)|$)', re.DOTALL)
+_ATTRIBUTE = re.compile(r'\b(\w+)=((?:"(?:[^"]|"")*+"\|?)++|.*?)(?:,\s*(?=\w+=)|$)', re.DOTALL)
 _PIPE = re.compile(r"\|")
 _LEVEL = re.compile(r"(?<!\\)/")
 
@@ -111,6 +111,8 @@ class Magento(Layout):
             values = [html.unescape(value) for value in attribute_values(written)]
             flag = len(values) == 1 and values[0].lower() in ("yes", "no")
             prose = any("<" in v or len(code) + len(v) >= limits.TAG_CHARACTERS for v in values)
-            if column_key(code) in self._wanted or not (flag or prose or _SYSTEM.fullmatch(code)):
+            if column_key(code) in self._wanted or not (
+                flag or prose or SYSTEM_ATTRIBUTE.fullmatch(code)
+            ):
                 facets[code] = values
         return facets

@@ -38,7 +38,7 @@ class Shopify(Layout):
     def part(self, cells: list[str]) -> Part:
         title, handle = cells[self._title], cells[self._handle]
         try:
-            position = min(float(cells[self._position]), _UNPLACED)
+            position = min(_UNPLACED, float(cells[self._position]))
         except ValueError:
             position = _UNPLACED
         ranked = [(cells[self._image], position), (cells[self._variant_image], math.inf)]

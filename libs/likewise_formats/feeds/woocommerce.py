@@ -57,7 +57,7 @@ class WooCommerce(Layout):
         return any(column_key(c[at]) == key for _, c in rows for at, _ in self._attributes)
 
     def part(self, cells: list[str]) -> Part:
-        sku, number = unescape(cells[self._sku]), cells[self._number]
+        sku, number = unescape(cells[self._sku]), cells[self._number].removesuffix(".0")
         title = html.unescape(unescape(cells[self._title]))
         images = split_images(unescape(cells[self._images]))
         facets = self._facets(cells)
@@ -70,8 +70,8 @@ class WooCommerce(Layout):
             return Part(
                 parent, title, images, [], facets, [], variant_id=sku or number, is_variant=True
             )
-        kept = {"ID": self._number, "SKU": self._sku, "Tags": self._tags}
-        kept["Categories"] = self._categories
+        kept = {"SKU": self._sku, "Tags": self._tags, "Categories": self._categories}
+        fields = {name: unescape(cells[at]) for name, at in kept.items() if at >= 0}
         return Part(
             sku or number,
             title,
@@ -79,6 +79,6 @@ class WooCommerce(Layout):
             [html.unescape(tag) for tag in split_list(unescape(cells[self._tags]))],
             facets,
             category_paths(unescape(cells[self._categories])),
-            store_fields={name: unescape(cells[at]) for name, at in kept.items() if at >= 0},
+            store_fields=fields | {"ID": number} if self._number >= 0 else fields,
             adopts=[f"id:{number}"] if number else None,
         )

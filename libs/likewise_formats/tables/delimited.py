@@ -84,7 +84,7 @@ def _rows(lines: Iterator[str], line: int, delimiter: str, width: int) -> Iterat
             )
         if '="' in first:
             cells = [kept[1] if (kept := _AS_TEXT.fullmatch(cell)) else cell for cell in cells]
-        if not (first.startswith("# ") and len(cells) < width):
+        if not (first.startswith(("# ", "```")) and len(cells) < width):
             yield line, cells
         line += len(feeder.record) - 1
 

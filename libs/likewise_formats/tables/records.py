@@ -12,8 +12,15 @@ from likewise_formats.text import Text
 from likewise_formats.xml_records import local_name, xml_records
 
 _Records = Iterator[tuple[int, dict[str, str]]]
-_BETWEEN_OBJECTS = re.compile(r"[\s,\[\]\ufeff\x1a]*")
+_BETWEEN_OBJECTS = re.compile(r"(?:[\s,\[\]\ufeff\x1a]+|(?:#|//|```).*(?:\n|(?<=```)$))*")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def looks_like_json(start: str) -> bool:
+    return (
+        re.match(r'\ufeff?(?:\s*(?:#|//|```).*\n)*\s*(?:\[\s*\]\s*$|\[?\s*\{\s*["}])', start)
+        is not None
+    )
 
 
 def json_table(text: Text) -> Table:
@@ -113,6 +120,7 @@ def _json_objects(text: Text) -> Iterator[tuple[int, dict[str, Any]]]:
 
 def _cell(value: Any, depth: int = 0) -> str:
     if isinstance(value, str):
+        value = value.replace("\0", "")
         return value if value.isascii() else _LONE_SURROGATE.sub("\ufffd", value)
     if value is None or depth > 3:
         return ""
