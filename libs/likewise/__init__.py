@@ -1,1 +1,7 @@
 """The Python client of Likewise."""
+
+from likewise.client import Client
+from likewise.errors import LikewiseError
+from likewise.items import NewItem
+
+__all__ = ["Client", "LikewiseError", "NewItem"]

@@ -1,14 +1,14 @@
 """Failures that a caller can act on, one class per canonical status code."""
 
-from typing import ClassVar
-
 import grpc
+
+from likewise.errors import code_numbered
 
 
 class ServiceError(Exception):
     """Raised anywhere below an RPC or an operation; its message reaches the caller."""
 
-    code: ClassVar[grpc.StatusCode] = grpc.StatusCode.INTERNAL
+    code = grpc.StatusCode.INTERNAL
 
 
 class InvalidArgument(ServiceError):
@@ -54,4 +54,12 @@ def status_of(error: BaseException) -> tuple[grpc.StatusCode, str]:
 
 def is_transient(code: grpc.StatusCode) -> bool:
     """Whether the same work can succeed later without anyone's help."""
-    return code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED)
+    return code.name in ("UNAVAILABLE", "DEADLINE_EXCEEDED", "ABORTED")
+
+
+class EarlierFailure(ServiceError):
+    """A failure that was recorded elsewhere, raised again with its own code."""
+
+    def __init__(self, number: int, message: str) -> None:
+        super().__init__(message)
+        self.code = code_numbered(number)

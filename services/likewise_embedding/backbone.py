@@ -10,7 +10,7 @@ from PIL import Image
 from torch.nn.functional import normalize
 
 from likewise_core.arrays import Floats
-from likewise_embedding.pretrained import model_folder
+from likewise_embedding.pretrained import load_model
 
 MIN_TOKENS = 100
 """Tiny images are enlarged to this many patches; the model sees little in fewer."""
@@ -39,15 +39,10 @@ class Backbone:
     """Gives the `token` and `patches` blocks, each of unit length."""
 
     def __init__(self, name: str) -> None:
-        from transformers import Dinov2Model
-        from transformers.utils import logging
-
-        logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         self._device, self._dtype = best_device()
-        model = Dinov2Model.from_pretrained(model_folder(name), use_safetensors=True)
-        self._patch = int(model.config.patch_size)  # type: ignore[arg-type]
-        self._width = int(model.config.hidden_size)
-        self._model = torch.nn.Module.to(model, self._device, self._dtype).eval()
+        self._model = load_model(name, "dinov2").to(self._device, self._dtype)
+        self._patch: int = self._model.config.patch_size
+        self._width: int = self._model.config.hidden_size
 
     def __call__(self, images: Sequence[Image.Image], token_budget: int) -> dict[str, Floats]:
         by_grid = defaultdict(list)

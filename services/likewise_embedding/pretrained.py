@@ -1,6 +1,7 @@
-"""Finds a pretrained model's folder, without touching the network once it is cached."""
+"""Finds and loads a pretrained model, without touching the network once it is cached."""
 
 from pathlib import Path
+from typing import Any
 
 from likewise_runtime.errors import FailedPrecondition
 
@@ -25,3 +26,19 @@ def model_folder(name: str) -> Path:
             f"({cause}). Connect once, or set LIKEWISE_BACKBONE or LIKEWISE_TEXT_MODEL to a "
             "folder that holds the model."
         ) from error
+
+
+def load_model(name: str, family: str) -> Any:
+    """A transformers model of the given family, ready for inference."""
+    from transformers import AutoModel
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    try:
+        model = AutoModel.from_pretrained(model_folder(name), use_safetensors=True)
+    except (OSError, ValueError) as error:
+        raise FailedPrecondition(f"the model {name!r} cannot be loaded: {error}") from error
+    if model.config.model_type != family:
+        raise FailedPrecondition(f"{name!r} is a {model.config.model_type} model, not {family}")
+    return model.eval()

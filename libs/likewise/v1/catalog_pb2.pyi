@@ -396,21 +396,21 @@ class CreateCatalogRequest(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    CATALOG_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
-    catalog: _builtins.str
+    name: _builtins.str
     """The new catalog's name."""
     request_id: _builtins.str
     """Makes a retry safe."""
     def __init__(
         self,
         *,
-        catalog: _builtins.str = ...,
+        name: _builtins.str = ...,
         request_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -546,21 +546,21 @@ class DeleteCatalogRequest(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    CATALOG_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
-    catalog: _builtins.str
+    name: _builtins.str
     """The catalog's name, which must be given."""
     request_id: _builtins.str
     """Makes a retry safe."""
     def __init__(
         self,
         *,
-        catalog: _builtins.str = ...,
+        name: _builtins.str = ...,
         request_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,54 @@
+"""The client: one connection, one catalog and one lens."""
+
+from typing import Self, cast
+
+import grpc
+
+from likewise._channel import ScopedChannel
+from likewise.catalogs import Catalogs
+from likewise.items import Items
+from likewise.operations import Operations
+from likewise.search import Search
+from likewise.stubs import Stubs, open_channel
+
+
+class Client:
+    """Calls the gateway at `address`. Safe to share between threads. Failures raise LikewiseError.
+
+    `rpc` has the generated stubs, for anything that the other attributes lack.
+    """
+
+    def __init__(
+        self,
+        address: str,
+        *,
+        catalog: str = "default",
+        lens: str = "default",
+        channel: grpc.Channel | None = None,
+    ) -> None:
+        self.address = address
+        self.catalog = catalog
+        self.lens = lens
+        self._owns_channel = channel is None
+        self._channel = channel or open_channel(address)
+        scoped = ScopedChannel(self._channel, address, {"catalog": catalog, "lens": lens})
+        self.rpc = Stubs(lambda _service: cast(grpc.Channel, scoped))
+        self.catalogs = Catalogs(self.rpc)
+        self.items = Items(self.rpc)
+        self.operations = Operations(self.rpc)
+        self.search = Search(self.rpc)
+
+    def using(self, *, catalog: str | None = None, lens: str | None = None) -> "Client":
+        """A client for another catalog or lens, on the same connection."""
+        catalog, lens = catalog or self.catalog, lens or self.lens
+        return Client(self.address, catalog=catalog, lens=lens, channel=self._channel)
+
+    def close(self) -> None:
+        if self._owns_channel:
+            self._channel.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

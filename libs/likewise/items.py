@@ -1,0 +1,121 @@
+"""A catalog's items, and people's decisions on their tags."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from likewise._base import Part, pages
+from likewise.v1 import catalog_pb2 as pb
+
+_BATCH_ITEMS = 64
+_BATCH_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class NewItem:
+    """A product to ingest. Its images are files' contents, or paths that this process reads."""
+
+    id: str
+    images: Sequence[bytes | Path | pb.ImageInput]
+    title: str = ""
+    tags: Sequence[str] = ()
+    categories: Sequence[Sequence[str]] = ()
+
+    def as_message(self) -> pb.ItemInput:
+        return pb.ItemInput(
+            id=self.id,
+            title=self.title,
+            images=map(_image_input, self.images),
+            tags=self.tags,
+            categories=[pb.CategoryPath(levels=path) for path in self.categories],
+        )
+
+
+class Items(Part):
+    def ingest(self, items: Iterable[NewItem]) -> list[pb.IngestResult]:
+        """Adds or updates items, and returns each one's result."""
+        return list(self.ingest_stream(items))
+
+    def ingest_stream(self, items: Iterable[NewItem]) -> Iterator[pb.IngestResult]:
+        """The same for any number of items: yields each result once its item is on disk."""
+        requests = map(self._request, _batches(item.as_message() for item in items))
+        for reply in self._rpc.catalog.IngestItems(requests):
+            yield from reply.results
+
+    def get(self, item_id: str) -> pb.Item:
+        return self._rpc.catalog.GetItem(pb.GetItemRequest(item_id=item_id)).item
+
+    def get_many(self, item_ids: Sequence[str]) -> dict[str, pb.Item]:
+        """Those of up to 1,000 items that exist, by id."""
+        reply = self._rpc.catalog.BatchGetItems(pb.BatchGetItemsRequest(item_ids=item_ids))
+        return {item.id: item for item in reply.items}
+
+    def all(self, *, tag: str = "", text: str = "") -> Iterator[pb.Item]:
+        """Items by id: all, those with a tag, or those whose id or title holds a text."""
+        for page in pages(self._rpc.catalog.ListItems, pb.ListItemsRequest(tag=tag, text=text)):
+            yield from page.items
+
+    def delete(self, item_ids: Sequence[str]) -> int:
+        return self._rpc.catalog.DeleteItems(pb.DeleteItemsRequest(item_ids=item_ids)).deleted_count
+
+    def image(self, image_hash: str, max_side: int = 0) -> pb.GetImageResponse:
+        return self._rpc.catalog.GetImage(pb.GetImageRequest(hash=image_hash, max_side=max_side))
+
+    def tag_counts(self) -> Iterator[pb.TagCount]:
+        """Given and accepted tags, commonest first."""
+        for page in pages(self._rpc.catalog.ListTags, pb.ListTagsRequest()):
+            yield from page.tags
+
+    def accept_tag(self, tag: str, item_ids: Sequence[str]) -> int:
+        return self._decide(tag, item_ids, pb.TAG_STATE_ACCEPTED)
+
+    def reject_tag(self, tag: str, item_ids: Sequence[str]) -> int:
+        return self._decide(tag, item_ids, pb.TAG_STATE_REJECTED)
+
+    def withdraw_decision(self, tag: str, item_ids: Sequence[str]) -> int:
+        return self._decide(tag, item_ids, pb.TAG_STATE_UNSPECIFIED)
+
+    def rename_tag(self, tag: str, new_spelling: str) -> int:
+        """Renames a tag, or merges it into the one that has the new name."""
+        request = pb.RenameTagRequest(tag=tag, new_spelling=new_spelling)
+        return self._rpc.catalog.RenameTag(request).item_count
+
+    def _decide(self, tag: str, item_ids: Sequence[str], state: pb.TagState.ValueType) -> int:
+        request = pb.DecideTagsRequest(tag=tag, item_ids=item_ids, state=state)
+        return self._rpc.catalog.DecideTags(request).changed_count
+
+    def _request(self, batch: list[pb.ItemInput]) -> pb.IngestItemsRequest:
+        """Images that the catalog already has go as hashes."""
+        images = [image for item in batch for image in item.images if image.HasField("data")]
+        hashes = [hashlib.sha256(image.data).hexdigest() for image in images]
+        asked = pb.FindMissingImagesRequest(hashes=hashes)
+        missing = set(self._rpc.catalog.FindMissingImages(asked).hashes)
+        for image, image_hash in zip(images, hashes, strict=True):
+            if image_hash not in missing:
+                image.hash = image_hash
+        return pb.IngestItemsRequest(items=batch)
+
+
+def _image_input(image: bytes | Path | pb.ImageInput) -> pb.ImageInput:
+    if isinstance(image, pb.ImageInput):
+        return image
+    if isinstance(image, bytes):
+        return pb.ImageInput(data=image)
+    try:
+        return pb.ImageInput(reference=str(image), data=image.read_bytes())
+    except OSError as error:
+        return pb.ImageInput(reference=str(image), error=error.strerror or str(error))
+
+
+def _batches(items: Iterable[pb.ItemInput]) -> Iterator[list[pb.ItemInput]]:
+    batch: list[pb.ItemInput] = []
+    size = 0
+    for item in items:
+        if batch and (len(batch) == _BATCH_ITEMS or size + item.ByteSize() > _BATCH_BYTES):
+            yield batch
+            batch, size = [], 0
+        batch.append(item)
+        size += item.ByteSize()
+    if batch:
+        yield batch

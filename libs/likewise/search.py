@@ -1,0 +1,72 @@
+"""Look-alike search."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from likewise._base import Part, pages
+from likewise.v1 import search_pb2 as pb
+from likewise.v1.operations_pb2 import Operation
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+
+class Search(Part):
+    def similar(
+        self,
+        query: str | bytes,
+        limit: int = 10,
+        *,
+        tags: Sequence[str] = (),
+        node_id: str = "",
+        published: bool = False,
+    ) -> list[pb.Match]:
+        """The items most like an item (its id) or a photo (its bytes), nearest first."""
+        narrowed = pb.SearchFilter(tags=tags, node_id=node_id, published=published)
+        request = pb.SearchSimilarRequest(limit=limit, filter=narrowed)
+        if isinstance(query, str):
+            request.item_id = query
+        else:
+            request.image = query
+        return list(self._rpc.search.SearchSimilar(request).matches)
+
+    def text(
+        self,
+        text: str,
+        limit: int = 10,
+        *,
+        tags: Sequence[str] = (),
+        node_id: str = "",
+        published: bool = False,
+    ) -> list[pb.Match]:
+        """The items that best fit some words. Needs the text model."""
+        narrowed = pb.SearchFilter(tags=tags, node_id=node_id, published=published)
+        request = pb.SearchTextRequest(text=text, limit=limit, filter=narrowed)
+        return list(self._rpc.search.SearchText(request).matches)
+
+    def index(self) -> pb.Index:
+        return self._rpc.search.GetIndex(pb.GetIndexRequest()).index
+
+    def vectors(self) -> tuple[list[str], "NDArray[np.float32]"]:
+        """Every item's id and vector. Euclidean distance between them is the live metric."""
+        import numpy as np
+
+        ids: list[str] = []
+        values = bytearray()
+        for part in self._rpc.search.ExportVectors(pb.ExportVectorsRequest()):
+            ids += part.item_ids
+            values += part.vectors
+        return ids, np.frombuffer(values, "<f4").reshape(len(ids), part.index.dimension)
+
+    def find_duplicates(self, max_distance: float = 0) -> Operation:
+        """Starts a look for near-identical items, whose groups `duplicates` then lists."""
+        request = pb.FindDuplicatesRequest(max_distance=max_distance)
+        return self._rpc.search.FindDuplicates(request).operation
+
+    def duplicates(self) -> Iterator[pb.DuplicateGroup]:
+        for page in pages(self._rpc.search.ListDuplicateGroups, pb.ListDuplicateGroupsRequest()):
+            yield from page.groups
+
+    def dismiss_duplicates(self, item_ids: Sequence[str]) -> None:
+        self._rpc.search.DismissDuplicates(pb.DismissDuplicatesRequest(item_ids=item_ids))

@@ -1,0 +1,101 @@
+"""Immutable files by key: images, shards of arrays, weights."""
+
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Protocol
+
+from likewise_runtime.errors import Unavailable
+
+_KEY = re.compile(r"[\w-][\w.-]*(/[\w-][\w.-]*)*", re.ASCII)
+
+
+class BlobMissing(Unavailable):
+    """Usually the blob was replaced while its key was in use, and a retry finds the new one."""
+
+
+class Blobs(Protocol):
+    """Keys are parts of letters, digits, `_`, `-` and `.`, joined by `/`. Can be pickled."""
+
+    def put(self, key: str, data: bytes) -> None:
+        """Stores all of `data` or nothing, durably."""
+
+    def put_file(self, key: str, file: Path) -> None:
+        """The same for a local file of any size."""
+
+    def get(self, key: str) -> bytes: ...
+
+    def path(self, key: str) -> Path:
+        """A local file with the blob's content, for reading only."""
+
+    def list(self, prefix: str) -> Iterator[tuple[str, float]]:
+        """The keys below a folder-like prefix, each with the time it was written."""
+
+    def delete(self, key: str) -> None:
+        """Removes a blob, or all blobs below a folder-like prefix. Nothing there is no error."""
+
+
+class FolderBlobs:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def put(self, key: str, data: bytes) -> None:
+        partial = self._partial(key)
+        partial.write_bytes(data)
+        self._commit(partial, key)
+
+    def put_file(self, key: str, file: Path) -> None:
+        partial = self._partial(key)
+        shutil.copyfile(file, partial)
+        self._commit(partial, key)
+
+    def get(self, key: str) -> bytes:
+        return self.path(key).read_bytes()
+
+    def path(self, key: str) -> Path:
+        path = self._place(key)
+        if not path.is_file():
+            raise BlobMissing(f"the blob {key} is missing")
+        return path
+
+    def list(self, prefix: str) -> Iterator[tuple[str, float]]:
+        for folder, _, names in os.walk(self._place(prefix)):
+            for path in (Path(folder, name) for name in names):
+                try:
+                    written = path.stat().st_mtime
+                except FileNotFoundError:
+                    continue
+                yield path.relative_to(self._root).as_posix(), written
+
+    def delete(self, key: str) -> None:
+        path = self._place(key)
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink(missing_ok=True)
+
+    def _place(self, key: str) -> Path:
+        if not _KEY.fullmatch(key):
+            raise ValueError(f"{key!r} is not a blob key")
+        return self._root / key
+
+    def _partial(self, key: str) -> Path:
+        path = self._place(key)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path.with_name(f"partial-{uuid.uuid4().hex}")
+
+    def _commit(self, partial: Path, key: str) -> None:
+        _sync(partial)
+        partial.replace(self._place(key))
+        _sync(partial.parent)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,60 @@
+"""The program that a compute child runs: tasks from its parent, one after another."""
+
+import os
+import pickle
+import resource
+import sys
+import threading
+import time
+import traceback
+from multiprocessing.connection import Connection
+from typing import Any
+
+_REUSABLE_BELOW_BYTES = 1 << 30
+
+
+def main(pipe: "Connection[Any, Any]") -> None:
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    os.nice(2)
+    sys.path[:] = pipe.recv()
+    reported = 0.0
+
+    def progress(done: int, total: int) -> None:
+        nonlocal reported
+        if time.monotonic() - reported > 0.2:
+            reported = time.monotonic()
+            pipe.send(("progress", (int(done), int(total)), True))
+
+    while True:
+        task = pipe.recv_bytes()
+        try:
+            pipe.send(("result", pickle.loads(task)(progress), _is_small()))
+        except Exception as error:
+            pipe.send(("error", _portable(error), _is_small()))
+
+
+def _end_with_parent() -> None:
+    os.read(0, 1)
+    os._exit(0)
+
+
+def _is_small() -> bool:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak * (1 if sys.platform == "darwin" else 1024) < _REUSABLE_BELOW_BYTES
+
+
+def _portable(error: Exception) -> Exception:
+    trace = "".join(traceback.format_exception(error))
+    try:
+        copy: Exception = pickle.loads(pickle.dumps(error))
+    except Exception:
+        copy = RuntimeError(f"{type(error).__name__}: {error}")
+    copy.add_note(f"In the worker process:\n{trace}")
+    return copy
+
+
+if __name__ == "__main__":
+    try:
+        main(Connection(int(sys.argv[1])))
+    except (EOFError, ConnectionError):
+        os._exit(0)

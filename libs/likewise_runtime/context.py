@@ -1,0 +1,160 @@
+"""What the runtime gives a service."""
+
+import hashlib
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+from google.protobuf.message import Message
+
+from likewise.stubs import Stubs
+from likewise.v1 import catalog_pb2, embedding_pb2, search_pb2
+from likewise.v1.common_pb2 import RowSelection
+from likewise_runtime.blobs import Blobs
+from likewise_runtime.compute import Compute
+from likewise_runtime.errors import Aborted, InvalidArgument
+from likewise_runtime.locations import MOST_IDS
+from likewise_runtime.records import Records, chunks
+from likewise_runtime.settings import Settings
+from likewise_runtime.shards import ArraySet
+from likewise_runtime.tables import replies
+from likewise_runtime.transaction import Transaction
+
+Reply = TypeVar("Reply", bound=Message)
+
+
+@dataclass(frozen=True)
+class Context:
+    service: str
+    settings: Settings
+    records: Records
+    blobs: Blobs
+    compute: Compute
+    peers: Stubs
+    _locks: dict[tuple[str, ...], threading.RLock] = field(
+        default_factory=lambda: defaultdict(threading.RLock)
+    )
+
+    def read(self) -> AbstractContextManager[sa.Connection]:
+        """One consistent snapshot."""
+        return self.records.read()
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        """Commits on success. Other writers wait, so do no slow work and call no RPC inside."""
+        with self.records.write() as sql:
+            transaction = Transaction(sql, self.service)
+            yield transaction
+        if transaction.caused_work:
+            self.records.announce()
+
+    def once(
+        self, request: Any, reply_type: type[Reply], act: Callable[[Transaction], Reply]
+    ) -> Reply:
+        """Runs `act` in a transaction, unless this `request_id` was served: then replays that."""
+        if len(request.request_id) > 128:
+            raise InvalidArgument("request_id is longer than 128 characters")
+        if not request.request_id:
+            with self.write() as tx:
+                return act(tx)
+        key = {
+            "catalog": getattr(request, "catalog", ""),
+            "request_type": request.DESCRIPTOR.full_name,
+            "request_id": request.request_id,
+        }
+        digest = hashlib.sha256(request.SerializeToString(deterministic=True)).hexdigest()
+        with self.write() as tx:
+            earlier = tx.sql.execute(sa.select(replies).filter_by(**key)).first()
+            if earlier is None:
+                reply = act(tx)
+                stored = {"digest": digest, "reply": reply.SerializeToString()}
+                tx.sql.execute(replies.insert().values(key | stored | {"created": time.time()}))
+                return reply
+        if earlier.digest != digest:
+            raise InvalidArgument(f"request_id {request.request_id!r} was used for another request")
+        return reply_type.FromString(earlier.reply)
+
+    def lock(self, *name: str) -> AbstractContextManager[object]:
+        """Keeps this service's other threads out of a read-compute-write. Take it first."""
+        return self._locks[name]
+
+    def blob_prefix(self, catalog: str) -> str:
+        """Where this service keeps a catalog's blobs. They go when the catalog does."""
+        return f"catalogs/{catalog}/{self.service}"
+
+    def require_catalog(self, catalog: str) -> catalog_pb2.Catalog:
+        """Fails with NOT_FOUND for an unknown catalog."""
+        return self.peers.catalog.GetCatalog(catalog_pb2.GetCatalogRequest(catalog=catalog)).catalog
+
+    def items(self, catalog: str, ids: Iterable[str] | None = None) -> Iterator[catalog_pb2.Item]:
+        """Those of `ids` that exist, or all items by id."""
+        stub = self.peers.catalog
+        if ids is not None:
+            for chunk in chunks(ids):
+                batch = catalog_pb2.BatchGetItemsRequest(catalog=catalog, item_ids=chunk)
+                yield from stub.BatchGetItems(batch).items
+            return
+        request = catalog_pb2.ListItemsRequest(catalog=catalog, page_size=1000)
+        while True:
+            reply = stub.ListItems(request)
+            yield from reply.items
+            if not reply.next_page_token:
+                return
+            request.page_token = reply.next_page_token
+
+    def features(
+        self,
+        catalog: str,
+        ids: Iterable[str] | None = None,
+        *,
+        sample: int = 0,
+        seed: int = 0,
+        all_images: bool = False,
+        text: bool = False,
+    ) -> ArraySet:
+        """The features of those `ids` that have any, of a sample, or of all items.
+
+        Rows do not come in the order of `ids`: see `ArraySet.row_of`.
+        """
+        requests = (
+            embedding_pb2.LocateFeaturesRequest(catalog=catalog, selection=selection, text=text)
+            for selection in _selections(ids, sample, seed, all_images)
+        )
+        locate = self.peers.embedding.LocateFeatures
+        return ArraySet.of(self.blobs, (part.locations for r in requests for part in locate(r)))
+
+    def vectors(
+        self,
+        catalog: str,
+        lens: str,
+        ids: Iterable[str] | None = None,
+        *,
+        sample: int = 0,
+        seed: int = 0,
+    ) -> tuple[int, ArraySet]:
+        """The same for a lens's vectors, with the version of the metric that made them."""
+        parts = [
+            part
+            for selection in _selections(ids, sample, seed, False)
+            for part in self.peers.search.LocateVectors(
+                search_pb2.LocateVectorsRequest(catalog=catalog, lens=lens, selection=selection)
+            )
+        ]
+        versions = {part.index.metric_version for part in parts}
+        if len(versions) > 1:
+            raise Aborted("the lens switched to another metric while its vectors were located")
+        return max(versions, default=0), ArraySet.of(self.blobs, (p.locations for p in parts))
+
+
+def _selections(
+    ids: Iterable[str] | None, sample: int, seed: int, all_images: bool
+) -> Iterator[RowSelection]:
+    for chunk in [[]] if ids is None else chunks(sorted(set(ids)), MOST_IDS):
+        yield RowSelection(
+            item_ids=chunk, sample_size=sample, sample_seed=seed, all_images=all_images
+        )

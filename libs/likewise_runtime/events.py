@@ -1,0 +1,49 @@
+"""What services tell each other, and who listens."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Topic(StrEnum):
+    ITEMS_STORED = "items.stored"
+    ITEMS_DELETED = "items.deleted"
+    TAGS_CHANGED = "tags.changed"
+    CATALOG_DELETED = "catalog.deleted"
+    ITEMS_EMBEDDED = "items.embedded"
+    ITEMS_INDEXED = "items.indexed"
+    INDEX_SWITCHED = "index.switched"
+    LENS_CREATED = "lens.created"
+    ANSWERS_RECORDED = "answers.recorded"
+    METRIC_PROMOTED = "metric.promoted"
+    TREE_BUILT = "tree.built"
+    TREE_EDITED = "tree.edited"
+
+
+CONSUMERS: dict[Topic, tuple[str, ...]] = {
+    Topic.ITEMS_STORED: ("embedding",),
+    Topic.ITEMS_DELETED: ("embedding", "search", "triplets", "hierarchy", "tagging"),
+    Topic.TAGS_CHANGED: ("search", "training", "hierarchy", "tagging"),
+    Topic.CATALOG_DELETED: (
+        *("catalog", "embedding", "search", "triplets"),
+        *("training", "hierarchy", "tagging"),
+    ),
+    Topic.ITEMS_EMBEDDED: ("search", "training", "tagging"),
+    Topic.ITEMS_INDEXED: ("triplets", "hierarchy"),
+    Topic.INDEX_SWITCHED: ("triplets", "hierarchy"),
+    Topic.LENS_CREATED: ("training",),
+    Topic.ANSWERS_RECORDED: ("training",),
+    Topic.METRIC_PROMOTED: ("search",),
+    Topic.TREE_BUILT: (),
+    Topic.TREE_EDITED: ("training",),
+}
+
+
+@dataclass(frozen=True)
+class Event:
+    """Names what to look at again. It may come twice, late, or merged with others of its kind."""
+
+    topic: Topic
+    catalog: str
+    lens: str = ""
+    item_ids: Sequence[str] = ()

@@ -1,0 +1,35 @@
+"""What a service gives the runtime."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import sqlalchemy as sa
+from google.protobuf.message import Message
+
+from likewise_runtime.events import Event, Topic
+from likewise_runtime.run import Run
+
+Handler = Callable[[Event], None]
+Job = Callable[[Run], Message | None]
+
+
+def _nothing(*_: object) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Service:
+    """Returned by `build(context)` in each service's `service.py`."""
+
+    servicer: object
+    tables: sa.MetaData
+    """When a catalog is deleted, so are its rows in every table that has a `catalog` column."""
+    handlers: Mapping[Topic, Handler] = field(default_factory=dict)
+    """Each must be safe to repeat. One for `catalog.deleted` runs before the rows are deleted."""
+    jobs: Mapping[str, Job] = field(default_factory=dict)
+    """By kind of operation. Each must be safe to start again, and may return a result."""
+    batch_items: int = 4096
+    """Waiting events are merged into one of up to about this many items."""
+    sweep: Callable[[], None] = _nothing
+    """Called once all services are up and then every ten minutes, to tidy and to repair."""
+    close: Callable[[], None] = _nothing

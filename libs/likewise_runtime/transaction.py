@@ -1,0 +1,139 @@
+"""A service's write: its own rows, with the events and operations that they cause."""
+
+import time
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+import sqlalchemy as sa
+
+from likewise.v1 import operations_pb2 as pb
+from likewise_runtime.events import CONSUMERS, Topic
+from likewise_runtime.operation_rows import OPEN, as_message
+from likewise_runtime.records import chunks
+from likewise_runtime.tables import operations, outbox, replies
+
+_LONGEST_WAIT_FOR_QUIET_S = 120
+
+_origin: ContextVar[float | None] = ContextVar("origin", default=None)
+
+
+@contextmanager
+def caused_at(origin: float) -> Iterator[None]:
+    """Dates the work that is started inside back to the request that led to it."""
+    token = _origin.set(origin)
+    try:
+        yield
+    finally:
+        _origin.reset(token)
+
+
+class Transaction:
+    def __init__(self, sql: sa.Connection, service: str) -> None:
+        self.sql = sql
+        self.caused_work = False
+        self._service = service
+
+    def emit(
+        self, topic: Topic, catalog: str, lens: str = "", item_ids: Iterable[str] = ()
+    ) -> None:
+        """Writes an event for each of the topic's consumers."""
+        if not CONSUMERS[topic] or self.is_being_deleted(catalog):
+            return
+        origin = _origin.get() or time.time()
+        event = {"topic": topic.value, "catalog": catalog, "lens": lens, "origin": origin}
+        rows = [
+            event | {"consumer": consumer, "item_ids": ids, "item_count": len(ids)}
+            for ids in list(chunks(item_ids)) or [[]]
+            for consumer in CONSUMERS[topic]
+        ]
+        self.sql.execute(outbox.insert(), rows)
+        self.caused_work = True
+
+    def start(
+        self, kind: str, catalog: str, lens: str = "", params: Mapping[str, Any] | None = None
+    ) -> pb.Operation:
+        """Starts an operation that a caller asked for. `params` must be JSON."""
+        return as_message(self._insert(kind, catalog, lens, params or {}, False, 0))
+
+    def schedule(self, kind: str, catalog: str, lens: str = "", delay: float = 0) -> None:
+        """Asks for background work. Requests that come while it waits are served by one run.
+
+        With a delay it also waits until the catalog's events are handled, for up to two minutes,
+        so that a long ingest causes few runs. Settling cuts the delay short.
+        """
+        if self.is_being_deleted(catalog):
+            return
+        waiting = self.sql.execute(
+            sa.select(operations).filter_by(
+                service=self._service,
+                state=pb.OPERATION_STATE_PENDING,
+                kind=kind,
+                catalog=catalog,
+                lens=lens,
+                background=True,
+            )
+        ).first()
+        if waiting is None:
+            self._insert(kind, catalog, lens, {}, True, delay)
+            return
+        sooner = {name: min(at, waiting._mapping[name]) for name, at in _times(delay).items()}
+        if any(at != waiting._mapping[name] for name, at in sooner.items()):
+            self.sql.execute(operations.update().filter_by(id=waiting.id).values(sooner))
+            self.caused_work = True
+
+    def delete_catalog(self, catalog: str) -> None:
+        """Drops a catalog's waiting work and tells every service to drop its data."""
+        for table in (outbox, replies):
+            self.sql.execute(table.delete().filter_by(catalog=catalog))
+        self.sql.execute(operations.delete().filter_by(catalog=catalog))
+        self.emit(Topic.CATALOG_DELETED, catalog)
+
+    def is_being_deleted(self, catalog: str) -> bool:
+        """Whether a service has yet to drop a deleted catalog of this name."""
+        query = sa.select(outbox.c.id).filter_by(catalog=catalog, topic=Topic.CATALOG_DELETED.value)
+        return self.sql.execute(query.limit(1)).first() is not None
+
+    def open_operations(self, kind: str, catalog: str, lens: str = "") -> list[pb.Operation]:
+        """This service's pending and running operations of one kind."""
+        query = sa.select(operations).filter_by(
+            service=self._service, kind=kind, catalog=catalog, lens=lens
+        )
+        return [as_message(row) for row in self.sql.execute(query.where(OPEN))]
+
+    def _insert(
+        self,
+        kind: str,
+        catalog: str,
+        lens: str,
+        params: Mapping[str, Any],
+        background: bool,
+        delay: float,
+    ) -> sa.Row[Any]:
+        self.caused_work = True
+        now = time.time()
+        insert = operations.insert().values(
+            id=uuid.uuid4().hex,
+            service=self._service,
+            kind=kind,
+            catalog=catalog,
+            lens=lens,
+            params=dict(params),
+            background=background,
+            state=pb.OPERATION_STATE_PENDING,
+            created=now,
+            updated=now,
+            **_times(delay),
+        )
+        return self.sql.execute(insert.returning(operations)).one()
+
+
+def _times(delay: float) -> dict[str, float]:
+    now = time.time()
+    return {
+        "origin": _origin.get() or now,
+        "not_before": now + delay,
+        "quiet_until": now + _LONGEST_WAIT_FOR_QUIET_S if delay else 0,
+    }

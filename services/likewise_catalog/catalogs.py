@@ -1,0 +1,45 @@
+"""Creating, finding and deleting catalogs."""
+
+import time
+from typing import Any
+
+import sqlalchemy as sa
+
+from likewise.v1 import catalog_pb2 as pb
+from likewise_catalog.tables import catalogs
+from likewise_runtime.errors import AlreadyExists, NotFound, Unavailable
+from likewise_runtime.names import check_name
+from likewise_runtime.operation_rows import timestamp
+from likewise_runtime.transaction import Transaction
+
+
+def as_message(row: sa.Row[Any]) -> pb.Catalog:
+    return pb.Catalog(name=row.name, item_count=row.item_count, create_time=timestamp(row.created))
+
+
+def require(sql: sa.Connection, name: str) -> pb.Catalog:
+    row = sql.execute(sa.select(catalogs).filter_by(name=name)).first()
+    if row is None:
+        raise NotFound(f"there is no catalog {name!r}")
+    return as_message(row)
+
+
+def create(tx: Transaction, name: str) -> pb.Catalog:
+    check_name(name, "catalog")
+    if tx.sql.execute(sa.select(catalogs).filter_by(name=name)).first():
+        raise AlreadyExists(f"the catalog {name!r} already exists")
+    if tx.is_being_deleted(name):
+        raise Unavailable(f"an earlier catalog {name!r} is still being deleted; try again shortly")
+    tx.sql.execute(catalogs.insert().values(name=name, created=time.time()))
+    return require(tx.sql, name)
+
+
+def delete(tx: Transaction, name: str) -> None:
+    require(tx.sql, name)
+    tx.sql.execute(catalogs.delete().filter_by(name=name))
+    tx.delete_catalog(name)
+
+
+def count_items(sql: sa.Connection, name: str, change: int) -> None:
+    count = catalogs.c.item_count + change
+    sql.execute(catalogs.update().filter_by(name=name).values(item_count=count))

@@ -1,0 +1,74 @@
+"""Reading and deleting items."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from likewise.v1 import catalog_pb2 as pb
+from likewise_catalog import catalogs, tags
+from likewise_catalog.tables import given_tags, items
+from likewise_runtime.errors import InvalidArgument, NotFound
+from likewise_runtime.events import Topic
+from likewise_runtime.paging import page
+from likewise_runtime.transaction import Transaction
+
+MOST_IDS = 1000
+
+
+def get_many(sql: sa.Connection, catalog: str, ids: Sequence[str]) -> list[pb.Item]:
+    rows = rows_of(sql, catalog, ids)
+    return _messages(sql, catalog, [rows[item] for item in dict.fromkeys(ids) if item in rows])
+
+
+def list_page(sql: sa.Connection, request: pb.ListItemsRequest) -> tuple[list[pb.Item], str]:
+    catalogs.require(sql, request.catalog)
+    query = sa.select(items).filter_by(catalog=request.catalog)
+    if request.tag:
+        query = query.where(items.c.id.in_(tags.carriers(request.catalog, request.tag)))
+    if request.text:
+        holds = [c.icontains(request.text, autoescape=True) for c in (items.c.id, items.c.title)]
+        query = query.where(sa.or_(*holds))
+    rows, token = page(sql, query, request, [items.c.id])
+    return _messages(sql, request.catalog, rows), token
+
+
+def rows_of(sql: sa.Connection, catalog: str, ids: Sequence[str]) -> dict[str, sa.Row[Any]]:
+    catalogs.require(sql, catalog)
+    if len(ids) > MOST_IDS:
+        raise InvalidArgument(f"{len(ids):,} items were named; at most {MOST_IDS:,} can be at once")
+    query = sa.select(items).filter_by(catalog=catalog).where(items.c.id.in_(list(ids)))
+    return {row.id: row for row in sql.execute(query)}
+
+
+def require(sql: sa.Connection, catalog: str, ids: Sequence[str]) -> list[str]:
+    """The distinct ids, all of which must exist."""
+    known = rows_of(sql, catalog, ids)
+    for item_id in ids:
+        if item_id not in known:
+            raise NotFound(f"the catalog {catalog!r} has no item {item_id!r}")
+    return list(known)
+
+
+def delete(tx: Transaction, catalog: str, ids: Sequence[str]) -> int:
+    known = require(tx.sql, catalog, ids)
+    for column in (items.c.id, given_tags.c.item_id):
+        tx.sql.execute(sa.delete(column.table).filter_by(catalog=catalog).where(column.in_(known)))
+    if known:
+        catalogs.count_items(tx.sql, catalog, -len(known))
+        tx.emit(Topic.ITEMS_DELETED, catalog, item_ids=known)
+    return len(known)
+
+
+def _messages(sql: sa.Connection, catalog: str, rows: Sequence[sa.Row[Any]]) -> list[pb.Item]:
+    tags_of = tags.of_items(sql, catalog, [row.id for row in rows])
+    return [
+        pb.Item(
+            id=row.id,
+            title=row.title,
+            image_hashes=row.image_hashes,
+            tags=tags_of.get(row.id),
+            categories=[pb.CategoryPath(levels=path) for path in row.categories],
+        )
+        for row in rows
+    ]

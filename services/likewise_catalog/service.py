@@ -1,0 +1,113 @@
+"""CatalogService."""
+
+from collections.abc import Iterator
+
+import grpc
+import sqlalchemy as sa
+
+from likewise.v1 import catalog_pb2 as pb
+from likewise_catalog import catalogs, images, items, tables, tags
+from likewise_catalog.ingest import ingest
+from likewise_runtime.context import Context
+from likewise_runtime.names import DEFAULT
+from likewise_runtime.paging import page
+from likewise_runtime.service import Service
+from likewise_runtime.transaction import Transaction
+
+Call = grpc.ServicerContext
+
+
+def build(context: Context) -> Service:
+    with context.write() as tx:
+        is_empty = tx.sql.execute(sa.select(tables.catalogs)).first() is None
+        if is_empty and not tx.is_being_deleted(DEFAULT):
+            catalogs.create(tx, DEFAULT)
+    return Service(CatalogServicer(context), tables.metadata)
+
+
+class CatalogServicer:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def CreateCatalog(self, request: pb.CreateCatalogRequest, _: Call) -> pb.CreateCatalogResponse:
+        def create(tx: Transaction) -> pb.CreateCatalogResponse:
+            return pb.CreateCatalogResponse(catalog=catalogs.create(tx, request.name))
+
+        return self._context.once(request, pb.CreateCatalogResponse, create)
+
+    def GetCatalog(self, request: pb.GetCatalogRequest, _: Call) -> pb.GetCatalogResponse:
+        with self._context.read() as sql:
+            return pb.GetCatalogResponse(catalog=catalogs.require(sql, request.catalog))
+
+    def ListCatalogs(self, request: pb.ListCatalogsRequest, _: Call) -> pb.ListCatalogsResponse:
+        with self._context.read() as sql:
+            rows, token = page(sql, sa.select(tables.catalogs), request, [tables.catalogs.c.name])
+        return pb.ListCatalogsResponse(
+            catalogs=map(catalogs.as_message, rows), next_page_token=token
+        )
+
+    def DeleteCatalog(self, request: pb.DeleteCatalogRequest, _: Call) -> pb.DeleteCatalogResponse:
+        def delete(tx: Transaction) -> pb.DeleteCatalogResponse:
+            catalogs.delete(tx, request.name)
+            return pb.DeleteCatalogResponse()
+
+        return self._context.once(request, pb.DeleteCatalogResponse, delete)
+
+    def FindMissingImages(
+        self, request: pb.FindMissingImagesRequest, _: Call
+    ) -> pb.FindMissingImagesResponse:
+        have = images.known(self._context, request.catalog, request.hashes)
+        return pb.FindMissingImagesResponse(hashes=[h for h in request.hashes if h not in have])
+
+    def IngestItems(
+        self, requests: Iterator[pb.IngestItemsRequest], _: Call
+    ) -> Iterator[pb.IngestItemsResponse]:
+        for request in requests:
+            yield ingest(self._context, request)
+
+    def GetItem(self, request: pb.GetItemRequest, _: Call) -> pb.GetItemResponse:
+        with self._context.read() as sql:
+            ids = items.require(sql, request.catalog, [request.item_id])
+            return pb.GetItemResponse(item=items.get_many(sql, request.catalog, ids)[0])
+
+    def BatchGetItems(self, request: pb.BatchGetItemsRequest, _: Call) -> pb.BatchGetItemsResponse:
+        with self._context.read() as sql:
+            found = items.get_many(sql, request.catalog, request.item_ids)
+        return pb.BatchGetItemsResponse(items=found)
+
+    def ListItems(self, request: pb.ListItemsRequest, _: Call) -> pb.ListItemsResponse:
+        with self._context.read() as sql:
+            found, token = items.list_page(sql, request)
+        return pb.ListItemsResponse(items=found, next_page_token=token)
+
+    def DeleteItems(self, request: pb.DeleteItemsRequest, _: Call) -> pb.DeleteItemsResponse:
+        def delete(tx: Transaction) -> pb.DeleteItemsResponse:
+            count = items.delete(tx, request.catalog, request.item_ids)
+            return pb.DeleteItemsResponse(deleted_count=count)
+
+        return self._context.once(request, pb.DeleteItemsResponse, delete)
+
+    def GetImage(self, request: pb.GetImageRequest, _: Call) -> pb.GetImageResponse:
+        return images.get(self._context, request.catalog, request.hash, request.max_side)
+
+    def ListTags(self, request: pb.ListTagsRequest, _: Call) -> pb.ListTagsResponse:
+        with self._context.read() as sql:
+            catalogs.require(sql, request.catalog)
+            found, token = tags.list_page(sql, request)
+        return pb.ListTagsResponse(tags=found, next_page_token=token)
+
+    def DecideTags(self, request: pb.DecideTagsRequest, _: Call) -> pb.DecideTagsResponse:
+        def decide(tx: Transaction) -> pb.DecideTagsResponse:
+            ids = items.require(tx.sql, request.catalog, request.item_ids)
+            count = tags.decide(tx, request.catalog, ids, request.tag, request.state)
+            return pb.DecideTagsResponse(changed_count=count)
+
+        return self._context.once(request, pb.DecideTagsResponse, decide)
+
+    def RenameTag(self, request: pb.RenameTagRequest, _: Call) -> pb.RenameTagResponse:
+        def rename(tx: Transaction) -> pb.RenameTagResponse:
+            catalogs.require(tx.sql, request.catalog)
+            count = tags.rename(tx, request.catalog, request.tag, request.new_spelling)
+            return pb.RenameTagResponse(item_count=count)
+
+        return self._context.once(request, pb.RenameTagResponse, rename)

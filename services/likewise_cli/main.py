@@ -1,0 +1,22 @@
+"""The `likewise` program. Commands import what is heavy only when they run."""
+
+import logging
+import os
+import pkgutil
+import signal
+from importlib import import_module
+
+from likewise_cli import commands
+from likewise_cli.groups import cli
+
+__all__ = ["cli", "main"]
+
+for _module in pkgutil.iter_modules(commands.__path__):
+    import_module(f"{commands.__name__}.{_module.name}")
+
+
+def main() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    logging.basicConfig(format="%(levelname)s %(name)s: %(message)s")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    cli(prog_name="likewise")

@@ -1,0 +1,1 @@
+"""The gateway: the one public gRPC address, and the web app."""

@@ -1,0 +1,94 @@
+"""The records of indexes and of their rows."""
+
+import time
+import uuid
+from collections.abc import Iterator
+from typing import Any
+
+import sqlalchemy as sa
+
+from likewise.v1 import search_pb2 as pb
+from likewise.v1 import training_pb2, triplets_pb2
+from likewise.v1.common_pb2 import RowSelection
+from likewise_runtime.context import Context
+from likewise_runtime.locations import locate, location
+from likewise_runtime.names import DEFAULT
+from likewise_runtime.shards import ArraySet
+from likewise_search.spaces import TEXT, Space
+from likewise_search.tables import indexes, vector_rows
+
+IndexRow = sa.Row[Any]
+
+BUILDING, LIVE, RETIRED = "building", "live", "retired"
+
+
+def find(sql: sa.Connection, **values: str) -> list[IndexRow]:
+    return list(sql.execute(sa.select(indexes).filter_by(**values)))
+
+
+def live(sql: sa.Connection, catalog: str, lens: str) -> IndexRow | None:
+    return next(iter(find(sql, catalog=catalog, lens=lens, state=LIVE)), None)
+
+
+def require_lens(context: Context, catalog: str, lens: str) -> None:
+    """For a lens without an index: fails with NOT_FOUND unless it exists and is merely empty."""
+    context.require_catalog(catalog)
+    if lens not in (DEFAULT, TEXT):
+        context.peers.triplets.GetLens(triplets_pb2.GetLensRequest(catalog=catalog, lens=lens))
+
+
+def live_metric(context: Context, catalog: str, lens: str) -> training_pb2.Metric:
+    if lens == TEXT:
+        return training_pb2.Metric()
+    request = training_pb2.GetLiveMetricRequest(catalog=catalog, lens=lens)
+    return context.peers.training.GetLiveMetric(request).metric
+
+
+def create(
+    sql: sa.Connection, catalog: str, lens: str, metric: training_pb2.Metric, state: str
+) -> IndexRow:
+    insert = indexes.insert().values(
+        id=uuid.uuid4().hex,
+        catalog=catalog,
+        lens=lens,
+        state=state,
+        metric_version=metric.version,
+        weights_key=metric.weights_key,
+        changed=time.time(),
+    )
+    return sql.execute(insert.returning(indexes)).one()
+
+
+def update(sql: sa.Connection, index: IndexRow, **values: Any) -> IndexRow:
+    change = indexes.update().filter_by(id=index.id).values(values)
+    return sql.execute(change.returning(indexes)).one()
+
+
+def as_message(index: IndexRow | None) -> pb.Index:
+    if index is None:
+        return pb.Index()
+    sizes = {"dimension": index.dimension, "item_count": index.item_count}
+    return pb.Index(metric_version=index.metric_version, **sizes)
+
+
+def space_of(context: Context, index: IndexRow) -> Space:
+    return Space(context.blobs, index.catalog, index.lens, index.weights_key)
+
+
+def shard_prefix(context: Context, index: IndexRow) -> str:
+    return f"{context.blob_prefix(index.catalog)}/{index.id}"
+
+
+def rows_for(index: IndexRow, features: ArraySet, shard: str) -> list[dict[str, Any]]:
+    """The rows of a shard that holds the vectors of `features`, in their order."""
+    images = zip(features.ids, features.positions.tolist(), features.hashes, strict=True)
+    return [{"index_id": index.id, **location(*image, shard, n)} for n, image in enumerate(images)]
+
+
+def located(
+    sql: sa.Connection, index: IndexRow | None, selection: RowSelection
+) -> Iterator[pb.LocateVectorsResponse]:
+    yield pb.LocateVectorsResponse(index=(described := as_message(index)))
+    if index is not None:
+        for part in locate(sql, vector_rows, vector_rows.c.index_id == index.id, selection):
+            yield pb.LocateVectorsResponse(index=described, locations=part)

@@ -1,0 +1,129 @@
+"""SearchService."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import grpc
+
+from likewise.v1 import search_pb2 as pb
+from likewise.v1.common_pb2 import RowSelection
+from likewise_runtime.context import Context
+from likewise_runtime.errors import InvalidArgument, NotFound
+from likewise_runtime.events import Event, Topic
+from likewise_runtime.service import Service
+from likewise_runtime.shards import ArraySet
+from likewise_runtime.transaction import Transaction
+from likewise_search import duplicates, indexes
+from likewise_search.edge import EdgeStore
+from likewise_search.indexer import BUILD_JOB, Indexer
+from likewise_search.queries import Queries
+from likewise_search.tables import metadata
+
+Call = grpc.ServicerContext
+
+_EXPORT_BYTES = 2 << 20
+
+
+def build(context: Context) -> Service:
+    store = EdgeStore(context.settings.home / "indexes")
+    indexer = Indexer(context, store)
+
+    def follow_items(event: Event) -> None:
+        indexer.follow_items(event)
+        duplicates.forget_changed(context, event.catalog, event.item_ids)
+
+    return Service(
+        SearchServicer(context, Queries(context, store)),
+        metadata,
+        handlers={
+            Topic.ITEMS_EMBEDDED: follow_items,
+            Topic.ITEMS_DELETED: follow_items,
+            Topic.TAGS_CHANGED: indexer.follow_tags,
+            Topic.METRIC_PROMOTED: indexer.follow_metric,
+            Topic.CATALOG_DELETED: indexer.forget_catalog,
+        },
+        jobs={BUILD_JOB: indexer.build, duplicates.SCAN_JOB: partial(duplicates.scan, context)},
+        batch_items=1024,
+        sweep=indexer.sweep,
+        close=store.close,
+    )
+
+
+class SearchServicer:
+    def __init__(self, context: Context, queries: Queries) -> None:
+        self._context = context
+        self._queries = queries
+
+    def SearchSimilar(self, request: pb.SearchSimilarRequest, _: Call) -> pb.SearchSimilarResponse:
+        return self._queries.similar(request)
+
+    def SearchText(self, request: pb.SearchTextRequest, _: Call) -> pb.SearchTextResponse:
+        return self._queries.text(request)
+
+    def GetIndex(self, request: pb.GetIndexRequest, call: Call) -> pb.GetIndexResponse:
+        first = next(self._located(request.catalog, request.lens, RowSelection()))
+        return pb.GetIndexResponse(index=first.index)
+
+    def ExportVectors(
+        self, request: pb.ExportVectorsRequest, _: Call
+    ) -> Iterator[pb.ExportVectorsResponse]:
+        parts = self._located(request.catalog, request.lens, RowSelection())
+        index = next(parts).index
+        yield pb.ExportVectorsResponse(index=index)
+        step = _EXPORT_BYTES // (4 * max(index.dimension, 128))
+        for part in parts:
+            rows = ArraySet.of(self._context.blobs, [part.locations])
+            vectors = rows.read().astype("<f4", copy=False)
+            for start in range(0, len(rows), step):
+                ids, values = rows.ids[start : start + step], vectors[start : start + step]
+                yield pb.ExportVectorsResponse(index=index, item_ids=ids, vectors=values.tobytes())
+
+    def LocateVectors(
+        self, request: pb.LocateVectorsRequest, _: Call
+    ) -> Iterator[pb.LocateVectorsResponse]:
+        return self._located(request.catalog, request.lens, request.selection)
+
+    def FindDuplicates(
+        self, request: pb.FindDuplicatesRequest, _: Call
+    ) -> pb.FindDuplicatesResponse:
+        self._context.require_catalog(request.catalog)
+        if not 0 <= request.max_distance <= 1:
+            raise InvalidArgument(f"max_distance is {request.max_distance}; it can be from 0 to 1")
+        params = {"distance": request.max_distance or duplicates.DEFAULT_DISTANCE}
+
+        def start(tx: Transaction) -> pb.FindDuplicatesResponse:
+            operation = tx.start(duplicates.SCAN_JOB, request.catalog, params=params)
+            return pb.FindDuplicatesResponse(operation=operation)
+
+        return self._context.once(request, pb.FindDuplicatesResponse, start)
+
+    def ListDuplicateGroups(
+        self, request: pb.ListDuplicateGroupsRequest, _: Call
+    ) -> pb.ListDuplicateGroupsResponse:
+        self._context.require_catalog(request.catalog)
+        with self._context.read() as sql:
+            return duplicates.list_page(sql, request)
+
+    def DismissDuplicates(
+        self, request: pb.DismissDuplicatesRequest, _: Call
+    ) -> pb.DismissDuplicatesResponse:
+        ids = sorted(set(request.item_ids))
+        if not 2 <= len(ids) <= 1000:
+            raise InvalidArgument("name from 2 to 1,000 different items")
+        if unknown := set(ids) - {item.id for item in self._context.items(request.catalog, ids)}:
+            raise NotFound(f"the catalog {request.catalog!r} has no item {min(unknown)!r}")
+
+        def dismiss(tx: Transaction) -> pb.DismissDuplicatesResponse:
+            duplicates.dismiss(tx, request.catalog, ids)
+            return pb.DismissDuplicatesResponse()
+
+        return self._context.once(request, pb.DismissDuplicatesResponse, dismiss)
+
+    def _located(
+        self, catalog: str, lens: str, selection: RowSelection
+    ) -> Iterator[pb.LocateVectorsResponse]:
+        with self._context.read() as sql:
+            index = indexes.live(sql, catalog, lens)
+            if index is None:
+                indexes.require_lens(self._context, catalog, lens)
+            yield from indexes.located(sql, index, selection)

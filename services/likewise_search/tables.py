@@ -1,0 +1,62 @@
+"""The search service's tables."""
+
+import sqlalchemy as sa
+
+from likewise_runtime.locations import location_columns
+from likewise_runtime.tables import NAMING
+
+metadata = sa.MetaData(naming_convention=NAMING)
+
+# `state` is "building", "live" or "retired". `built_count` is the size when it was last built
+# whole, and `changed` when it entered its state.
+indexes = sa.Table(
+    "search_indexes",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("catalog", sa.Text, nullable=False),
+    sa.Column("lens", sa.Text, nullable=False),
+    sa.Column("state", sa.Text, nullable=False),
+    sa.Column("metric_version", sa.Integer, nullable=False),
+    sa.Column("weights_key", sa.Text, nullable=False),
+    sa.Column("dimension", sa.Integer, nullable=False, default=0),
+    sa.Column("item_count", sa.BigInteger, nullable=False, default=0),
+    sa.Column("built_count", sa.BigInteger, nullable=False, default=0),
+    sa.Column("changed", sa.Double, nullable=False),
+    sa.Index(None, "catalog", "lens"),
+)
+
+vector_rows = sa.Table(
+    "vector_rows",
+    metadata,
+    sa.Column("index_id", sa.Text, primary_key=True),
+    *location_columns(),
+    sa.Index(None, "index_id", "position", "sample_key"),
+)
+
+# Items that changed while an index was being built; it catches up on them before it goes live.
+missed_items = sa.Table(
+    "missed_items",
+    metadata,
+    sa.Column("index_id", sa.Text, primary_key=True),
+    sa.Column("item_id", sa.Text, primary_key=True),
+)
+
+duplicate_members = sa.Table(
+    "duplicate_members",
+    metadata,
+    sa.Column("catalog", sa.Text, primary_key=True),
+    sa.Column("item_id", sa.Text, primary_key=True),
+    sa.Column("hash", sa.Text, nullable=False),
+    sa.Column("group_number", sa.Integer, nullable=False),
+    sa.Column("distance", sa.Double, nullable=False),
+    sa.Index(None, "catalog", "group_number"),
+)
+
+# Two items that share a dismissal are not duplicates of each other.
+dismissals = sa.Table(
+    "duplicate_dismissals",
+    metadata,
+    sa.Column("catalog", sa.Text, primary_key=True),
+    sa.Column("item_id", sa.Text, primary_key=True),
+    sa.Column("dismissal", sa.Text, primary_key=True),
+)

@@ -1,0 +1,75 @@
+"""The interface to Qdrant. A collection holds one index's points, and can always be rebuilt."""
+
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from likewise_core.arrays import Floats
+
+GRAPH_FROM_POINTS = 20_000
+"""Below this many points an exact scan is about as quick as a graph, and needs no building."""
+
+
+@dataclass(frozen=True)
+class Points:
+    """One point an image."""
+
+    item_ids: Sequence[str]
+    positions: Sequence[int]
+    hashes: Sequence[str]
+    vectors: Floats
+    tags: Mapping[str, Sequence[str]]
+
+    def described(self) -> Iterable[tuple[str, list[float], dict[str, Any]]]:
+        """Each point's id, vector and payload."""
+        rows = zip(self.item_ids, self.positions, self.hashes, self.vectors, strict=True)
+        for item, position, image_hash, vector in rows:
+            payload = {"item": item, "hash": image_hash, "tags": list(self.tags.get(item, ()))}
+            yield point_id(item, position), vector.tolist(), payload
+
+
+@dataclass(frozen=True)
+class Hit:
+    item_id: str
+    image_hash: str
+    distance: float
+
+
+def point_id(item_id: str, position: int) -> str:
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, f"{position}:{item_id}"))
+
+
+class Builder(Protocol):
+    """Can be pickled, so that a collection is filled and its graph built in another process."""
+
+    def build(self, name: str, dimension: int, batches: Iterable[Points]) -> None: ...
+
+
+class VectorStore(Protocol):
+    @property
+    def builder(self) -> Builder: ...
+
+    def count(self, name: str) -> int | None:
+        """The number of points, or None if the collection is missing or damaged."""
+
+    def replace(self, name: str, item_ids: Sequence[str], points: Points) -> None:
+        """Makes `points` the only points of these items."""
+
+    def set_tags(self, name: str, tags: Mapping[str, Sequence[str]]) -> None: ...
+
+    def search(
+        self,
+        name: str,
+        vector: Floats,
+        limit: int,
+        tags: Sequence[str] = (),
+        among: Sequence[str] | None = None,
+    ) -> list[Hit]:
+        """The nearest points that have all `tags` and belong to the items `among`."""
+
+    def names(self) -> list[str]: ...
+
+    def drop(self, name: str) -> None: ...
+
+    def close(self) -> None: ...

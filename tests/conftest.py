@@ -1,0 +1,53 @@
+"""One real embedded system serves the whole test run. Each test gets a catalog of its own."""
+
+import os
+import uuid
+
+import pytest
+from click.testing import CliRunner
+
+from likewise import Client
+from likewise_cli.system import System
+from likewise_runtime.settings import Settings
+from tests.photos import products
+
+for name in [name for name in os.environ if name.startswith("LIKEWISE_")]:
+    if not name.startswith("LIKEWISE_TEST_"):
+        del os.environ[name]
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+
+@pytest.fixture(scope="session")
+def system(tmp_path_factory):
+    with System(Settings(home=tmp_path_factory.mktemp("home"))) as running:
+        yield running
+
+
+@pytest.fixture
+def client(system):
+    """A client of a new, empty catalog."""
+    with Client(system.address, catalog=f"test-{uuid.uuid4().hex[:8]}") as connected:
+        connected.catalogs.create(connected.catalog)
+        yield connected
+        if connected.catalog in [catalog.name for catalog in connected.catalogs.list()]:
+            connected.catalogs.delete(connected.catalog)
+
+
+@pytest.fixture
+def stocked(client):
+    """The same, with 36 untagged products and every service caught up."""
+    client.items.ingest(products())
+    client.operations.settle()
+    return client
+
+
+@pytest.fixture
+def likewise(client):
+    """Runs a command in this process, on the client's catalog. Returns click's Result."""
+    from likewise_cli.main import cli
+
+    def run(*arguments):
+        target = ["--server", client.address, "--catalog", client.catalog]
+        return CliRunner().invoke(cli, [*target, *map(str, arguments)], catch_exceptions=False)
+
+    return run
