@@ -5,8 +5,11 @@ from typing import Self, cast
 import grpc
 
 from likewise._channel import ScopedChannel
+from likewise.answers import Answers
 from likewise.catalogs import Catalogs
 from likewise.items import Items
+from likewise.lenses import Lenses
+from likewise.metrics import Metrics
 from likewise.operations import Operations
 from likewise.search import Search
 from likewise.stubs import Stubs, open_channel
@@ -35,6 +38,9 @@ class Client:
         self.rpc = Stubs(lambda _service: cast(grpc.Channel, scoped))
         self.catalogs = Catalogs(self.rpc)
         self.items = Items(self.rpc)
+        self.lenses = Lenses(self.rpc)
+        self.answers = Answers(self.rpc)
+        self.metrics = Metrics(self.rpc)
         self.operations = Operations(self.rpc)
         self.search = Search(self.rpc)
 

@@ -1,0 +1,76 @@
+"""Fits metrics to parts of a lens's material. Runs in a child process."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from likewise_core.arrays import Bools, Features, Progress
+from likewise_core.metric import Answers, Metric, fit_metric
+from likewise_core.people import FOLDS, Weighing, weigh_answers
+from likewise_training.material import Material
+
+RESNETS = {"resnet20": (20, 28), "resnet110": (110, 128)}
+"""Depth and image size, as in the 2019 paper."""
+
+_STEPS_PER_FIT = 100
+
+
+@dataclass
+class Learner:
+    """No fit sees a validation answer."""
+
+    material: Material
+    features: Features
+    progress: Progress
+    planned_fits: int
+    epochs: int = 0
+    _fits: int = field(default=0, init=False)
+
+    def weigh(self) -> Weighing:
+        """Cross-validates the default method, and from that weighs each person's answers."""
+        m = self.material
+        return weigh_answers(
+            self.features, m.answers, m.annotators, m.answer_folds, self.fit_without
+        )
+
+    def fit_without(self, answers: Answers, fold: int, earliest: Bools | None = None) -> Metric:
+        m = self.material
+        chosen = m.answer_folds != fold
+        evidence = self._evidence(answers, chosen if earliest is None else chosen & earliest, fold)
+        labels = [
+            own if f != fold else set() for own, f in zip(m.labels, m.item_folds, strict=True)
+        ]
+        metric = fit_metric(
+            self.features, evidence, labels if any(labels) else None, progress=self._report
+        )
+        self._fits += 1
+        return metric
+
+    def fit(self, method: str, answers: Answers, earliest: Bools | None = None) -> Metric:
+        """On all the material, or on all but the answers outside `earliest`."""
+        if method not in RESNETS:
+            return self.fit_without(answers, FOLDS, earliest)
+        from likewise_core.deep import Schedule, fit_resnet
+
+        chosen = np.ones(len(answers), bool) if earliest is None else earliest
+        evidence = self._evidence(answers, chosen, FOLDS)
+        evidence = evidence[~evidence.ties]
+        metric = fit_resnet(
+            self.features["pixels"],
+            evidence.triplets,
+            evidence.weights,
+            depth=RESNETS[method][0],
+            schedule=replace(Schedule(), epochs=self.epochs or Schedule.epochs),
+            progress=self._report,
+        )
+        self._fits += 1
+        return metric
+
+    def _evidence(self, answers: Answers, chosen: Bools, fold: int) -> Answers:
+        m = self.material
+        used = answers[chosen & ~m.validation & (answers.weights > 0)]
+        return Answers.concatenate([used, m.constraints[m.constraint_folds != fold]])
+
+    def _report(self, done: int, total: int) -> None:
+        steps = max(self.planned_fits, self._fits + 1) * _STEPS_PER_FIT
+        self.progress(self._fits * _STEPS_PER_FIT + _STEPS_PER_FIT * done // max(1, total), steps)

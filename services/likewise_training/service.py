@@ -1,0 +1,166 @@
+"""The training service: its RPCs, events and operations."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import grpc
+import sqlalchemy as sa
+
+from likewise.v1 import training_pb2 as pb
+from likewise.v1 import triplets_pb2
+from likewise_runtime.answers import check_method
+from likewise_runtime.context import Context
+from likewise_runtime.errors import InvalidArgument
+from likewise_runtime.events import Event, Topic
+from likewise_runtime.paging import page
+from likewise_runtime.run import Run
+from likewise_runtime.service import Service
+from likewise_runtime.transaction import Transaction
+from likewise_training import tables
+from likewise_training.versions import Versions
+
+Call = grpc.ServicerContext
+
+_TRAIN = "train"
+_COMPARE = "compare-metrics"
+_MOST_EPOCHS = 10_000
+_NO_CURVE = pb.LearningCurve(
+    trend=pb.LEARNING_TREND_UNCLEAR, advice="The curve appears after a few dozen answers."
+)
+
+# Seconds to wait for more of the same. Photos matter because answers and tags depend on them.
+_DELAYS = {
+    Topic.ANSWERS_RECORDED: 5,
+    Topic.LENS_CREATED: 5,
+    Topic.TREE_EDITED: 15,
+    Topic.TAGS_CHANGED: 30,
+    Topic.ITEMS_EMBEDDED: 30,
+}
+
+
+def build(context: Context) -> Service:
+    return Service(
+        servicer=TrainingServicer(context),
+        tables=tables.metadata,
+        handlers=dict.fromkeys(_DELAYS, partial(_schedule_training, context)),
+        jobs=dict.fromkeys((_TRAIN, _COMPARE), partial(_perform, context)),
+    )
+
+
+def _perform(context: Context, run: Run) -> pb.TrainingResult | pb.MetricComparison | None:
+    from likewise_training.jobs import compare, train
+
+    job = train if run.kind == _TRAIN else compare
+    return job(context, run, _lens_of(context, run.catalog, run.lens))
+
+
+def _lens_of(context: Context, catalog: str, lens: str) -> triplets_pb2.Lens:
+    """Fails with NOT_FOUND for an unknown catalog or lens."""
+    request = triplets_pb2.GetLensRequest(catalog=catalog, lens=lens)
+    return context.peers.triplets.GetLens(request).lens
+
+
+def _schedule_training(context: Context, event: Event) -> None:
+    request = triplets_pb2.ListLensesRequest(catalog=event.catalog, page_size=1000)
+    names = [event.lens] if event.lens else []
+    if not names:
+        lenses = context.peers.triplets.ListLenses(request).lenses
+        tags_only = event.topic == Topic.TAGS_CHANGED
+        names = [lens.name for lens in lenses if lens.learn_from_tags or not tags_only]
+    with context.write() as tx:
+        for name in names:
+            tx.schedule(_TRAIN, event.catalog, name, delay=_DELAYS[event.topic])
+
+
+class TrainingServicer:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def TrainMetric(self, request: pb.TrainMetricRequest, _: Call) -> pb.TrainMetricResponse:
+        lens = _lens_of(self._context, request.catalog, request.lens)
+        check_method(request.method or lens.method)
+        if not 0 <= request.epochs <= _MOST_EPOCHS:
+            raise InvalidArgument(f"epochs is {request.epochs}; use 1 to {_MOST_EPOCHS:,}")
+        params = {"method": request.method, "promote": request.promote, "epochs": request.epochs}
+
+        def act(tx: Transaction) -> pb.TrainMetricResponse:
+            operation = tx.start(_TRAIN, request.catalog, request.lens, params)
+            return pb.TrainMetricResponse(operation=operation)
+
+        return self._context.once(request, pb.TrainMetricResponse, act)
+
+    def GetLiveMetric(self, request: pb.GetLiveMetricRequest, _: Call) -> pb.GetLiveMetricResponse:
+        with self._versions(request.catalog, request.lens) as versions:
+            return pb.GetLiveMetricResponse(metric=versions.get())
+
+    def GetMetric(self, request: pb.GetMetricRequest, _: Call) -> pb.GetMetricResponse:
+        with self._versions(request.catalog, request.lens) as versions:
+            return pb.GetMetricResponse(metric=versions.get(request.version))
+
+    def ListMetrics(self, request: pb.ListMetricsRequest, _: Call) -> pb.ListMetricsResponse:
+        with self._versions(request.catalog, request.lens) as versions:
+            metrics, token = versions.page(request)
+        return pb.ListMetricsResponse(metrics=metrics, next_page_token=token)
+
+    def CompareMetrics(
+        self, request: pb.CompareMetricsRequest, _: Call
+    ) -> pb.CompareMetricsResponse:
+        wanted = request.candidate_version if request.HasField("candidate_version") else None
+        with self._versions(request.catalog, request.lens) as versions:
+            baseline, candidate = versions.get(request.baseline_version), versions.get(wanted)
+        params = {"baseline": baseline.version, "candidate": candidate.version}
+
+        def act(tx: Transaction) -> pb.CompareMetricsResponse:
+            operation = tx.start(_COMPARE, request.catalog, request.lens, params)
+            return pb.CompareMetricsResponse(operation=operation)
+
+        return self._context.once(request, pb.CompareMetricsResponse, act)
+
+    def RollBackMetric(
+        self, request: pb.RollBackMetricRequest, _: Call
+    ) -> pb.RollBackMetricResponse:
+        _lens_of(self._context, request.catalog, request.lens)
+
+        def act(tx: Transaction) -> pb.RollBackMetricResponse:
+            versions = Versions(tx.sql, request.catalog, request.lens)
+            version = request.version if request.HasField("version") else versions.previous()
+            versions.make_live(tx, version, held=True)
+            return pb.RollBackMetricResponse(metric=versions.get())
+
+        return self._context.once(request, pb.RollBackMetricResponse, act)
+
+    def ReleaseMetric(self, request: pb.ReleaseMetricRequest, _: Call) -> pb.ReleaseMetricResponse:
+        _lens_of(self._context, request.catalog, request.lens)
+
+        def act(tx: Transaction) -> pb.ReleaseMetricResponse:
+            versions = Versions(tx.sql, request.catalog, request.lens)
+            if versions.state().held:
+                versions.set_state(held=False, studied=b"")
+                tx.schedule(_TRAIN, request.catalog, request.lens)
+            return pb.ReleaseMetricResponse(metric=versions.get())
+
+        return self._context.once(request, pb.ReleaseMetricResponse, act)
+
+    def GetLearningCurve(
+        self, request: pb.GetLearningCurveRequest, _: Call
+    ) -> pb.GetLearningCurveResponse:
+        with self._versions(request.catalog, request.lens) as versions:
+            stored = versions.state().curve
+        curve = pb.LearningCurve.FromString(stored) if stored else _NO_CURVE
+        return pb.GetLearningCurveResponse(curve=curve)
+
+    def ListAnnotators(
+        self, request: pb.ListAnnotatorsRequest, _: Call
+    ) -> pb.ListAnnotatorsResponse:
+        query = sa.select(tables.annotators).filter_by(catalog=request.catalog, lens=request.lens)
+        with self._versions(request.catalog, request.lens) as versions:
+            rows, token = page(versions.sql, query, request, [tables.annotators.c.name])
+        people = [pb.Annotator.FromString(row.report) for row in rows]
+        return pb.ListAnnotatorsResponse(annotators=people, next_page_token=token)
+
+    @contextmanager
+    def _versions(self, catalog: str, lens: str) -> Iterator[Versions]:
+        _lens_of(self._context, catalog, lens)
+        with self._context.read() as sql:
+            yield Versions(sql, catalog, lens)

@@ -1,0 +1,58 @@
+"""A summary of what a training saw, to tell whether another is worth its cost."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import safetensors.numpy
+
+from likewise_core.arrays import Ints
+
+# For each kind of material, the least number and share of changes that start a training. With
+# shares, trainings and versions grow with the logarithm of the answers.
+_ENOUGH = {
+    "answers": (10, 0.1),
+    "constraints": (1, 0.0),
+    "labels": (10, 0.05),
+    "photos": (50, 0.5),
+    "settings": (1, 0.0),
+}
+
+
+def stable_hash(*parts: object) -> int:
+    """63 bits that are the same in every process and release."""
+    return int.from_bytes(hashlib.sha256(json.dumps(parts).encode()).digest()[:8], "big") >> 1
+
+
+@dataclass(frozen=True)
+class Signature:
+    hashes: dict[str, Ints]
+
+    @classmethod
+    def of(cls, **kinds: Iterable[object]) -> "Signature":
+        hashes = {kind: [stable_hash(piece) for piece in kinds[kind]] for kind in _ENOUGH}
+        return cls({kind: np.unique(np.array(own, np.int64)) for kind, own in hashes.items()})
+
+    def dump(self) -> bytes:
+        return safetensors.numpy.save(self.hashes)
+
+    def fingerprint(self, method: str, epochs: int) -> str:
+        """Equal for two trainings that would give the same metric."""
+        digest = hashlib.sha256(f"{method} {epochs}".encode())
+        for kind in ("answers", "constraints", "labels", "photos"):
+            digest.update(kind.encode() + self.hashes[kind].tobytes())
+        return digest.hexdigest()
+
+    def has_moved_on_from(self, earlier: bytes) -> bool:
+        if not earlier:
+            return len(self.hashes["answers"]) >= _ENOUGH["answers"][0] or any(
+                len(self.hashes[kind]) >= _ENOUGH[kind][0] for kind in ("constraints", "labels")
+            )
+        before = safetensors.numpy.load(earlier)
+        return any(
+            len(np.setxor1d(before[kind], self.hashes[kind]))
+            >= max(count, share * len(before[kind]))
+            for kind, (count, share) in _ENOUGH.items()
+        )

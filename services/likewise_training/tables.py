@@ -1,0 +1,41 @@
+"""The training service's tables. Reports are stored as their API messages."""
+
+import sqlalchemy as sa
+
+from likewise_runtime.tables import NAMING
+
+metadata = sa.MetaData(naming_convention=NAMING)
+
+# A lens without a row is at version 0. `studied` is the Signature of the last training's material.
+states = sa.Table(
+    "training_lenses",
+    metadata,
+    sa.Column("catalog", sa.Text, primary_key=True),
+    sa.Column("lens", sa.Text, primary_key=True),
+    sa.Column("live_version", sa.Integer, nullable=False, default=0),
+    sa.Column("held", sa.Boolean, nullable=False, default=False),
+    sa.Column("curve", sa.LargeBinary, nullable=False, default=b""),
+    sa.Column("studied", sa.LargeBinary, nullable=False, default=b""),
+)
+
+# `fold_keys` are the blobs of the same fit with each cross-validation fold left out.
+metrics = sa.Table(
+    "training_metrics",
+    metadata,
+    sa.Column("catalog", sa.Text, primary_key=True),
+    sa.Column("lens", sa.Text, primary_key=True),
+    sa.Column("version", sa.Integer, primary_key=True),
+    sa.Column("fingerprint", sa.Text, nullable=False),
+    sa.Column("has_been_live", sa.Boolean, nullable=False),
+    sa.Column("fold_keys", sa.JSON, nullable=False),
+    sa.Column("result", sa.LargeBinary, nullable=False),
+)
+
+annotators = sa.Table(
+    "training_annotators",
+    metadata,
+    sa.Column("catalog", sa.Text, primary_key=True),
+    sa.Column("lens", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("report", sa.LargeBinary, nullable=False),
+)

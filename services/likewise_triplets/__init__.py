@@ -1,0 +1,1 @@
+"""Lenses, the questions that they ask, and people's answers."""

@@ -1,0 +1,77 @@
+"""What makes two questions the same, and which questions are kept for validation."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from likewise.v1 import triplets_pb2 as pb
+from likewise_runtime.errors import InvalidArgument
+from likewise_runtime.records import chunks
+from likewise_triplets.tables import answers, leases
+
+Shown = Sequence[Sequence[str]]
+"""Three pairs of item id and image hash, the anchor first."""
+
+# Changing either would train on answers that judged earlier versions, or the other way round.
+VALIDATION_ONE_IN = 10
+_KEY_DIGITS = 32
+
+_LONGEST_NAME = 200
+
+
+@dataclass(frozen=True)
+class Scope:
+    """One lens of one catalog."""
+
+    catalog: str
+    lens: str
+
+    def select(
+        self, table: sa.Table, *columns: sa.ColumnElement[Any]
+    ) -> sa.Select[*tuple[Any, ...]]:
+        return sa.select(*columns or [table]).select_from(table).where(self.rows_of(table))
+
+    def rows_of(self, table: sa.Table) -> sa.ColumnElement[bool]:
+        return sa.and_(table.c.catalog == self.catalog, table.c.lens == self.lens)
+
+    def question_row(self, shown: Shown, purpose: int) -> dict[str, Any]:
+        place = {"catalog": self.catalog, "lens": self.lens}
+        return place | {"key": key_of(shown), "shown": shown, "purpose": purpose}
+
+
+def key_of(shown: Shown) -> str:
+    anchor, *options = (item_id for item_id, _ in shown)
+    return hashlib.sha256(json.dumps([anchor, *sorted(options)]).encode()).hexdigest()[:_KEY_DIGITS]
+
+
+def is_validation(key: str) -> bool:
+    """A property of the question, so that no repeat, export or import can cross the split."""
+    return int(key, 16) % VALIDATION_ONE_IN == 0
+
+
+def asked_keys(
+    sql: sa.Connection, scope: Scope, keys: Sequence[str], annotator: str | None = None
+) -> set[str]:
+    """Those of `keys` that this person, or anyone, has answered or holds."""
+    asked: set[str] = set()
+    for table, counts in ((answers, answers.c.retracted.is_(None)), (leases, leases.c.open)):
+        for chunk in chunks(keys):
+            query = scope.select(table, table.c.key, table.c.annotator, counts)
+            rows = sql.execute(query.where(table.c.key.in_(chunk)))
+            asked.update(key for key, who, counted in rows if counted and annotator in (None, who))
+    return asked
+
+
+def shown_messages(shown: Shown) -> list[pb.ShownItem]:
+    return [pb.ShownItem(item_id=item_id, image_hash=image) for item_id, image in shown]
+
+
+def annotator_name(name: str) -> str:
+    name = name.strip()
+    if len(name) > _LONGEST_NAME or "\0" in name:
+        raise InvalidArgument(f"an annotator's name is text of at most {_LONGEST_NAME} characters")
+    return name

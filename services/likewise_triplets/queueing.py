@@ -1,0 +1,40 @@
+"""When a lens's queue of questions is refilled, and how long it is."""
+
+import time
+
+import sqlalchemy as sa
+
+from likewise_runtime.transaction import Transaction
+from likewise_triplets.identity import Scope
+from likewise_triplets.tables import leases, queue
+
+KIND = "choose-questions"
+LEASE_S = 600
+
+_SHORTEST_QUEUE, _LONGEST_QUEUE = 100, 1000
+_BUSY_WINDOW_S = 30
+
+
+def refill_if_low(tx: Transaction, scope: Scope) -> None:
+    left = tx.sql.execute(scope.select(queue, sa.func.count())).scalar_one()
+    low = left < queue_length(tx.sql, scope) / 2
+    if low and not tx.open_operations(KIND, scope.catalog, scope.lens):
+        tx.schedule(KIND, scope.catalog, scope.lens)
+
+
+def refresh(tx: Transaction, scope: Scope) -> None:
+    """The queue is out of date: renews it while people are answering, and otherwise drops it."""
+    if _leases_within(tx.sql, scope, LEASE_S):
+        tx.schedule(KIND, scope.catalog, scope.lens, delay=5)
+    else:
+        tx.sql.execute(queue.delete().where(scope.rows_of(queue)))
+
+
+def queue_length(sql: sa.Connection, scope: Scope) -> int:
+    """Short, so that picks follow the answers closely, unless many people are drawing on it."""
+    return min(max(_SHORTEST_QUEUE, _leases_within(sql, scope, _BUSY_WINDOW_S)), _LONGEST_QUEUE)
+
+
+def _leases_within(sql: sa.Connection, scope: Scope, seconds: float) -> int:
+    recent = scope.select(leases, sa.func.count()).where(leases.c.leased > time.time() - seconds)
+    return int(sql.execute(recent).scalar_one())

@@ -1,0 +1,185 @@
+import json
+
+import grpc
+import numpy as np
+import pytest
+
+from likewise import LikewiseError, NewItem
+from likewise.v1 import training_pb2 as pb
+from tests.answering import COLOUR, SHAPE, agreement, answer_questions, simulated
+from tests.photos import photo, products
+
+
+def train(client, *arguments, **options):
+    operation = client.metrics.train(*arguments, **options)
+    result = client.operations.result(operation, pb.TrainingResult)
+    client.operations.settle()
+    return result
+
+
+def versions(client):
+    return [metric.version for metric in client.metrics.all()]
+
+
+def teach(client, answers):
+    client.answers.add(answers)
+    client.operations.settle()
+
+
+def test_with_nothing_to_learn_from_version_0_stays_and_training_says_why(stocked):
+    assert (versions(stocked), stocked.metrics.live().method) == ([0], "backbone")
+    assert stocked.metrics.learning_curve().trend == pb.LEARNING_TREND_UNCLEAR
+    with pytest.raises(LikewiseError, match="nothing to learn from") as caught:
+        train(stocked)
+    assert caught.value.code == grpc.StatusCode.FAILED_PRECONDITION
+    with pytest.raises(LikewiseError, match="nothing before it"):
+        stocked.metrics.roll_back()
+    with pytest.raises(LikewiseError, match="no metric version 4"):
+        stocked.metrics.roll_back(4)
+    with pytest.raises(LikewiseError, match="unknown method 'vgg'"):
+        stocked.metrics.train("vgg")
+
+
+def test_answers_alone_lead_to_a_better_metric_and_then_the_system_goes_quiet(stocked):
+    before = agreement(stocked)
+    answer_questions(stocked, 120)
+    stocked.operations.settle()
+    live = stocked.metrics.live()
+    assert live.version > 0 and stocked.search.index().metric_version == live.version
+    assert agreement(stocked) > max(0.9, before + 0.1)
+    assert not stocked.operations.backlog().ListFields()
+
+
+def test_training_again_makes_no_new_version_and_validation_is_never_trained_on(stocked):
+    teach(stocked, simulated(200))
+    result = train(stocked)
+    assert versions(stocked) == [1, 0] and result.metric.live and result.comparison.better
+    assert result.comparison.cross_validated and result.comparison.candidate.held_out_count == 200
+    held_out = sum(answer.validation for answer in stocked.answers.all())
+    assert held_out > 0 and result.metric.answer_count == 200 - held_out
+    teach(stocked, simulated(3, seed=1))
+    assert versions(stocked) == [1, 0]
+
+    curve = stocked.metrics.learning_curve()
+    assert [point.answer_count for point in curve.points] == [0, 25, 50, 100, 200]
+    assert curve.points[-1].accuracy.low > curve.points[0].accuracy.high
+
+
+def test_the_curve_says_when_to_stop(stocked):
+    teach(stocked, simulated(800))
+    curve = stocked.metrics.learning_curve()
+    assert curve.trend == pb.LEARNING_TREND_LEVELLED_OFF and "stopped helping" in curve.advice
+
+
+def test_a_candidate_that_is_no_better_goes_live_only_by_force(stocked):
+    teach(stocked, simulated(5))
+    result = train(stocked)
+    assert not result.metric.live and stocked.search.index().metric_version == 0
+    forced = train(stocked, promote=True)
+    assert forced.metric.live and "on request" in forced.metric.reason
+    assert versions(stocked) == [1, 0] and stocked.search.index().metric_version == 1
+
+
+def test_no_version_is_judged_on_answers_that_it_has_memorised(stocked):
+    noise = simulated(60, guessing=True)
+    stocked.answers.add(noise * 5)
+    forced = train(stocked, promote=True)
+    assert 0.3 < forced.comparison.candidate.accuracy.value < 0.68
+    compared = stocked.operations.result(stocked.metrics.compare(1, 0), pb.MetricComparison)
+    assert compared.baseline == forced.comparison.candidate
+
+
+def test_a_rollback_holds_until_it_is_released(stocked):
+    teach(stocked, simulated(100))
+    assert stocked.metrics.roll_back().version == 0
+    teach(stocked, simulated(100, seed=1))
+    assert stocked.metrics.live().held and stocked.search.index().metric_version == 0
+    assert versions(stocked) == [1, 0]
+    assert "A rollback holds version 0" in train(stocked).metric.reason
+    stocked.metrics.release()
+    stocked.operations.settle()
+    assert versions(stocked) == [2, 1, 0] and stocked.search.index().metric_version == 2
+    assert stocked.metrics.roll_back().version == 1
+
+
+def test_each_lens_learns_its_own_question(stocked):
+    stocked.lenses.create("shape", "Which is more alike in shape?")
+    by_shape = stocked.using(lens="shape")
+    by_shape.answers.add(simulated(150, SHAPE))
+    teach(stocked, simulated(150, COLOUR))
+    assert agreement(stocked, COLOUR) > 0.9 and agreement(by_shape, SHAPE) > 0.9
+    assert agreement(by_shape, COLOUR) < 0.8
+
+
+def test_tags_teach_only_the_lenses_that_allow_it(client):
+    client.lenses.create("style", "Which is more alike in style?")
+    client.items.ingest(NewItem(p.id, p.images, tags=[p.id.split("-")[COLOUR]]) for p in products())
+    client.operations.settle()
+    live = client.metrics.live()
+    assert (live.version, live.answer_count, live.tagged_item_count) == (1, 0, 36)
+    assert agreement(client) > 0.85
+    assert versions(client.using(lens="style")) == [0]
+
+
+def test_someone_who_guesses_is_flagged_and_not_learned_from(stocked):
+    careful = simulated(100, annotator="a", seed=1) + simulated(100, annotator="b", seed=2)
+    teach(stocked, careful + simulated(150, annotator="c", seed=3, guessing=True))
+    people = list(stocked.metrics.annotators())
+    assert [(p.name, p.answer_count, p.flagged) for p in people] == [
+        ("a", 100, False),
+        ("b", 100, False),
+        ("c", 150, True),
+    ]
+    assert people[2].weight == 0 and people[2].reliability.high < people[0].reliability.low
+    assert stocked.metrics.live().answer_count <= 200 and agreement(stocked) > 0.9
+
+
+def test_answers_wait_for_their_photos_to_return(stocked):
+    answers = simulated(100)
+    teach(stocked, answers)
+    changed = {"disc-red-0", "bars-blue-1"}
+    stocked.items.delete(["disc-red-0"])
+    stocked.items.ingest([NewItem("bars-blue-1", [photo("disc", "green", 77)])])
+    stocked.operations.settle(["embedding"])
+    assert train(stocked).stale_answer_count == sum(bool(changed & set(a)) for a in answers) > 0
+    assert len(list(stocked.answers.all())) == 100
+    stocked.items.ingest(products())
+    stocked.operations.settle(["embedding"])
+    assert train(stocked).stale_answer_count == 0
+
+
+def test_a_resnet_is_served_like_any_other_metric(stocked):
+    stocked.answers.add(simulated(100))
+    result = train(stocked, "resnet20", promote=True, epochs=6)
+    assert not result.comparison.cross_validated
+    assert stocked.metrics.live().method == "resnet20"
+    vectors = stocked.search.vectors()[1]
+    assert vectors.shape == (36, 8) and np.isfinite(vectors).all() and agreement(stocked) > 0.85
+    (match,) = stocked.search.similar(photo("disc", "blue", 2), 1)
+    assert match.item_id == "disc-blue-2" and match.distance < 0.01
+
+
+def test_the_commands_train_compare_roll_back_and_evaluate(client, likewise):
+    client.lenses.update(learn_from_tags=False)
+    client.items.ingest(products(tagged=True))
+    client.answers.add(simulated(150, annotator="buyer"))
+    assert "Version 1 is live." in likewise("train").stdout
+    assert "beats version 0" in likewise("metrics", "compare", 0).stdout
+    assert "buyer" in likewise("annotators").stdout
+
+    report = json.loads(likewise("evaluate", "--json").stdout)
+    assert report["against_no_answers"]["accuracy_gain"]["low"] > 0
+    assert report["tagger"]["held_out_count"] > 0
+    (tree,) = report["tree"]
+    assert (tree["category_depth"], tree["categories"], len(tree["nmi_by_level"])) == (2, 3, 5)
+    assert "level 5" in likewise("evaluate").stdout
+
+    assert "Version 0 is live" in likewise("metrics", "rollback").stdout
+    assert "live, held" in likewise("metrics", "list").stdout.splitlines()[-1]
+    assert "Version 1 is live" in likewise("metrics", "release").stdout
+
+
+def test_evaluate_says_what_an_empty_catalog_lacks(likewise):
+    result = likewise("evaluate")
+    assert result.exit_code == 0
+    assert "no answers or tags" in result.stdout and "no categories" in result.stdout
