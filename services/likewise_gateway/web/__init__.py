@@ -1,0 +1,1 @@
+"""The web app: a plain client of the gateway's gRPC address."""
