@@ -28,6 +28,31 @@ class Settings(BaseSettings):
         "", description="Private address ranges, comma-separated, that image URLs may point at."
     )
 
+    host: str = Field("127.0.0.1", description="The address that servers bind.")
+    peers: str = Field(
+        "",
+        description="Where `serve NAME` finds the other services: NAME=TARGET entries, separated "
+        "by spaces, and for the rest one gRPC target with {service} in it.",
+    )
+    database_url: str = Field(
+        "", repr=False, description="postgresql://USER:PASSWORD@HOST/DATABASE. Empty is SQLite."
+    )
+    redis_url: str = Field(
+        "", repr=False, description="redis:// or rediss://. Empty reads events from the outbox."
+    )
+    blob_url: str = Field(
+        "", description="s3://BUCKET/PREFIX (with the AWS_* variables) or a folder."
+    )
+    blob_cache_mb: int = Field(4096, ge=1, description="Local copies of S3 blobs, in the home.")
+    qdrant_url: str = Field("", description="A Qdrant server. Empty is Qdrant Edge, in the home.")
+    qdrant_api_key: str = Field("", repr=False, description="The Qdrant server's API key.")
+    qdrant_ca_file: str = Field("", description="The authority of Qdrant's TLS certificate.")
+    torchserve_url: str = Field("", description="TorchServe's inference URL. Empty is in process.")
+    ray_address: str = Field("", description="A Ray cluster. Empty trains in child processes.")
+    lease_seconds: float = Field(
+        30, ge=1, description="How long a silent replica keeps its events and operations."
+    )
+
     @field_validator("home")
     @classmethod
     def _absolute(cls, home: Path) -> Path:
