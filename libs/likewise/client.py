@@ -13,6 +13,7 @@ from likewise.metrics import Metrics
 from likewise.operations import Operations
 from likewise.search import Search
 from likewise.stubs import Stubs, open_channel
+from likewise.trees import Trees
 
 
 class Client:
@@ -43,6 +44,7 @@ class Client:
         self.metrics = Metrics(self.rpc)
         self.operations = Operations(self.rpc)
         self.search = Search(self.rpc)
+        self.tree = Trees(self.rpc)
 
     def using(self, *, catalog: str | None = None, lens: str | None = None) -> "Client":
         """A client for another catalog or lens, on the same connection."""

@@ -1,8 +1,6 @@
 """The exact merges under each linkage method."""
 
 import numpy as np
-from scipy.cluster import hierarchy
-from scipy.spatial.distance import pdist
 
 from likewise_core.arrays import Floats, Progress, no_progress
 from likewise_core.hierarchy._merges import Merges, from_linkage, joined
@@ -11,6 +9,9 @@ from likewise_core.hierarchy._ward import ward
 
 def by_matrix(vectors: Floats, method: str) -> Floats:
     """SciPy's own linkage, which holds the distance between every two rows."""
+    from scipy.cluster import hierarchy
+    from scipy.spatial.distance import pdist
+
     return np.asarray(hierarchy.linkage(pdist(vectors), method))
 
 

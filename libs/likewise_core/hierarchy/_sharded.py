@@ -9,8 +9,6 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from likewise_core.arrays import Floats, Ints, Progress, no_progress
 from likewise_core.hierarchy._exact import merge_clusters
@@ -77,6 +75,9 @@ def _lowest(merges: Merges, count: int) -> Merges:
 
 
 def _components(merges: Merges, count: int) -> Ints:
+    from scipy import sparse
+    from scipy.sparse.csgraph import connected_components
+
     graph = sparse.coo_array((np.ones(len(merges.pairs)), merges.pairs.T), shape=(count, count))
     return np.asarray(connected_components(graph, directed=False)[1])
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from likewise_core.arrays import Floats, Ints
-from likewise_core.hierarchy._division import by_dendrogram
+from likewise_core.hierarchy._division import UNASSIGNED, by_dendrogram, settled
 from likewise_core.hierarchy._exact import merge_clusters
 from likewise_core.hierarchy._linkage import linkage
 from likewise_core.hierarchy._merges import to_linkage
@@ -19,6 +19,9 @@ from likewise_core.hierarchy.outline import ROOT, Node, Outline
 
 MAX_EDITED_DEPTH = 12
 MAX_TRIPLETS = 64
+
+_SPLIT_SAMPLE = 3_000
+"""Someone is waiting for a split, so a larger leaf is divided as a sample of it is."""
 
 
 class EditError(ValueError):
@@ -108,8 +111,11 @@ def adopt(outline: Outline, parents: Mapping[int, int]) -> Outline:
 
 def divide_items(vectors: Floats, parts: int) -> Ints:
     """Ward's division of a leaf's items into at most `parts`, numbered from the largest."""
-    dendrogram, rows = Dendrogram.of(linkage(vectors)), np.arange(len(vectors))
-    labels = by_dendrogram(vectors, dendrogram, rows, parts, exactly=True)
+    step = 1 + len(vectors) // _SPLIT_SAMPLE
+    sample, labels = vectors[::step], np.full(len(vectors), UNASSIGNED)
+    dendrogram = Dendrogram.of(linkage(sample))
+    labels[::step] = by_dendrogram(sample, dendrogram, np.arange(len(sample)), parts, exactly=True)
+    labels = settled(vectors, np.arange(len(vectors)), labels, labels != UNASSIGNED)
     return _largest_first(labels, np.ones(len(labels)))
 
 

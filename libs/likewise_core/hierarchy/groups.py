@@ -1,7 +1,6 @@
 """Rows grouped by a label, without copying the vectors that they point into."""
 
 import numpy as np
-from scipy import sparse
 
 from likewise_core.arrays import Floats, Ints
 from likewise_core.neighbours import nearest
@@ -20,6 +19,8 @@ def group_centres(
     vectors: Floats, labels: Ints, *, rows: Ints | None = None, weights: Floats | None = None
 ) -> tuple[Ints, Floats]:
     """The labels of `rows` (or of all rows) in ascending order, and the mean vector of each."""
+    from scipy import sparse
+
     values, group = np.unique(labels, return_inverse=True)
     rows = np.arange(len(vectors)) if rows is None else rows
     weights = np.ones(len(rows)) if weights is None else weights

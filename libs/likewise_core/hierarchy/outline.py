@@ -1,9 +1,11 @@
 """The nodes of a taxonomy, without its items. Items lie in leaves, and only there."""
 
-from collections import defaultdict
+from bisect import bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 ROOT = 0
@@ -81,6 +83,17 @@ class Outline:
         for node in reversed(self.subtree()):
             sizes[node] = leaf_sizes.get(node, 0) + sum(sizes[c] for c in self.children(node))
         return sizes
+
+    def quotas(
+        self, node: int, leaf_sizes: Mapping[int, int], count: int, without: Iterable[int] = ()
+    ) -> dict[int, int]:
+        """Shares `count` picks among a node's leaves by their sizes, skipping nodes `without`."""
+        skipped = {leaf for other in without for leaf in self.leaves(other)}
+        leaves = [leaf for leaf in self.leaves(node) if leaf not in skipped]
+        ends = list(accumulate((leaf_sizes.get(leaf, 0) for leaf in leaves), initial=0))
+        count = min(count, ends[-1])
+        picks = ((2 * pick + 1) * ends[-1] // (2 * count) for pick in range(count))
+        return Counter(leaves[bisect_right(ends, pick) - 1] for pick in picks)
 
     def with_nodes(self, nodes: Iterable[Node]) -> "Outline":
         """Adds nodes, or replaces those with the same ids."""

@@ -1,0 +1,1 @@
+"""The hierarchy service: builds, names, edits and publishes each lens's tree."""

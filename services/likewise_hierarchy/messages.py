@@ -1,0 +1,55 @@
+"""Trees, nodes and edits as API messages."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from likewise.v1 import hierarchy_pb2 as pb
+from likewise_hierarchy.trees import PUBLISHED, Lens, View, find, node_id
+from likewise_runtime.operation_rows import timestamp
+
+_REPRESENTATIVES = 6
+
+
+def tree(sql: sa.Connection, lens: Lens, view: View) -> pb.Tree:
+    row, published = view.tree, find(sql, lens, PUBLISHED)
+    return pb.Tree(
+        version=row.version,
+        published=row.role == PUBLISHED,
+        metric_version=row.metric_version,
+        settings=pb.TreeSettings(method=row.method, depth=row.depth, width=row.width),
+        item_count=row.item_count,
+        node_count=len(view.shown),
+        published_version=published.version if published else 0,
+        words=row.words,
+        create_time=timestamp(row.created) if row.version else None,
+    )
+
+
+def node(view: View, number: int) -> pb.TreeNode:
+    stored = view.outline.nodes[number]
+    return pb.TreeNode(
+        id=node_id(number),
+        parent_id="" if stored.parent is None else node_id(stored.parent),
+        name=stored.name,
+        size=view.sizes[number],
+        depth=len(view.outline.path(number)) - 1,
+        child_count=len(view.children(number)),
+        renamed=stored.renamed,
+        pinned=stored.pinned,
+    )
+
+
+def illustrated_node(sql: sa.Connection, view: View, number: int) -> pb.TreeNode:
+    message = node(view, number)
+    message.representative_item_ids.extend(view.typical(sql, number, _REPRESENTATIVES))
+    return message
+
+
+def edit(row: Any) -> pb.TreeEdit:
+    return pb.TreeEdit(
+        version=row.version,
+        description=row.description,
+        node_id=node_id(row.node),
+        create_time=timestamp(row.created),
+    )

@@ -1,0 +1,176 @@
+"""Keeps a lens's trees up with items that come, change and go, without a rebuild."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from likewise.v1.operations_pb2 import OPERATION_STATE_RUNNING
+from likewise_core.arrays import Floats, Ints
+from likewise_core.hierarchy.groups import group_centres
+from likewise_core.hierarchy.outline import ROOT
+from likewise_core.neighbours import nearest
+from likewise_hierarchy import trees
+from likewise_hierarchy.tables import arrivals, placements
+from likewise_hierarchy.trees import BUILD, DRAFT, PUBLISHED, Forest, Lens, Recent
+from likewise_runtime.context import Context
+from likewise_runtime.errors import Aborted
+from likewise_runtime.records import chunks, upsert
+from likewise_runtime.shards import ArraySet
+from likewise_runtime.transaction import Transaction
+
+BUILD_DELAY_S = 3
+ITEMS_PER_CENTRE = 32
+
+
+@dataclass(frozen=True)
+class Centres:
+    """Where some groups of items lie under one metric."""
+
+    metric_version: int
+    groups: Ints
+    vectors: Floats
+
+    @classmethod
+    def of(cls, context: Context, lens: Lens, members: Mapping[int, Sequence[str]]) -> "Centres":
+        group_of = {item: group for group, items in members.items() for item in items}
+        version, found = context.vectors(*lens, group_of)
+        groups = np.array([group_of[item] for item in found.ids], np.int64)
+        return cls(version, *group_centres(found.read(), groups))
+
+    def nearest(
+        self, metric_version: int, found: ArraySet, fallback: int
+    ) -> dict[str, tuple[int, float]]:
+        """Each item's nearest group and its distance; `fallback` if there are no groups."""
+        if not len(self.groups) or not len(found):
+            return dict.fromkeys(found.ids, (fallback, 0.0))
+        if metric_version != self.metric_version:
+            raise Aborted("the lens has just switched to another metric; try again")
+        indices, squared = nearest(found.read(), self.vectors, 1)
+        pairs = zip(
+            self.groups[indices[:, 0]].tolist(), np.sqrt(squared[:, 0]).tolist(), strict=True
+        )
+        return dict(zip(found.ids, pairs, strict=True))
+
+
+@dataclass
+class _Changes:
+    tree: trees.Tree
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    gone: list[str] = field(default_factory=list)
+    added: int = 0
+
+
+class Placer:
+    def __init__(self, forest: Forest) -> None:
+        self._forest, self._context = forest, forest.context
+        self._centres: Recent[Centres] = Recent(16)
+
+    def look_again(self, lens: Lens, ids: Sequence[str], *, catching_up: bool = False) -> None:
+        """Makes the draft and the published tree agree with the catalog about these items."""
+        with self._context.lock(*lens):
+            with self._context.read() as sql:
+                live = self._live(sql, lens)
+                changes = self._changes(sql, lens, live, ids) if live else []
+            with self._context.write() as tx:
+                if [tree.id for tree in self._live(tx.sql, lens)] != [tree.id for tree in live]:
+                    raise Aborted("the tree was replaced while items were being placed")
+                for change in changes:
+                    _apply(tx.sql, change)
+                if catching_up:
+                    these = lens.rows_of(arrivals) & arrivals.c.item_id.in_(ids)
+                    tx.sql.execute(arrivals.delete().where(these))
+                else:
+                    _tell_running_build(tx, lens, ids)
+                draft = trees.find(tx.sql, lens)
+                if draft is None or draft.is_outgrown(draft.item_count):
+                    tx.schedule(BUILD, *lens, delay=BUILD_DELAY_S)
+
+    def catch_up(self, lens: Lens) -> None:
+        """Looks again at the items that changed during a build."""
+        with self._context.read() as sql:
+            ids = list(sql.scalars(sa.select(arrivals.c.item_id).where(lens.rows_of(arrivals))))
+        for chunk in chunks(ids, 4096):
+            self.look_again(lens, chunk, catching_up=True)
+
+    def _live(self, sql: sa.Connection, lens: Lens) -> list[trees.Tree]:
+        return [tree for role in (DRAFT, PUBLISHED) if (tree := trees.find(sql, lens, role))]
+
+    def _changes(
+        self, sql: sa.Connection, lens: Lens, live: Sequence[trees.Tree], ids: Sequence[str]
+    ) -> list[_Changes]:
+        categories = {i.id: trees.described(i) for i in self._context.items(lens.catalog, ids)}
+        version, found = self._context.vectors(*lens, categories)
+        photos = dict(zip(found.ids, map(trees.photo_of, found.hashes), strict=True))
+        changes = [_Changes(tree) for tree in live]
+        for change in changes:
+            old = placements_of(sql, change.tree, ids)
+            change.gone = [item for item in old if item not in photos]
+            change.added = len(photos.keys() - old.keys())
+            unplaced = found.subset(
+                [
+                    found.row_of[item]
+                    for item, photo in photos.items()
+                    if item not in old or (old[item].photo != photo and not old[item].held)
+                ]
+            )
+            places = self._places(sql, lens, change.tree, version, unplaced)
+            for item, photo in photos.items():
+                before = old[item]._asdict() if item in old else {"held": False}
+                row = before | {"tree": change.tree.id, "item_id": item, "photo": photo}
+                row["categories"] = categories[item]
+                if item in places:
+                    row["leaf"], row["distance"] = places[item]
+                if row != before:
+                    change.rows.append(row)
+        return changes
+
+    def _places(
+        self, sql: sa.Connection, lens: Lens, tree: trees.Tree, version: int, found: ArraySet
+    ) -> dict[str, tuple[int, float]]:
+        if not len(found):
+            return {}
+        key = tree.id, tree.version, version
+        centres = self._centres.get(key, partial(self._leaf_centres, sql, lens, tree, version))
+        fallback = ROOT if len(centres.groups) else self._forest.view(sql, tree).outline.leaves()[0]
+        return centres.nearest(version, found, fallback)
+
+    def _leaf_centres(
+        self, sql: sa.Connection, lens: Lens, tree: trees.Tree, version: int
+    ) -> Centres:
+        view = self._forest.view(sql, tree)
+        members = {leaf: view.central(sql, leaf, ITEMS_PER_CENTRE) for leaf in view.leaf_sizes}
+        centres = Centres.of(self._context, lens, members)
+        if len(centres.groups) and centres.metric_version != version:
+            raise Aborted("the lens switched to another metric while items were being placed")
+        return centres
+
+
+def placements_of(
+    sql: sa.Connection, tree: trees.Tree, ids: Sequence[str]
+) -> dict[str, sa.Row[*tuple[Any, ...]]]:
+    """The rows of those of `ids` that the tree has."""
+    query = sa.select(placements).filter_by(tree=tree.id)
+    parts = (sql.execute(query.where(placements.c.item_id.in_(chunk))) for chunk in chunks(ids))
+    return {row.item_id: row for part in parts for row in part}
+
+
+def _apply(sql: sa.Connection, change: _Changes) -> None:
+    if not change.rows and not change.gone:
+        return
+    tree = change.tree
+    trees.update(sql, tree, item_count=tree.item_count + change.added - len(change.gone))
+    upsert(sql, placements, change.rows)
+    for chunk in chunks(change.gone):
+        sql.execute(
+            placements.delete().filter_by(tree=tree.id).where(placements.c.item_id.in_(chunk))
+        )
+
+
+def _tell_running_build(tx: Transaction, lens: Lens, ids: Sequence[str]) -> None:
+    if any(build.state == OPERATION_STATE_RUNNING for build in tx.open_operations(BUILD, *lens)):
+        upsert(tx.sql, arrivals, [lens._asdict() | {"item_id": item} for item in ids])
+        tx.schedule(BUILD, *lens, delay=BUILD_DELAY_S)

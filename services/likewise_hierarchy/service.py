@@ -1,0 +1,76 @@
+"""The hierarchy service: what it does on events, and its jobs."""
+
+from functools import partial
+
+import sqlalchemy as sa
+from google.protobuf.message import Message
+
+from likewise_hierarchy import names, tables
+from likewise_hierarchy.building import Builder
+from likewise_hierarchy.dendrograms import Dendrograms
+from likewise_hierarchy.placing import BUILD_DELAY_S, Placer
+from likewise_hierarchy.servicer import HierarchyServicer
+from likewise_hierarchy.trees import BUILD, NAME, Forest, Lens
+from likewise_runtime.context import Context
+from likewise_runtime.events import Event, Topic
+from likewise_runtime.run import Run
+from likewise_runtime.service import Job, Service
+
+_NAME_DELAY_S = 30
+
+
+def build(context: Context) -> Service:
+    forest, dendrograms = Forest(context), Dendrograms(context)
+    placer = Placer(forest)
+
+    def lenses_of(event: Event) -> list[Lens]:
+        """The event's lens, or else all lenses of its catalog that have a tree."""
+        query = sa.select(tables.trees.c.lens).filter_by(catalog=event.catalog).distinct()
+        with context.read() as sql:
+            found = [event.lens] if event.lens else list(sql.scalars(query))
+        return [Lens(event.catalog, lens) for lens in found]
+
+    def look_again(event: Event) -> None:
+        for lens in lenses_of(event):
+            placer.look_again(lens, event.item_ids)
+
+    def rename_soon(event: Event) -> None:
+        look_again(event)
+        lenses = lenses_of(event)
+        with context.write() as tx:
+            for lens in lenses:
+                tx.schedule(NAME, *lens, delay=_NAME_DELAY_S)
+
+    def rebuild(event: Event) -> None:
+        with context.write() as tx:
+            tx.schedule(BUILD, event.catalog, event.lens, delay=BUILD_DELAY_S)
+
+    def drop_placements(event: Event) -> None:
+        doomed = sa.select(tables.trees.c.id).filter_by(catalog=event.catalog)
+        with context.write() as tx:
+            tx.sql.execute(tables.placements.delete().where(tables.placements.c.tree.in_(doomed)))
+
+    def one_at_a_time(job: Job) -> Job:
+        """New names in the middle of a build would make the build start again."""
+
+        def in_turn(run: Run) -> Message | None:
+            with context.lock("job", run.catalog, run.lens):
+                return job(run)
+
+        return in_turn
+
+    return Service(
+        servicer=HierarchyServicer(forest, dendrograms),
+        tables=tables.metadata,
+        handlers={
+            Topic.ITEMS_INDEXED: look_again,
+            Topic.ITEMS_DELETED: look_again,
+            Topic.TAGS_CHANGED: rename_soon,
+            Topic.INDEX_SWITCHED: rebuild,
+            Topic.CATALOG_DELETED: drop_placements,
+        },
+        jobs={
+            BUILD: one_at_a_time(Builder(forest, placer, dendrograms)),
+            NAME: one_at_a_time(partial(names.rename_draft, forest)),
+        },
+    )
