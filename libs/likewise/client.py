@@ -7,12 +7,14 @@ import grpc
 from likewise._channel import ScopedChannel
 from likewise.answers import Answers
 from likewise.catalogs import Catalogs
+from likewise.feeds import Feeds
 from likewise.items import Items
 from likewise.lenses import Lenses
 from likewise.metrics import Metrics
 from likewise.operations import Operations
 from likewise.search import Search
 from likewise.stubs import Stubs, open_channel
+from likewise.tags import Tags
 from likewise.trees import Trees
 
 
@@ -39,11 +41,13 @@ class Client:
         self.rpc = Stubs(lambda _service: cast(grpc.Channel, scoped))
         self.catalogs = Catalogs(self.rpc)
         self.items = Items(self.rpc)
+        self.feeds = Feeds(self.rpc)
         self.lenses = Lenses(self.rpc)
         self.answers = Answers(self.rpc)
         self.metrics = Metrics(self.rpc)
         self.operations = Operations(self.rpc)
         self.search = Search(self.rpc)
+        self.tags = Tags(self.rpc)
         self.tree = Trees(self.rpc)
 
     def using(self, *, catalog: str | None = None, lens: str | None = None) -> "Client":

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import rankdata
 
 from likewise_core.arrays import Bools, Floats, Ints
 
@@ -62,6 +61,9 @@ def recall_by_frequency(truth: Bools, assigned: Bools, frequency: Ints) -> tuple
 
 def ranking_scores(truth: Bools, scores: Floats) -> RankingScores:
     """A true label that ties takes the worst of the tied ranks; in AUC a tie counts half."""
+    # Slow to import, and fitting a tagger does not need it.
+    from scipy.stats import rankdata
+
     labelled = truth.any(axis=1)
     truth, scores = truth[labelled], scores[labelled]
     if not len(truth):

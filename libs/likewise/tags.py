@@ -1,0 +1,65 @@
+"""The tagger and its suggestions. People's decisions are made through `Client.items`."""
+
+from collections.abc import Iterator, Sequence
+
+from likewise._base import Part, pages
+from likewise.v1 import tagging_pb2 as pb
+from likewise.v1.catalog_pb2 import TagState
+from likewise.v1.operations_pb2 import Operation
+
+
+class Tags(Part):
+    def tagger(self) -> pb.Tagger:
+        return self._rpc.tagging.GetTagger(pb.GetTaggerRequest()).tagger
+
+    def configure(self, *, method: str | None = None, precision: float | None = None) -> pb.Tagger:
+        """A new precision target holds at once; a new method is fitted in the background."""
+        request = pb.UpdateTaggerRequest(method=method, precision=precision)
+        return self._rpc.tagging.UpdateTagger(request).tagger
+
+    def fit(self) -> Operation:
+        """Starts a fit, whose result is a Tagger. Changes of tags also cause one."""
+        return self._rpc.tagging.FitTagger(pb.FitTaggerRequest()).operation
+
+    def suggest_from_words(self, words: Sequence[str]) -> Operation:
+        """Starts suggesting these words as tags; the result is a Tagger. Needs the text model."""
+        return self._rpc.tagging.SuggestFromWords(pb.SuggestFromWordsRequest(words=words)).operation
+
+    def evaluate(self, method: str = "") -> Operation:
+        """Starts measuring a method on held-out items; the result is a TaggerEvaluation."""
+        return self._rpc.tagging.EvaluateTagger(pb.EvaluateTaggerRequest(method=method)).operation
+
+    def summaries(self, text: str = "") -> Iterator[pb.TagSummary]:
+        """Every tag, or those that hold `text`, with its threshold and counts."""
+        request = pb.ListTagSummariesRequest(text=text)
+        for page in pages(self._rpc.tagging.ListTagSummaries, request):
+            yield from page.tags
+
+    def items(self, tag: str, states: Sequence[TagState.ValueType] = ()) -> Iterator[pb.ScoredTag]:
+        """A tag's items by falling score: those in `states`, or the suggested and automatic."""
+        request = pb.ListTaggedItemsRequest(tag=tag, states=states)
+        for page in pages(self._rpc.tagging.ListTaggedItems, request):
+            yield from page.items
+
+    def of_item(self, item_id: str) -> list[pb.ScoredTag]:
+        """An item's tags in every state, highest score first."""
+        return list(self._rpc.tagging.GetItemTags(pb.GetItemTagsRequest(item_id=item_id)).tags)
+
+    def of_photo(self, image: bytes, top: int = 0) -> list[pb.ScoredTag]:
+        """Suggestions for an image file: the `top` best, or those worth a look."""
+        return list(self._rpc.tagging.TagImage(pb.TagImageRequest(image=image, top=top)).tags)
+
+    def evidence(self, item_id: str, tag: str, limit: int = 0) -> pb.GetTagEvidenceResponse:
+        """The look-alikes that have the tag, and those that lack it."""
+        request = pb.GetTagEvidenceRequest(item_id=item_id, tag=tag, limit=limit)
+        return self._rpc.tagging.GetTagEvidence(request)
+
+    def doubtful(self) -> Iterator[pb.DoubtfulTag]:
+        """Given tags that look wrong, most doubtful first."""
+        for page in pages(self._rpc.tagging.ListDoubtfulTags, pb.ListDoubtfulTagsRequest()):
+            yield from page.tags
+
+    def export(self, top: int = 0) -> Iterator[pb.ScoredTag]:
+        """By item: every tag in every state, or each item's `top` best suggestions."""
+        for part in self._rpc.tagging.ExportTags(pb.ExportTagsRequest(top=top)):
+            yield from part.tags

@@ -1,0 +1,1 @@
+"""The tagging service: each catalog's tagger and its suggestions."""

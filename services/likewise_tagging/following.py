@@ -1,0 +1,164 @@
+"""Keeps the copy of the catalog's tags in step, and asks for the work that a change calls for."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from likewise.v1 import catalog_pb2
+from likewise_core.tagging.labels import MAX_TAGS
+from likewise_core.tagging.tagger import Tagger
+from likewise_runtime.context import Context
+from likewise_runtime.events import Event
+from likewise_runtime.records import chunks, upsert
+from likewise_runtime.transaction import Transaction
+from likewise_tagging import taggers
+from likewise_tagging.known import NOTHING, Known, folder_spellings, spellings
+from likewise_tagging.models import Models
+from likewise_tagging.scoring import Scorer, erase, item_rows
+from likewise_tagging.tables import tag_facts, tagged_items
+from likewise_tagging.tables import taggers as tagger_rows
+
+_FIT_DELAY_S = 3
+_ITEMS_PER_SECOND_OF_DELAY = 500
+
+
+@dataclass(frozen=True)
+class _View:
+    """An item at one moment. One that does not exist, or has no features, has no image."""
+
+    known: Known = NOTHING
+    image_hash: str = ""
+    has_text: bool = False
+
+    @property
+    def lesson(self) -> tuple[Known, str] | None:
+        """What a fit can learn from it."""
+        return (self.known, self.image_hash) if self.image_hash and self.known != NOTHING else None
+
+    @property
+    def decided(self) -> frozenset[str]:
+        return self.known.tags.accepted | self.known.tags.rejected
+
+
+class Follower:
+    def __init__(self, context: Context, models: Models, scorer: Scorer) -> None:
+        self._context = context
+        self._models = models
+        self._scorer = scorer
+
+    def follow(self, event: Event) -> None:
+        """Handles new, changed and deleted items alike, by looking at what the owners have now."""
+        for ids in chunks(event.item_ids):
+            self._scorer.rescore(event.catalog, self._copy(event.catalog, ids), self._context.write)
+
+    def _copy(self, catalog: str, ids: Sequence[str]) -> list[str]:
+        """Returns the items whose rows are out of date."""
+        items = list(self._context.items(catalog, ids))
+        located = self._context.features(catalog, ids)
+        hashes = dict(zip(located.ids, located.hashes, strict=True))
+        with self._context.read() as sql:
+            state = taggers.read(sql, catalog)
+        text = self._context.features(catalog, ids, text=True).row_of if state.words_key else {}
+        views = {i.id: _View(Known.of(i), hashes.get(i.id, ""), i.id in text) for i in items}
+        tagger = self._models.tagger(state.model_key) if state.model_key else None
+        with self._context.write() as tx:
+            if tx.is_being_deleted(catalog):
+                return []
+            stored = {row.item_id: row for row in tx.sql.execute(item_rows(catalog, ids))}
+            earlier = {
+                item_id: _View(Known.from_json(row.known), row.image_hash, row.has_text)
+                for item_id, row in stored.items()
+            }
+            changes = {
+                item_id: (earlier.get(item_id, _View()), views.get(item_id, _View()))
+                for item_id in ids
+                if earlier.get(item_id) != views.get(item_id)
+            }
+            gone = [item_id for item_id in stored if item_id not in views]
+            erase(tx.sql, catalog, gone)
+            of_gone = tagged_items.c.item_id.in_(gone)
+            tx.sql.execute(tagged_items.delete().filter_by(catalog=catalog).where(of_gone))
+            rows = [_row(catalog, i, *changes[i], stored.get(i)) for i in changes if i in views]
+            upsert(tx.sql, tagged_items, rows)
+            _note_spellings(tx.sql, catalog, items)
+            _ask_for_work(tx, state, tagger, changes)
+        return [i for i in views if i in changes or stored[i].edition != state.edition]
+
+
+def _row(
+    catalog: str, item_id: str, old: _View, new: _View, stored: sa.Row[Any] | None
+) -> dict[str, Any]:
+    decided = stored.decided if stored and not _changed_decisions(old, new) else time.time()
+    return {
+        "catalog": catalog,
+        "item_id": item_id,
+        "image_hash": new.image_hash,
+        "has_text": new.has_text,
+        "revision": time.time_ns(),
+        "edition": "",
+        "decided": decided if new.decided else 0,
+        "known": new.known.as_json(),
+    }
+
+
+def _changed_decisions(old: _View, new: _View) -> frozenset[str]:
+    if (old.image_hash, old.has_text) != (new.image_hash, new.has_text):
+        return old.decided | new.decided
+    before, after = old.known.tags, new.known.tags
+    return (before.accepted ^ after.accepted) | (before.rejected ^ after.rejected)
+
+
+def _note_spellings(sql: sa.Connection, catalog: str, items: Sequence[catalog_pb2.Item]) -> None:
+    for spell, keep in ((spellings, False), (folder_spellings, True)):
+        found = {tag: spelling for item in items for tag, spelling in spell(item).items()}
+        rows = [{"catalog": catalog, "tag": tag, "spelling": text} for tag, text in found.items()]
+        upsert(sql, tag_facts, rows, keep=keep)
+
+
+def _ask_for_work(
+    tx: Transaction,
+    state: taggers.State,
+    tagger: Tagger | None,
+    changes: dict[str, tuple[_View, _View]],
+) -> None:
+    learnable = {
+        item_id: pair for item_id, pair in changes.items() if pair[0].lesson != pair[1].lesson
+    }
+    taught = frozenset().union(*(_changed_decisions(*pair) for pair in changes.values()))
+    if not learnable and not taught:
+        return
+    c = tagger_rows.c
+    state = taggers.change(
+        tx.sql,
+        state.catalog,
+        changes=c.changes + len(learnable),
+        outdated=c.outdated + int(bool(learnable) and _outdates(state, tagger, learnable)),
+        decisions=c.decisions + int(bool(taught)),
+    )
+    for tags in chunks(taught):
+        facts = tag_facts.update().filter_by(catalog=state.catalog).where(tag_facts.c.tag.in_(tags))
+        tx.sql.execute(facts.values(untaught=tag_facts.c.untaught + 1))
+        tx.schedule(taggers.TEACH, state.catalog)
+    if state.needs_fit:
+        delay = _FIT_DELAY_S + state.tagged_count / _ITEMS_PER_SECOND_OF_DELAY
+        tx.schedule(taggers.FIT, state.catalog, delay=delay)
+
+
+def _outdates(
+    state: taggers.State, tagger: Tagger | None, changes: dict[str, tuple[_View, _View]]
+) -> bool:
+    """Whether the model lacks a tag, or rests on something that is no longer true."""
+    if tagger is None:
+        return True
+    references = set(tagger.reference_ids)
+    learned = {*tagger.tags, *state.word_tags}
+    for item_id, (old, new) in changes.items():
+        before, after = old.known.tags.carried, new.known.tags.carried
+        if item_id in references and (before - after or old.image_hash != new.image_hash):
+            return True
+        if after - before - learned and len(tagger.tags) < MAX_TAGS:
+            return True
+    return False

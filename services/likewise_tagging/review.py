@@ -1,0 +1,177 @@
+"""What reviewers read: tag summaries, a tag's grid, an item's tags and the doubtful ones.
+
+Scores come from this service's rows. States and images come from the catalog at the time of the
+call, so a decision or a deletion shows before its event has been handled.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from likewise.v1 import catalog_pb2
+from likewise.v1 import tagging_pb2 as pb
+from likewise.v1.catalog_pb2 import (
+    TAG_STATE_ACCEPTED,
+    TAG_STATE_AUTO,
+    TAG_STATE_GIVEN,
+    TAG_STATE_REJECTED,
+    TAG_STATE_SUGGESTED,
+    TAG_STATE_UNSPECIFIED,
+)
+from likewise_formats.tags import tag_key
+from likewise_runtime.context import Context
+from likewise_runtime.errors import InvalidArgument
+from likewise_runtime.paging import page
+from likewise_runtime.records import chunks
+from likewise_tagging.known import Known, spellings
+from likewise_tagging.tables import NEVER, UNSCORED, tag_doubts, tag_facts, tag_scores
+
+State = catalog_pb2.TagState.ValueType
+
+_COUNTS = {
+    TAG_STATE_GIVEN: "given_count",
+    TAG_STATE_SUGGESTED: "suggested_count",
+    TAG_STATE_AUTO: "auto_count",
+    TAG_STATE_ACCEPTED: "accepted_count",
+    TAG_STATE_REJECTED: "rejected_count",
+}
+
+
+@dataclass(frozen=True)
+class Fact:
+    tag: str
+    spelling: str
+    threshold: float = NEVER
+
+    def scored(
+        self, item_id: str, score: float, state: State = TAG_STATE_SUGGESTED, image_hash: str = ""
+    ) -> pb.ScoredTag:
+        automatic = state == TAG_STATE_SUGGESTED and score >= self.threshold
+        return pb.ScoredTag(
+            item_id=item_id,
+            tag=self.tag,
+            spelling=self.spelling,
+            score=None if score == UNSCORED else score,
+            state=TAG_STATE_AUTO if automatic else state,
+            image_hash=image_hash,
+        )
+
+    def on(self, item: catalog_pb2.Item, score: float) -> pb.ScoredTag:
+        state = Known.of(item).states.get(self.tag, TAG_STATE_SUGGESTED)
+        return self.scored(item.id, score, state, item.image_hashes[0])
+
+
+def facts(sql: sa.Connection, catalog: str, tags: Iterable[str]) -> dict[str, Fact]:
+    found = {tag: Fact(tag, tag) for tag in tags}
+    c = tag_facts.c
+    for some in chunks(list(found)):
+        query = sa.select(c.tag, c.spelling, c.threshold).where(
+            c.catalog == catalog, c.tag.in_(some)
+        )
+        found |= {row.tag: Fact(*row) for row in sql.execute(query)}
+    return found
+
+
+def best_first(tags: Iterable[pb.ScoredTag]) -> list[pb.ScoredTag]:
+    return sorted(tags, key=lambda tag: (-tag.score, tag.tag))
+
+
+def checked_tag(written: str) -> str:
+    if not tag_key(written):
+        raise InvalidArgument("name a tag")
+    return tag_key(written)
+
+
+def summaries(
+    sql: sa.Connection, request: pb.ListTagSummariesRequest
+) -> tuple[list[pb.TagSummary], str]:
+    c = tag_facts.c
+    used = sa.exists().where(tag_scores.c.catalog == c.catalog, tag_scores.c.tag == c.tag)
+    query = sa.select(c.tag, c.spelling, c.threshold).where(c.catalog == request.catalog, used)
+    if text := tag_key(request.text):
+        query = query.where(c.tag.contains(text, autoescape=True))
+    rows, token = page(sql, query, request, [c.tag])
+    return [_summary(sql, request.catalog, Fact(*row[:3])) for row in rows], token
+
+
+def _summary(sql: sa.Connection, catalog: str, fact: Fact) -> pb.TagSummary:
+    c = tag_scores.c
+    above = sa.func.count().filter(c.score >= fact.threshold)
+    query = sa.select(c.state, sa.func.count(), above).filter_by(catalog=catalog, tag=fact.tag)
+    counts: dict[str, Any] = {}
+    for state, count, automatic in sql.execute(query.group_by(c.state)):
+        counts[_COUNTS[state]] = count
+        if state == TAG_STATE_SUGGESTED:
+            counts |= {"suggested_count": count - automatic, "auto_count": automatic}
+    threshold = fact.threshold if fact.threshold < NEVER else None
+    return pb.TagSummary(tag=fact.tag, spelling=fact.spelling, threshold=threshold, **counts)
+
+
+def grid(context: Context, request: pb.ListTaggedItemsRequest) -> pb.ListTaggedItemsResponse:
+    catalog, tag = request.catalog, checked_tag(request.tag)
+    states = set(request.states) or {TAG_STATE_SUGGESTED, TAG_STATE_AUTO}
+    if not states <= _COUNTS.keys():
+        raise InvalidArgument("states are given, suggested, auto, accepted and rejected")
+    c = tag_scores.c
+    with context.read() as sql:
+        fact = facts(sql, catalog, [tag])[tag]
+        query = sa.select(c.item_id, c.score).filter_by(catalog=catalog, tag=tag)
+        query = query.where(*_in_states(states, fact.threshold))
+        rows, token = page(sql, query, request, [c.score, c.item_id], descending=True)
+        summary = _summary(sql, catalog, fact)
+    items = _items(context, catalog, rows)
+    tags = (fact.on(items[row.item_id], row.score) for row in rows if row.item_id in items)
+    return pb.ListTaggedItemsResponse(
+        items=[tag for tag in tags if tag.state in states], next_page_token=token, summary=summary
+    )
+
+
+def _in_states(states: set[State], threshold: float) -> list[sa.ColumnElement[bool]]:
+    c = tag_scores.c
+    stored = {TAG_STATE_SUGGESTED if state == TAG_STATE_AUTO else state for state in states}
+    conditions = [c.state.in_(stored)]
+    if (TAG_STATE_AUTO in states) != (TAG_STATE_SUGGESTED in states):
+        side = c.score >= threshold if TAG_STATE_AUTO in states else c.score < threshold
+        conditions.append(side if len(stored) == 1 else side | (c.state != TAG_STATE_SUGGESTED))
+    return conditions
+
+
+def item_tags(context: Context, catalog: str, item_id: str) -> list[pb.ScoredTag]:
+    request = catalog_pb2.GetItemRequest(catalog=catalog, item_id=item_id)
+    item = context.peers.catalog.GetItem(request).item
+    own = spellings(item)
+    with context.read() as sql:
+        rows = sql.execute(sa.select(tag_scores).filter_by(catalog=catalog, item_id=item_id))
+        scores = {r.tag: r.score for r in rows if r.state == TAG_STATE_SUGGESTED or r.tag in own}
+        found = facts(sql, catalog, [*own, *scores])
+    found |= {tag: Fact(tag, spelling) for tag, spelling in own.items()}
+    return best_first(fact.on(item, scores.get(tag, UNSCORED)) for tag, fact in found.items())
+
+
+def doubtful(context: Context, request: pb.ListDoubtfulTagsRequest) -> pb.ListDoubtfulTagsResponse:
+    catalog, c = request.catalog, tag_doubts.c
+    with context.read() as sql:
+        query = sa.select(tag_doubts).filter_by(catalog=catalog)
+        rows, token = page(sql, query, request, [c.doubt, c.item_id, c.tag], descending=True)
+        found = facts(sql, catalog, {tag for row in rows for tag in (row.tag, row.alternative)})
+    items = _items(context, catalog, rows)
+    reply = pb.ListDoubtfulTagsResponse(next_page_token=token)
+    for row in rows:
+        item = items.get(row.item_id)
+        if item and Known.of(item).states.get(row.tag, TAG_STATE_UNSPECIFIED) == TAG_STATE_GIVEN:
+            # No threshold: a value that contradicts the feed is never automatic.
+            other = Fact(row.alternative, found[row.alternative].spelling)
+            reply.tags.add(
+                given=found[row.tag].on(item, row.score),
+                alternative=other.on(item, row.alternative_score) if row.alternative else None,
+                doubt=row.doubt,
+            )
+    return reply
+
+
+def _items(
+    context: Context, catalog: str, rows: Sequence[sa.Row[Any]]
+) -> Mapping[str, catalog_pb2.Item]:
+    return {item.id: item for item in context.items(catalog, {row.item_id for row in rows})}
