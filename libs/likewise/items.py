@@ -5,19 +5,27 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import grpc
+
 from likewise._base import Part, pages
+from likewise.errors import LikewiseError
 from likewise.v1 import catalog_pb2 as pb
 
 _BATCH_ITEMS = 64
 _BATCH_BYTES = 16 << 20
+_LARGEST_IMAGE = 64 << 20
 
 
 @dataclass(frozen=True)
 class NewItem:
-    """A product to ingest. Its images are files' contents, or paths that this process reads."""
+    """A product to ingest.
+
+    An image is a file's content, a Path that this process reads, or a URL (a string) that the
+    server downloads.
+    """
 
     id: str
-    images: Sequence[bytes | Path | pb.ImageInput]
+    images: Sequence[bytes | Path | str | pb.ImageInput]
     title: str = ""
     tags: Sequence[str] = ()
     categories: Sequence[Sequence[str]] = ()
@@ -33,13 +41,16 @@ class NewItem:
 
 
 class Items(Part):
-    def ingest(self, items: Iterable[NewItem]) -> list[pb.IngestResult]:
+    def ingest(self, items: Iterable[NewItem | pb.ItemInput]) -> list[pb.IngestResult]:
         """Adds or updates items, and returns each one's result."""
         return list(self.ingest_stream(items))
 
-    def ingest_stream(self, items: Iterable[NewItem]) -> Iterator[pb.IngestResult]:
+    def ingest_stream(
+        self, items: Iterable[NewItem | pb.ItemInput], import_id: int = 0
+    ) -> Iterator[pb.IngestResult]:
         """The same for any number of items: yields each result once its item is on disk."""
-        requests = map(self._request, _batches(item.as_message() for item in items))
+        messages = (item.as_message() if isinstance(item, NewItem) else item for item in items)
+        requests = (self._request(batch, import_id) for batch in batches(messages))
         for reply in self._rpc.catalog.IngestItems(requests):
             yield from reply.results
 
@@ -85,21 +96,39 @@ class Items(Part):
         request = pb.DecideTagsRequest(tag=tag, item_ids=item_ids, state=state)
         return self._rpc.catalog.DecideTags(request).changed_count
 
-    def _request(self, batch: list[pb.ItemInput]) -> pb.IngestItemsRequest:
+    def _request(self, batch: list[pb.ItemInput], import_id: int) -> pb.IngestItemsRequest:
         """Images that the catalog already has go as hashes."""
         images = [image for item in batch for image in item.images if image.HasField("data")]
         hashes = [hashlib.sha256(image.data).hexdigest() for image in images]
         asked = pb.FindMissingImagesRequest(hashes=hashes)
         missing = set(self._rpc.catalog.FindMissingImages(asked).hashes)
+        room = _LARGEST_IMAGE
         for image, image_hash in zip(images, hashes, strict=True):
             if image_hash not in missing:
                 image.hash = image_hash
-        return pb.IngestItemsRequest(items=batch)
+            elif (size := len(image.data)) <= room:
+                room -= size
+            else:
+                self._send_ahead(image)
+        return pb.IngestItemsRequest(items=batch, import_id=import_id)
+
+    def _send_ahead(self, image: pb.ImageInput) -> None:
+        """For an item whose images together are too large for one message."""
+        # One byte too many is enough for the server to refuse it in its own words.
+        request = pb.UploadImageRequest(data=image.data[: _LARGEST_IMAGE + 1])
+        try:
+            image.hash = self._rpc.catalog.UploadImage(request).hash
+        except LikewiseError as error:
+            if error.code != grpc.StatusCode.INVALID_ARGUMENT:
+                raise
+            image.error = error.message
 
 
-def _image_input(image: bytes | Path | pb.ImageInput) -> pb.ImageInput:
+def _image_input(image: bytes | Path | str | pb.ImageInput) -> pb.ImageInput:
     if isinstance(image, pb.ImageInput):
         return image
+    if isinstance(image, str):
+        return pb.ImageInput(reference=image, url=image)
     if isinstance(image, bytes):
         return pb.ImageInput(data=image)
     try:
@@ -108,7 +137,8 @@ def _image_input(image: bytes | Path | pb.ImageInput) -> pb.ImageInput:
         return pb.ImageInput(reference=str(image), error=error.strerror or str(error))
 
 
-def _batches(items: Iterable[pb.ItemInput]) -> Iterator[list[pb.ItemInput]]:
+def batches(items: Iterable[pb.ItemInput]) -> Iterator[list[pb.ItemInput]]:
+    """Groups small enough to hold in memory and to store in one short transaction."""
     batch: list[pb.ItemInput] = []
     size = 0
     for item in items:

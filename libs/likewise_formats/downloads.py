@@ -24,7 +24,7 @@ _NETWORK_ERRORS = (httpcore.NetworkError, httpcore.TimeoutException, httpcore.Pr
 
 @dataclass(frozen=True)
 class DownloadPolicy:
-    per_host: int = 6
+    per_host: int = 8
     attempts: int = 3
     first_pause: float = 0.5
     """Seconds before the first retry; it doubles."""

@@ -35,9 +35,21 @@ class Product:
     line: int = 0
     """Its first line in the feed."""
 
-    @property
-    def variant_ids(self) -> list[str]:
-        return [variant.id for variant in self.variants]
+    def as_item_fields(self) -> dict[str, Any]:
+        """Everything but the images, under the names of the API's `ItemInput`."""
+        variants = [{"id": v.id, "image": v.image, "fields": v.store_fields} for v in self.variants]
+        main = self.images[0] if self.images else ""
+        fields: dict[str, Any] = {"id": self.id[: limits.ID_CHARACTERS + 1], "line": self.line}
+        if self.problem:  # It may be far too large to send.
+            return fields | {"error": self.problem}
+        if self.store_fields or variants:
+            fields["store_record"] = {
+                "fields": self.store_fields,
+                "variants": variants,
+                "image": main,
+            }
+        categories = [{"levels": path} for path in self.categories]
+        return fields | {"title": self.title, "tags": self.tags, "categories": categories}
 
     def as_dry_run(self) -> dict[str, Any]:
         """The JSON object that `likewise ingest --dry-run` prints."""

@@ -2,13 +2,13 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 from urllib.parse import quote
 
 from likewise_formats import folders
@@ -68,6 +68,13 @@ class Source:
     def __iter__(self) -> Iterator[Product]:
         return iter(self._products) if self.layout else map(folders.photo_product, self.photos)
 
+    def select(self, ids: Container[str] | None) -> Iterator[Product]:
+        """The products with these ids, or all."""
+        return (product for product in self if ids is None or product.id in ids)
+
+    def count(self, ids: Container[str] | None) -> int:
+        return len(self) if ids is None else sum(1 for _ in self.select(ids))
+
     def url_of(self, reference: str) -> str:
         """The URL to download an image from, or "" if it is a file for `read_image`."""
         if is_url(reference):
@@ -79,6 +86,19 @@ class Source:
     def read_image(self, reference: str) -> bytes:
         """Safe to call from several threads. Raises FormatError with the cause."""
         return self.files.read(reference)
+
+    def as_item(self, product: Product, *, read: bool = True) -> dict[str, Any]:
+        """A product as the fields of the API's `ItemInput`, with its files' contents if `read`."""
+        references = [] if product.problem else product.images
+        return product.as_item_fields() | {"images": [self._image(r, read) for r in references]}
+
+    def _image(self, reference: str, read: bool) -> dict[str, Any]:
+        if url := self.url_of(reference):
+            return {"reference": reference, "url": url}
+        try:
+            return {"reference": reference} | ({"data": self.read_image(reference)} if read else {})
+        except FormatError as error:
+            return {"reference": reference, "error": str(error)}
 
     def close(self) -> None:
         self.cleanup.close()

@@ -1,5 +1,7 @@
 """Storing and serving images."""
 
+import time
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,14 +9,16 @@ import sqlalchemy as sa
 
 from likewise.v1 import catalog_pb2 as pb
 from likewise_catalog import catalogs
-from likewise_catalog.tables import images
+from likewise_catalog.tables import downloads, images
+from likewise_formats.errors import FormatError
 from likewise_formats.images import PREVIEW_SIDE, prepare, render, rendered_media_type
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument, NotFound
 from likewise_runtime.image_keys import original_key, preview_key
-from likewise_runtime.records import chunks
+from likewise_runtime.records import chunks, upsert
 
 _LARGEST_SIDE = 2048
+_KEPT_UNUSED_S = 24 * 3600
 
 
 def known(context: Context, catalog: str, hashes: Iterable[str]) -> set[str]:
@@ -35,11 +39,58 @@ def store(context: Context, catalog: str, data: bytes) -> dict[str, Any]:
     return {"catalog": catalog, "hash": image.hash, "media_type": image.media_type, **size}
 
 
+def record(sql: sa.Connection, rows: Iterable[dict[str, Any]]) -> None:
+    upsert(sql, images, [row | {"touched": time.time()} for row in rows], keep=True)
+
+
+def upload(context: Context, catalog: str, data: bytes) -> str:
+    known(context, catalog, [])
+    try:
+        row = store(context, catalog, data)
+    except FormatError as error:
+        raise InvalidArgument(str(error)) from None
+    with context.write() as tx:
+        catalogs.require(tx.sql, catalog)
+        record(tx.sql, [row])
+    return str(row["hash"])
+
+
+def count_uses(
+    sql: sa.Connection, catalog: str, before: Iterable[list[str]], after: Iterable[list[str]]
+) -> None:
+    """Follows some items' lists of images from `before` to `after`."""
+    change = Counter(image for hashes in after for image in hashes)
+    change.subtract(image for hashes in before for image in hashes)
+    update = images.update().filter_by(catalog=catalog, hash=sa.bindparam("image"))
+    update = update.values(uses=images.c.uses + sa.bindparam("change"), touched=time.time())
+    if rows := [{"image": image, "change": count} for image, count in change.items() if count]:
+        sql.execute(update, rows)
+
+
+def forget_unused(context: Context) -> None:
+    """Not at once: a product that was dropped by mistake comes back without a new download."""
+    unused = images.c.uses == 0, images.c.touched < time.time() - _KEPT_UNUSED_S
+    while True:
+        with context.write() as tx:
+            query = sa.select(images.c.catalog, images.c.hash).where(*unused).limit(200)
+            rows = tx.sql.execute(query).all()
+            for row in rows:
+                for table in (images, downloads):
+                    tx.sql.execute(table.delete().filter_by(catalog=row.catalog, hash=row.hash))
+        if not rows:
+            return
+        for row in rows:
+            for key in (original_key, preview_key):
+                context.blobs.delete(key(row.catalog, row.hash))
+
+
 def get(context: Context, catalog: str, image_hash: str, max_side: int) -> pb.GetImageResponse:
     if not 0 <= max_side <= _LARGEST_SIDE:
         raise InvalidArgument(f"max_side is {max_side}; it must be from 0 to {_LARGEST_SIDE}")
-    if not known(context, catalog, [image_hash]):
-        raise NotFound(f"the catalog {catalog!r} has no image {image_hash!r}")
+    with context.read() as sql:
+        catalogs.require(sql, catalog)
+        if not sql.scalar(sa.select(images.c.uses).filter_by(catalog=catalog, hash=image_hash)):
+            raise NotFound(f"no item of the catalog {catalog!r} has the image {image_hash!r}")
     key = original_key if max_side > PREVIEW_SIDE else preview_key
     data = context.blobs.get(key(catalog, image_hash))
     if max_side not in (0, PREVIEW_SIDE):

@@ -6,8 +6,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from likewise.v1 import catalog_pb2 as pb
-from likewise_catalog import catalogs, tags
-from likewise_catalog.tables import given_tags, items
+from likewise_catalog import catalogs, images, tags
+from likewise_catalog.tables import given_tags, items, listings
 from likewise_runtime.errors import InvalidArgument, NotFound
 from likewise_runtime.events import Topic
 from likewise_runtime.paging import page
@@ -52,7 +52,9 @@ def require(sql: sa.Connection, catalog: str, ids: Sequence[str]) -> list[str]:
 
 def delete(tx: Transaction, catalog: str, ids: Sequence[str]) -> int:
     known = require(tx.sql, catalog, ids)
-    for column in (items.c.id, given_tags.c.item_id):
+    held = (row.image_hashes for row in rows_of(tx.sql, catalog, known).values())
+    images.count_uses(tx.sql, catalog, before=held, after=[])
+    for column in (items.c.id, given_tags.c.item_id, listings.c.item_id):
         tx.sql.execute(sa.delete(column.table).filter_by(catalog=catalog).where(column.in_(known)))
     if known:
         catalogs.count_items(tx.sql, catalog, -len(known))

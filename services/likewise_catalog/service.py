@@ -1,13 +1,14 @@
 """CatalogService."""
 
-from collections.abc import Iterator
+from functools import partial
 
 import grpc
 import sqlalchemy as sa
 
 from likewise.v1 import catalog_pb2 as pb
-from likewise_catalog import catalogs, images, items, tables, tags
-from likewise_catalog.ingest import ingest
+from likewise_catalog import catalogs, exports, images, imports, items, tables, tags, uploads
+from likewise_catalog.feed_servicer import FeedServicer
+from likewise_catalog.ingest import Ingest
 from likewise_runtime.context import Context
 from likewise_runtime.names import DEFAULT
 from likewise_runtime.paging import page
@@ -22,13 +23,26 @@ def build(context: Context) -> Service:
         is_empty = tx.sql.execute(sa.select(tables.catalogs)).first() is None
         if is_empty and not tx.is_being_deleted(DEFAULT):
             catalogs.create(tx, DEFAULT)
-    return Service(CatalogServicer(context), tables.metadata)
+    ingest = Ingest(context)
+
+    def sweep() -> None:
+        for tidy in (
+            images.forget_unused,
+            imports.forget_old_failures,
+            uploads.expire,
+            exports.expire,
+        ):
+            tidy(context)
+
+    jobs = {
+        uploads.IMPORT: partial(uploads.run_import, context, ingest),
+        exports.EXPORT: partial(exports.run_export, context),
+    }
+    servicer = CatalogServicer(context, ingest)
+    return Service(servicer, tables.metadata, jobs=jobs, sweep=sweep, close=ingest.close)
 
 
-class CatalogServicer:
-    def __init__(self, context: Context) -> None:
-        self._context = context
-
+class CatalogServicer(FeedServicer):
     def CreateCatalog(self, request: pb.CreateCatalogRequest, _: Call) -> pb.CreateCatalogResponse:
         def create(tx: Transaction) -> pb.CreateCatalogResponse:
             return pb.CreateCatalogResponse(catalog=catalogs.create(tx, request.name))
@@ -52,18 +66,6 @@ class CatalogServicer:
             return pb.DeleteCatalogResponse()
 
         return self._context.once(request, pb.DeleteCatalogResponse, delete)
-
-    def FindMissingImages(
-        self, request: pb.FindMissingImagesRequest, _: Call
-    ) -> pb.FindMissingImagesResponse:
-        have = images.known(self._context, request.catalog, request.hashes)
-        return pb.FindMissingImagesResponse(hashes=[h for h in request.hashes if h not in have])
-
-    def IngestItems(
-        self, requests: Iterator[pb.IngestItemsRequest], _: Call
-    ) -> Iterator[pb.IngestItemsResponse]:
-        for request in requests:
-            yield ingest(self._context, request)
 
     def GetItem(self, request: pb.GetItemRequest, _: Call) -> pb.GetItemResponse:
         with self._context.read() as sql:

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from likewise_runtime.tables import NAMING
+from likewise_runtime.tables import NAMING, Serial
 
 metadata = sa.MetaData(naming_convention=NAMING)
 
@@ -23,6 +23,8 @@ items = sa.Table(
     sa.Column("image_hashes", sa.JSON, nullable=False),
     sa.Column("feed_tags", sa.JSON, nullable=False),
     sa.Column("categories", sa.JSON, nullable=False),
+    # The hash behind each path or URL, so that an image which fails one night is not lost.
+    sa.Column("image_sources", sa.JSON, nullable=False),
 )
 
 images = sa.Table(
@@ -33,6 +35,85 @@ images = sa.Table(
     sa.Column("media_type", sa.Text, nullable=False),
     sa.Column("width", sa.Integer, nullable=False),
     sa.Column("height", sa.Integer, nullable=False),
+    sa.Column("uses", sa.Integer, nullable=False, default=0),
+    sa.Column("touched", sa.Double, nullable=False),
+    sa.Index(None, "uses", "touched"),
+)
+
+# What each URL last gave, for conditional requests. URLs are too long for a key of their own.
+downloads = sa.Table(
+    "downloads",
+    metadata,
+    sa.Column("catalog", sa.Text, primary_key=True),
+    sa.Column("url_hash", sa.Text, primary_key=True),
+    sa.Column("hash", sa.Text, nullable=False),
+    sa.Column("etag", sa.Text, nullable=False),
+    sa.Column("last_modified", sa.Text, nullable=False),
+    sa.Index(None, "catalog", "hash"),
+)
+
+uploads = sa.Table(
+    "uploads",
+    metadata,
+    sa.Column("catalog", sa.Text, primary_key=True),
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("file_name", sa.Text, nullable=False),
+    sa.Column("feed_time", sa.Double, nullable=False),
+    sa.Column("touched", sa.Double, nullable=False),
+)
+
+imports = sa.Table(
+    "imports",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("catalog", sa.Text, nullable=False),
+    sa.Column("source", sa.Text, nullable=False),
+    sa.Column("format", sa.Text, nullable=False),
+    sa.Column("operation_id", sa.Text, nullable=False),
+    sa.Column("retry", sa.Boolean, nullable=False),
+    sa.Column("feed_time", sa.Double, nullable=False),
+    sa.Column("created", sa.Double, nullable=False),
+    *(
+        sa.Column(count, sa.BigInteger, nullable=False, default=0)
+        for count in (
+            "total",
+            "added",
+            "changed",
+            "unchanged",
+            "failed",
+            "failure_count",
+            "removed",
+            "stored",
+        )
+    ),
+    sa.Column("prune_refusal", sa.Text, nullable=False, default=""),
+    sa.Index(None, "catalog", "source", "id"),
+    sqlite_autoincrement=True,
+)
+
+import_failures = sa.Table(
+    "import_failures",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("catalog", sa.Text, nullable=False),
+    sa.Column("import_id", sa.BigInteger, nullable=False),
+    sa.Column("item_id", sa.Text, nullable=False),
+    sa.Column("source", sa.Text, nullable=False),
+    sa.Column("reason", sa.Text, nullable=False),
+    sa.Column("item_stored", sa.Boolean, nullable=False),
+    sa.Index(None, "import_id", "id"),
+)
+
+# Which sources list an item, the latest import in which each did, and what its store had then.
+listings = sa.Table(
+    "listings",
+    metadata,
+    sa.Column("catalog", sa.Text, primary_key=True),
+    sa.Column("item_id", sa.Text, primary_key=True),
+    sa.Column("source", sa.Text, primary_key=True),
+    sa.Column("import_id", sa.BigInteger, nullable=False),
+    sa.Column("store_record", sa.LargeBinary, nullable=False),
+    sa.Index(None, "catalog", "source", "import_id"),
 )
 
 # `feed_tags` after renames, one row a tag.

@@ -73,7 +73,7 @@ def test_shopify(read, columns):
         "jug,http://h/9.jpg,9,http://h/10.jpg,008,,,,,,L\n"
     )
     assert jug.images == ["http://h/9.jpg", "http://h/10.jpg", "http://h/v.jpg"]
-    assert (jug.title, jug.tags, jug.variant_ids) == ("Jug", ["Clay", "a|b"], ["007", "008"])
+    assert (jug.title, jug.tags, [v.id for v in jug.variants]) == ("Jug", ["Clay", "a|b"], ["007", "008"])
     assert (jug.categories, cup.categories) == ([["Home", "Kitchen"]], [["Cups"]])
 
 
@@ -87,7 +87,7 @@ def test_woocommerce(read):
         '4,variation,jug-b,Jug - blue,,,"http://h/c_fit,w_9/blue.jpg",jug,Glaze,Blue\n'
     )
     jug, cup = read(text)
-    assert (jug.id, cup.id, jug.title, jug.variant_ids) == ("jug", "2", "Jug & lid", ["3", "jug-b"])
+    assert (jug.id, cup.id, jug.title, [v.id for v in jug.variants]) == ("jug", "2", "Jug & lid", ["3", "jug-b"])
     assert jug.images == ["http://h/c_fit,w_9/blue.jpg", "http://h/2.jpg", "http://h/red.jpg"]
     assert (jug.tags, jug.categories) == (["-10%", "a, b"], [["Home", "Jugs, pots"], ["Sale"]])
     assert read(text, tag_columns=["glaze"])[0].tags[-1] == "glaze:Blue"
@@ -115,7 +115,7 @@ GOOGLE = [
 @pytest.mark.parametrize("content", GOOGLE, ids=["xml", "tsv"])
 def test_google(read, content):
     (jug,) = read(content)
-    assert jug.variant_ids == ["j-s", "j-l"]
+    assert [v.id for v in jug.variants] == ["j-s", "j-l"]
     assert jug.as_dry_run() == {
         "id": "j",
         "title": "Biały & jug",
@@ -138,7 +138,7 @@ def test_magento(read):
         'J-C,,Jug blue,,/j/blue.jpg,,"size=S,color=Blue,spout=Short",\n'
     )
     (jug,) = read(text)
-    assert jug.variant_ids == ["J-R", "J-B", "J-C"]
+    assert [v.id for v in jug.variants] == ["J-R", "J-B", "J-C"]
     assert jug.as_dry_run() == {
         "id": "J",
         "title": "Jug",

@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from likewise.v1 import operations_pb2 as _operations_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -87,6 +88,34 @@ INGEST_OUTCOME_UNCHANGED: IngestOutcome.ValueType  # 3
 INGEST_OUTCOME_FAILED: IngestOutcome.ValueType  # 4
 """It was not stored; an earlier version stays."""
 Global___IngestOutcome: _TypeAlias = IngestOutcome  # noqa: Y015
+
+class _StoreExportFile:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _StoreExportFileEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_StoreExportFile.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    STORE_EXPORT_FILE_UNSPECIFIED: _StoreExportFile.ValueType  # 0
+    """The same as the update file."""
+    STORE_EXPORT_FILE_UPDATE: _StoreExportFile.ValueType  # 1
+    """To import into the store."""
+    STORE_EXPORT_FILE_UNDO: _StoreExportFile.ValueType  # 2
+    """The same rows as the feed had them."""
+    STORE_EXPORT_FILE_PREVIEW: _StoreExportFile.ValueType  # 3
+    """Every change, and everything held back, for people to read."""
+
+class StoreExportFile(_StoreExportFile, metaclass=_StoreExportFileEnumTypeWrapper):
+    """The files of a store export."""
+
+STORE_EXPORT_FILE_UNSPECIFIED: StoreExportFile.ValueType  # 0
+"""The same as the update file."""
+STORE_EXPORT_FILE_UPDATE: StoreExportFile.ValueType  # 1
+"""To import into the store."""
+STORE_EXPORT_FILE_UNDO: StoreExportFile.ValueType  # 2
+"""The same rows as the feed had them."""
+STORE_EXPORT_FILE_PREVIEW: StoreExportFile.ValueType  # 3
+"""Every change, and everything held back, for people to read."""
+Global___StoreExportFile: _TypeAlias = StoreExportFile  # noqa: Y015
 
 @_typing.final
 class Catalog(_message.Message):
@@ -232,6 +261,7 @@ class ImageInput(_message.Message):
     DATA_FIELD_NUMBER: _builtins.int
     HASH_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
+    URL_FIELD_NUMBER: _builtins.int
     reference: _builtins.str
     """The path or URL as the source wrote it, used in reports. The server never opens it."""
     data: _builtins.bytes
@@ -240,6 +270,8 @@ class ImageInput(_message.Message):
     """The SHA-256, in hex, of an image that the catalog has."""
     error: _builtins.str
     """Why the client could not read it."""
+    url: _builtins.str
+    """An http or https URL for the server to download, unless it has not changed since last time."""
     def __init__(
         self,
         *,
@@ -247,12 +279,13 @@ class ImageInput(_message.Message):
         data: _builtins.bytes = ...,
         hash: _builtins.str = ...,
         error: _builtins.str = ...,
+        url: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "data", b"data", "error", b"error", "hash", b"hash"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "data", b"data", "error", b"error", "hash", b"hash", "url", b"url"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "data", b"data", "error", b"error", "hash", b"hash", "reference", b"reference"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "data", b"data", "error", b"error", "hash", b"hash", "reference", b"reference", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_content: _TypeAlias = _typing.Literal["data", "hash", "error"]  # noqa: Y015
+    _WhichOneofReturnType_content: _TypeAlias = _typing.Literal["data", "hash", "error", "url"]  # noqa: Y015
     _WhichOneofArgType_content: _TypeAlias = _typing.Literal["content", b"content"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_content) -> _WhichOneofReturnType_content | None: ...
 
@@ -269,10 +302,17 @@ class ItemInput(_message.Message):
     IMAGES_FIELD_NUMBER: _builtins.int
     TAGS_FIELD_NUMBER: _builtins.int
     CATEGORIES_FIELD_NUMBER: _builtins.int
+    STORE_RECORD_FIELD_NUMBER: _builtins.int
+    ERROR_FIELD_NUMBER: _builtins.int
+    LINE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The merchant's own id."""
     title: _builtins.str
     """Its name."""
+    error: _builtins.str
+    """Why the client could not read it. It then fails, and pruning spares it."""
+    line: _builtins.int
+    """Its first line in the feed, which names it in reports if it has no id."""
     @_builtins.property
     def images(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImageInput]:
         """At least one must be readable."""
@@ -285,6 +325,10 @@ class ItemInput(_message.Message):
     def categories(self) -> _containers.RepeatedCompositeFieldContainer[Global___CategoryPath]:
         """They replace the item's categories."""
 
+    @_builtins.property
+    def store_record(self) -> Global___StoreRecord:
+        """What a later export to its store needs. Kept only within an import."""
+
     def __init__(
         self,
         *,
@@ -293,10 +337,13 @@ class ItemInput(_message.Message):
         images: _abc.Iterable[Global___ImageInput] | None = ...,
         tags: _abc.Iterable[_builtins.str] | None = ...,
         categories: _abc.Iterable[Global___CategoryPath] | None = ...,
+        store_record: Global___StoreRecord | None = ...,
+        error: _builtins.str = ...,
+        line: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["store_record", b"store_record"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["categories", b"categories", "id", b"id", "images", b"images", "tags", b"tags", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["categories", b"categories", "error", b"error", "id", b"id", "images", b"images", "line", b"line", "store_record", b"store_record", "tags", b"tags", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -644,10 +691,13 @@ class IngestItemsRequest(_message.Message):
     CATALOG_FIELD_NUMBER: _builtins.int
     ITEMS_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    IMPORT_ID_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
     request_id: _builtins.str
     """Makes a retry of this batch safe."""
+    import_id: _builtins.int
+    """The import that these items belong to, if any."""
     @_builtins.property
     def items(self) -> _containers.RepeatedCompositeFieldContainer[Global___ItemInput]:
         """At most 1,000 items."""
@@ -658,10 +708,11 @@ class IngestItemsRequest(_message.Message):
         catalog: _builtins.str = ...,
         items: _abc.Iterable[Global___ItemInput] | None = ...,
         request_id: _builtins.str = ...,
+        import_id: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "items", b"items", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "import_id", b"import_id", "items", b"items", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1144,3 +1195,1143 @@ class RenameTagResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RenameTagResponse: _TypeAlias = RenameTagResponse  # noqa: Y015
+
+@_typing.final
+class StoreVariant(_message.Message):
+    """A size or colour of a product, as its store knows it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class FieldsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    ID_FIELD_NUMBER: _builtins.int
+    IMAGE_FIELD_NUMBER: _builtins.int
+    FIELDS_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The store's id for it."""
+    image: _builtins.str
+    """Its main image, as the source wrote it."""
+    @_builtins.property
+    def fields(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Its own cells, by the store's column names."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        image: _builtins.str = ...,
+        fields: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fields", b"fields", "id", b"id", "image", b"image"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StoreVariant: _TypeAlias = StoreVariant  # noqa: Y015
+
+@_typing.final
+class StoreRecord(_message.Message):
+    """What an update file for the store must repeat, and an undo file restore."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class FieldsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    FIELDS_FIELD_NUMBER: _builtins.int
+    VARIANTS_FIELD_NUMBER: _builtins.int
+    IMAGE_FIELD_NUMBER: _builtins.int
+    image: _builtins.str
+    """Its main image, as the source wrote it."""
+    @_builtins.property
+    def fields(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The product's cells, by the store's column names."""
+
+    @_builtins.property
+    def variants(self) -> _containers.RepeatedCompositeFieldContainer[Global___StoreVariant]:
+        """Its variants."""
+
+    def __init__(
+        self,
+        *,
+        fields: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        variants: _abc.Iterable[Global___StoreVariant] | None = ...,
+        image: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fields", b"fields", "image", b"image", "variants", b"variants"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StoreRecord: _TypeAlias = StoreRecord  # noqa: Y015
+
+@_typing.final
+class Import(_message.Message):
+    """One reading of a named source."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    FORMAT_FIELD_NUMBER: _builtins.int
+    FEED_TIME_FIELD_NUMBER: _builtins.int
+    CREATE_TIME_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    ADDED_FIELD_NUMBER: _builtins.int
+    CHANGED_FIELD_NUMBER: _builtins.int
+    UNCHANGED_FIELD_NUMBER: _builtins.int
+    FAILED_FIELD_NUMBER: _builtins.int
+    FAILURE_COUNT_FIELD_NUMBER: _builtins.int
+    REMOVED_FIELD_NUMBER: _builtins.int
+    RETRY_FIELD_NUMBER: _builtins.int
+    STORED_FIELD_NUMBER: _builtins.int
+    PRUNE_REFUSAL_FIELD_NUMBER: _builtins.int
+    id: _builtins.int
+    """Unique on this server; a later import has a higher one."""
+    source: _builtins.str
+    """The source's name. Pruning compares imports of one name."""
+    format: _builtins.str
+    """"folder", "generic", "shopify", "woocommerce", "google", "magento", or empty."""
+    total: _builtins.int
+    """How many items it is to read. It is finished when the next four add up to this."""
+    added: _builtins.int
+    """Items that are new."""
+    changed: _builtins.int
+    """Items that were updated."""
+    unchanged: _builtins.int
+    """Items that were already stored like this."""
+    failed: _builtins.int
+    """Items that were not stored."""
+    failure_count: _builtins.int
+    """Failures in all, with the bad images of items that were stored."""
+    removed: _builtins.int
+    """Items that pruning deleted."""
+    retry: _builtins.bool
+    """Whether it reads only items that failed earlier."""
+    stored: _builtins.int
+    """Items that the source now lists and the catalog has, failed ones with an earlier version too."""
+    prune_refusal: _builtins.str
+    """Why the last request to prune deleted nothing and needs confirmation; else empty."""
+    @_builtins.property
+    def feed_time(self) -> _timestamp_pb2.Timestamp:
+        """When the feed was written."""
+
+    @_builtins.property
+    def create_time(self) -> _timestamp_pb2.Timestamp:
+        """When the import began."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.int = ...,
+        source: _builtins.str = ...,
+        format: _builtins.str = ...,
+        feed_time: _timestamp_pb2.Timestamp | None = ...,
+        create_time: _timestamp_pb2.Timestamp | None = ...,
+        total: _builtins.int = ...,
+        added: _builtins.int = ...,
+        changed: _builtins.int = ...,
+        unchanged: _builtins.int = ...,
+        failed: _builtins.int = ...,
+        failure_count: _builtins.int = ...,
+        removed: _builtins.int = ...,
+        retry: _builtins.bool = ...,
+        stored: _builtins.int = ...,
+        prune_refusal: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "feed_time", b"feed_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added", "changed", b"changed", "create_time", b"create_time", "failed", b"failed", "failure_count", b"failure_count", "feed_time", b"feed_time", "format", b"format", "id", b"id", "prune_refusal", b"prune_refusal", "removed", b"removed", "retry", b"retry", "source", b"source", "stored", b"stored", "total", b"total", "unchanged", b"unchanged"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Import: _TypeAlias = Import  # noqa: Y015
+
+@_typing.final
+class SourceOptions(_message.Message):
+    """How to read a source. Empty fields are detected. Each is the `likewise ingest` option of its name."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FORMAT_FIELD_NUMBER: _builtins.int
+    ID_COLUMN_FIELD_NUMBER: _builtins.int
+    IMAGE_COLUMNS_FIELD_NUMBER: _builtins.int
+    TITLE_COLUMN_FIELD_NUMBER: _builtins.int
+    TAGS_COLUMN_FIELD_NUMBER: _builtins.int
+    CATEGORY_COLUMN_FIELD_NUMBER: _builtins.int
+    TAG_COLUMNS_FIELD_NUMBER: _builtins.int
+    IMAGE_ROOT_FIELD_NUMBER: _builtins.int
+    ENCODING_FIELD_NUMBER: _builtins.int
+    DELIMITER_FIELD_NUMBER: _builtins.int
+    SHEET_FIELD_NUMBER: _builtins.int
+    FEED_FIELD_NUMBER: _builtins.int
+    format: _builtins.str
+    """"folder", "generic", "shopify", "woocommerce", "google" or "magento"."""
+    id_column: _builtins.str
+    """The column of ids."""
+    title_column: _builtins.str
+    """The column of titles."""
+    tags_column: _builtins.str
+    """The column of plain tags."""
+    category_column: _builtins.str
+    """The column of category paths."""
+    image_root: _builtins.str
+    """The folder within the zip, or the URL, at which relative image paths start."""
+    encoding: _builtins.str
+    """The text's encoding, such as "cp1251"."""
+    delimiter: _builtins.str
+    """The character between cells, or "tab"."""
+    sheet: _builtins.str
+    """The sheet of a workbook."""
+    feed: _builtins.str
+    """The feed to read, in a zip that holds several."""
+    @_builtins.property
+    def image_columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The columns of image paths or URLs."""
+
+    @_builtins.property
+    def tag_columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Each column `c` yields the tag `c:value`."""
+
+    def __init__(
+        self,
+        *,
+        format: _builtins.str = ...,
+        id_column: _builtins.str = ...,
+        image_columns: _abc.Iterable[_builtins.str] | None = ...,
+        title_column: _builtins.str = ...,
+        tags_column: _builtins.str = ...,
+        category_column: _builtins.str = ...,
+        tag_columns: _abc.Iterable[_builtins.str] | None = ...,
+        image_root: _builtins.str = ...,
+        encoding: _builtins.str = ...,
+        delimiter: _builtins.str = ...,
+        sheet: _builtins.str = ...,
+        feed: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["category_column", b"category_column", "delimiter", b"delimiter", "encoding", b"encoding", "feed", b"feed", "format", b"format", "id_column", b"id_column", "image_columns", b"image_columns", "image_root", b"image_root", "sheet", b"sheet", "tag_columns", b"tag_columns", "tags_column", b"tags_column", "title_column", b"title_column"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SourceOptions: _TypeAlias = SourceOptions  # noqa: Y015
+
+@_typing.final
+class SourceColumn(_message.Message):
+    """A column of a feed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    ROLES_FIELD_NUMBER: _builtins.int
+    EXAMPLE_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Its header."""
+    example: _builtins.str
+    """Its first value, shortened."""
+    @_builtins.property
+    def roles(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What it is read as: "id", "title", "images", "tags", "facets", "category" or "variants".
+        Empty if it is not used.
+        """
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        roles: _abc.Iterable[_builtins.str] | None = ...,
+        example: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["example", b"example", "name", b"name", "roles", b"roles"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SourceColumn: _TypeAlias = SourceColumn  # noqa: Y015
+
+@_typing.final
+class StoreChange(_message.Message):
+    """One cell that a store export changes."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    FIELD_FIELD_NUMBER: _builtins.int
+    BEFORE_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The product's id; for Google, the variant's."""
+    field: _builtins.str
+    """The store's column."""
+    before: _builtins.str
+    """The cell in the feed."""
+    after: _builtins.str
+    """The cell in the update file."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        field: _builtins.str = ...,
+        before: _builtins.str = ...,
+        after: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "field", b"field", "id", b"id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StoreChange: _TypeAlias = StoreChange  # noqa: Y015
+
+@_typing.final
+class StoreExport(_message.Message):
+    """The files that give results back to a store."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    STORE_FIELD_NUMBER: _builtins.int
+    CHANGED_COUNT_FIELD_NUMBER: _builtins.int
+    ROW_COUNT_FIELD_NUMBER: _builtins.int
+    HELD_BACK_COUNT_FIELD_NUMBER: _builtins.int
+    FEED_TIME_FIELD_NUMBER: _builtins.int
+    CHANGES_FIELD_NUMBER: _builtins.int
+    HELD_BACK_FIELD_NUMBER: _builtins.int
+    INSTRUCTIONS_FIELD_NUMBER: _builtins.int
+    EXTENSION_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """For DownloadStoreExport."""
+    store: _builtins.str
+    """The store's format."""
+    changed_count: _builtins.int
+    """Products in the update file."""
+    row_count: _builtins.int
+    """Rows in the update file."""
+    held_back_count: _builtins.int
+    """Products of which some or all could not be exported safely."""
+    instructions: _builtins.str
+    """Where in the store to import the update file."""
+    extension: _builtins.str
+    """Of the update and undo files: "csv" or "tsv". The preview is CSV."""
+    @_builtins.property
+    def feed_time(self) -> _timestamp_pb2.Timestamp:
+        """When the oldest feed that it builds on was written. Edits made in the store since then, to
+        the exported cells, would be overwritten.
+        """
+
+    @_builtins.property
+    def changes(self) -> _containers.RepeatedCompositeFieldContainer[Global___StoreChange]:
+        """The first few changes; the preview file has all."""
+
+    @_builtins.property
+    def held_back(self) -> _containers.RepeatedCompositeFieldContainer[Global___IngestFailure]:
+        """The first few products held back, with the reason; the preview file has all."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        store: _builtins.str = ...,
+        changed_count: _builtins.int = ...,
+        row_count: _builtins.int = ...,
+        held_back_count: _builtins.int = ...,
+        feed_time: _timestamp_pb2.Timestamp | None = ...,
+        changes: _abc.Iterable[Global___StoreChange] | None = ...,
+        held_back: _abc.Iterable[Global___IngestFailure] | None = ...,
+        instructions: _builtins.str = ...,
+        extension: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["feed_time", b"feed_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changed_count", b"changed_count", "changes", b"changes", "extension", b"extension", "feed_time", b"feed_time", "held_back", b"held_back", "held_back_count", b"held_back_count", "id", b"id", "instructions", b"instructions", "row_count", b"row_count", "store", b"store"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StoreExport: _TypeAlias = StoreExport  # noqa: Y015
+
+@_typing.final
+class UploadImageRequest(_message.Message):
+    """An image file."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    DATA_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    data: _builtins.bytes
+    """The file."""
+    request_id: _builtins.str
+    """Accepted as on every write; storing an image twice is the same as once."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        data: _builtins.bytes = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "data", b"data", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UploadImageRequest: _TypeAlias = UploadImageRequest  # noqa: Y015
+
+@_typing.final
+class UploadImageResponse(_message.Message):
+    """The stored image."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HASH_FIELD_NUMBER: _builtins.int
+    hash: _builtins.str
+    """For `ImageInput.hash`. An image that no item uses is deleted after a day."""
+    def __init__(
+        self,
+        *,
+        hash: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hash", b"hash"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UploadImageResponse: _TypeAlias = UploadImageResponse  # noqa: Y015
+
+@_typing.final
+class CreateImportRequest(_message.Message):
+    """Describes the source that is about to be read."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    FORMAT_FIELD_NUMBER: _builtins.int
+    FEED_TIME_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    RETRY_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    source: _builtins.str
+    """The source's name, the same each time it is read."""
+    format: _builtins.str
+    """As in Import. A store's format lets its items be exported to that store."""
+    total: _builtins.int
+    """How many items will be sent."""
+    retry: _builtins.bool
+    """Only items that failed earlier will be sent."""
+    request_id: _builtins.str
+    """Makes a retry safe."""
+    @_builtins.property
+    def feed_time(self) -> _timestamp_pb2.Timestamp:
+        """When the feed was written; now, if absent."""
+
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        source: _builtins.str = ...,
+        format: _builtins.str = ...,
+        feed_time: _timestamp_pb2.Timestamp | None = ...,
+        total: _builtins.int = ...,
+        retry: _builtins.bool = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["feed_time", b"feed_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "feed_time", b"feed_time", "format", b"format", "request_id", b"request_id", "retry", b"retry", "source", b"source", "total", b"total"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CreateImportRequest: _TypeAlias = CreateImportRequest  # noqa: Y015
+
+@_typing.final
+class CreateImportResponse(_message.Message):
+    """The new import."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IMPORT_RUN_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def import_run(self) -> Global___Import:
+        """The import."""
+
+    def __init__(
+        self,
+        *,
+        import_run: Global___Import | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["import_run", b"import_run"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["import_run", b"import_run"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CreateImportResponse: _TypeAlias = CreateImportResponse  # noqa: Y015
+
+@_typing.final
+class GetImportRequest(_message.Message):
+    """Names an import."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    IMPORT_ID_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    import_id: _builtins.int
+    """The import's id."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        import_id: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "import_id", b"import_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetImportRequest: _TypeAlias = GetImportRequest  # noqa: Y015
+
+@_typing.final
+class GetImportResponse(_message.Message):
+    """One import."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IMPORT_RUN_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def import_run(self) -> Global___Import:
+        """The import."""
+
+    def __init__(
+        self,
+        *,
+        import_run: Global___Import | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["import_run", b"import_run"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["import_run", b"import_run"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetImportResponse: _TypeAlias = GetImportResponse  # noqa: Y015
+
+@_typing.final
+class ListImportsRequest(_message.Message):
+    """Asks for a page of imports."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    source: _builtins.str
+    """Only imports of this source."""
+    page_size: _builtins.int
+    """At most this many."""
+    page_token: _builtins.str
+    """From the previous reply."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        source: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "page_size", b"page_size", "page_token", b"page_token", "source", b"source"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListImportsRequest: _TypeAlias = ListImportsRequest  # noqa: Y015
+
+@_typing.final
+class ListImportsResponse(_message.Message):
+    """A page of imports."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IMPORTS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Asks for the next page."""
+    @_builtins.property
+    def imports(self) -> _containers.RepeatedCompositeFieldContainer[Global___Import]:
+        """Newest first."""
+
+    def __init__(
+        self,
+        *,
+        imports: _abc.Iterable[Global___Import] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["imports", b"imports", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListImportsResponse: _TypeAlias = ListImportsResponse  # noqa: Y015
+
+@_typing.final
+class ListImportFailuresRequest(_message.Message):
+    """Asks for a page of failures."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    IMPORT_ID_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    import_id: _builtins.int
+    """The import's id."""
+    page_size: _builtins.int
+    """At most this many."""
+    page_token: _builtins.str
+    """From the previous reply."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        import_id: _builtins.int = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "import_id", b"import_id", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListImportFailuresRequest: _TypeAlias = ListImportFailuresRequest  # noqa: Y015
+
+@_typing.final
+class ListImportFailuresResponse(_message.Message):
+    """A page of failures."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FAILURES_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Asks for the next page."""
+    @_builtins.property
+    def failures(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImportFailure]:
+        """In the source's order."""
+
+    def __init__(
+        self,
+        *,
+        failures: _abc.Iterable[Global___ImportFailure] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["failures", b"failures", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListImportFailuresResponse: _TypeAlias = ListImportFailuresResponse  # noqa: Y015
+
+@_typing.final
+class ImportFailure(_message.Message):
+    """Something that an import could not store."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ITEM_ID_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    ITEM_STORED_FIELD_NUMBER: _builtins.int
+    item_id: _builtins.str
+    """The item's id; empty for a row without one."""
+    source: _builtins.str
+    """The image's path or URL, the item's id, or the row's line."""
+    reason: _builtins.str
+    """The cause."""
+    item_stored: _builtins.bool
+    """Whether the item was stored all the same, with its other images."""
+    def __init__(
+        self,
+        *,
+        item_id: _builtins.str = ...,
+        source: _builtins.str = ...,
+        reason: _builtins.str = ...,
+        item_stored: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["item_id", b"item_id", "item_stored", b"item_stored", "reason", b"reason", "source", b"source"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportFailure: _TypeAlias = ImportFailure  # noqa: Y015
+
+@_typing.final
+class PruneImportRequest(_message.Message):
+    """Names the import whose source is to be pruned."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    IMPORT_ID_FIELD_NUMBER: _builtins.int
+    CONFIRM_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    import_id: _builtins.int
+    """The import's id."""
+    confirm: _builtins.bool
+    """Needed to delete more than half of the catalog, or after an empty feed. Without it nothing is
+    deleted then, and the reply's `prune_refusal` says why.
+    """
+    request_id: _builtins.str
+    """Accepted as on every write; pruning twice is the same as once."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        import_id: _builtins.int = ...,
+        confirm: _builtins.bool = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "confirm", b"confirm", "import_id", b"import_id", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PruneImportRequest: _TypeAlias = PruneImportRequest  # noqa: Y015
+
+@_typing.final
+class PruneImportResponse(_message.Message):
+    """The import after pruning."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IMPORT_RUN_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def import_run(self) -> Global___Import:
+        """See `removed` and `prune_refusal`."""
+
+    def __init__(
+        self,
+        *,
+        import_run: Global___Import | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["import_run", b"import_run"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["import_run", b"import_run"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PruneImportResponse: _TypeAlias = PruneImportResponse  # noqa: Y015
+
+@_typing.final
+class UploadFeedRequest(_message.Message):
+    """A piece of a file. Only the first message's other fields are read."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    FILE_NAME_FIELD_NUMBER: _builtins.int
+    DATA_FIELD_NUMBER: _builtins.int
+    FEED_TIME_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    file_name: _builtins.str
+    """For messages, and as the source's name unless the import gives one."""
+    data: _builtins.bytes
+    """The next bytes; a megabyte is a good size."""
+    request_id: _builtins.str
+    """Makes a retry safe."""
+    @_builtins.property
+    def feed_time(self) -> _timestamp_pb2.Timestamp:
+        """When the file was written; now, if absent."""
+
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        file_name: _builtins.str = ...,
+        data: _builtins.bytes = ...,
+        feed_time: _timestamp_pb2.Timestamp | None = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["feed_time", b"feed_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "data", b"data", "feed_time", b"feed_time", "file_name", b"file_name", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UploadFeedRequest: _TypeAlias = UploadFeedRequest  # noqa: Y015
+
+@_typing.final
+class UploadFeedResponse(_message.Message):
+    """The received file."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    UPLOAD_ID_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    upload_id: _builtins.str
+    """For PreviewUpload and ImportUpload."""
+    size: _builtins.int
+    """Its length in bytes."""
+    def __init__(
+        self,
+        *,
+        upload_id: _builtins.str = ...,
+        size: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["size", b"size", "upload_id", b"upload_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UploadFeedResponse: _TypeAlias = UploadFeedResponse  # noqa: Y015
+
+@_typing.final
+class PreviewUploadRequest(_message.Message):
+    """Names an upload and how to read it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    UPLOAD_ID_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    upload_id: _builtins.str
+    """From UploadFeed."""
+    @_builtins.property
+    def options(self) -> Global___SourceOptions:
+        """How to read it."""
+
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        upload_id: _builtins.str = ...,
+        options: Global___SourceOptions | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "upload_id", b"upload_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PreviewUploadRequest: _TypeAlias = PreviewUploadRequest  # noqa: Y015
+
+@_typing.final
+class PreviewUploadResponse(_message.Message):
+    """How an upload would be read."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FILE_NAME_FIELD_NUMBER: _builtins.int
+    FORMAT_FIELD_NUMBER: _builtins.int
+    ITEM_COUNT_FIELD_NUMBER: _builtins.int
+    COLUMNS_FIELD_NUMBER: _builtins.int
+    ITEMS_FIELD_NUMBER: _builtins.int
+    ENCODING_FIELD_NUMBER: _builtins.int
+    DELIMITER_FIELD_NUMBER: _builtins.int
+    file_name: _builtins.str
+    """As uploaded."""
+    format: _builtins.str
+    """As in Import."""
+    item_count: _builtins.int
+    """How many products it holds."""
+    encoding: _builtins.str
+    """The encoding in use, for a text file."""
+    delimiter: _builtins.str
+    """The character between cells, for CSV and TSV."""
+    @_builtins.property
+    def columns(self) -> _containers.RepeatedCompositeFieldContainer[Global___SourceColumn]:
+        """Every column; none for a zip of photos."""
+
+    @_builtins.property
+    def items(self) -> _containers.RepeatedCompositeFieldContainer[Global___ItemInput]:
+        """The first ten products. Their images have a `reference`, and perhaps a `url`."""
+
+    def __init__(
+        self,
+        *,
+        file_name: _builtins.str = ...,
+        format: _builtins.str = ...,
+        item_count: _builtins.int = ...,
+        columns: _abc.Iterable[Global___SourceColumn] | None = ...,
+        items: _abc.Iterable[Global___ItemInput] | None = ...,
+        encoding: _builtins.str = ...,
+        delimiter: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "delimiter", b"delimiter", "encoding", b"encoding", "file_name", b"file_name", "format", b"format", "item_count", b"item_count", "items", b"items"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PreviewUploadResponse: _TypeAlias = PreviewUploadResponse  # noqa: Y015
+
+@_typing.final
+class ImportUploadRequest(_message.Message):
+    """Names an upload and how to import it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    UPLOAD_ID_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    PRUNE_FIELD_NUMBER: _builtins.int
+    RETRY_IMPORT_ID_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    upload_id: _builtins.str
+    """From UploadFeed."""
+    source: _builtins.str
+    """The source's name; by default the file's."""
+    prune: _builtins.bool
+    """Then prune, unless that needs confirmation: see `Import.prune_refusal` and PruneImport."""
+    retry_import_id: _builtins.int
+    """Read only the items that had failures in this import, under its source's name."""
+    request_id: _builtins.str
+    """Makes a retry safe."""
+    @_builtins.property
+    def options(self) -> Global___SourceOptions:
+        """How to read it."""
+
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        upload_id: _builtins.str = ...,
+        options: Global___SourceOptions | None = ...,
+        source: _builtins.str = ...,
+        prune: _builtins.bool = ...,
+        retry_import_id: _builtins.int = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "prune", b"prune", "request_id", b"request_id", "retry_import_id", b"retry_import_id", "source", b"source", "upload_id", b"upload_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportUploadRequest: _TypeAlias = ImportUploadRequest  # noqa: Y015
+
+@_typing.final
+class ImportUploadResponse(_message.Message):
+    """The import under way."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OPERATION_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def operation(self) -> _operations_pb2.Operation:
+        """Its kind is "import"."""
+
+    def __init__(
+        self,
+        *,
+        operation: _operations_pb2.Operation | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["operation", b"operation"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["operation", b"operation"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportUploadResponse: _TypeAlias = ImportUploadResponse  # noqa: Y015
+
+@_typing.final
+class ExportStoreRequest(_message.Message):
+    """Says what to give back to which store."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    LENS_FIELD_NUMBER: _builtins.int
+    STORE_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    CATEGORIES_FIELD_NUMBER: _builtins.int
+    PUBLISHED_FIELD_NUMBER: _builtins.int
+    REMOVE_REJECTED_FIELD_NUMBER: _builtins.int
+    INCLUDE_AUTO_FIELD_NUMBER: _builtins.int
+    TAGS_FIELD_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    lens: _builtins.str
+    """The lens whose tree gives the categories."""
+    store: _builtins.str
+    """"shopify", "woocommerce", "magento" or "google"; empty if the catalog came from just one."""
+    source: _builtins.str
+    """Only the items of this source."""
+    categories: _builtins.bool
+    """Also export each item's place in the tree."""
+    published: _builtins.bool
+    """Take categories from the published tree, not the draft."""
+    remove_rejected: _builtins.bool
+    """Take rejected tags off the products that have them in the store."""
+    include_auto: _builtins.bool
+    """Also export automatic tags, which nobody has reviewed."""
+    tags_field: _builtins.str
+    """Where plain tags go: a Magento attribute (by default `tags`), or a Google custom label (by
+    default the first that the feed does not use).
+    """
+    request_id: _builtins.str
+    """Makes a retry safe."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        lens: _builtins.str = ...,
+        store: _builtins.str = ...,
+        source: _builtins.str = ...,
+        categories: _builtins.bool = ...,
+        published: _builtins.bool = ...,
+        remove_rejected: _builtins.bool = ...,
+        include_auto: _builtins.bool = ...,
+        tags_field: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "categories", b"categories", "include_auto", b"include_auto", "lens", b"lens", "published", b"published", "remove_rejected", b"remove_rejected", "request_id", b"request_id", "source", b"source", "store", b"store", "tags_field", b"tags_field"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportStoreRequest: _TypeAlias = ExportStoreRequest  # noqa: Y015
+
+@_typing.final
+class ExportStoreResponse(_message.Message):
+    """The export under way."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OPERATION_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def operation(self) -> _operations_pb2.Operation:
+        """Its kind is "export-store"."""
+
+    def __init__(
+        self,
+        *,
+        operation: _operations_pb2.Operation | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["operation", b"operation"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["operation", b"operation"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportStoreResponse: _TypeAlias = ExportStoreResponse  # noqa: Y015
+
+@_typing.final
+class DownloadStoreExportRequest(_message.Message):
+    """Names a file of a store export."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    EXPORT_ID_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    export_id: _builtins.str
+    """`StoreExport.id`, which is also its operation's id."""
+    file: Global___StoreExportFile.ValueType
+    """Which file."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        export_id: _builtins.str = ...,
+        file: Global___StoreExportFile.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "export_id", b"export_id", "file", b"file"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DownloadStoreExportRequest: _TypeAlias = DownloadStoreExportRequest  # noqa: Y015
+
+@_typing.final
+class DownloadStoreExportResponse(_message.Message):
+    """A piece of the file."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DATA_FIELD_NUMBER: _builtins.int
+    data: _builtins.bytes
+    """The next bytes of UTF-8 text."""
+    def __init__(
+        self,
+        *,
+        data: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DownloadStoreExportResponse: _TypeAlias = DownloadStoreExportResponse  # noqa: Y015

@@ -105,6 +105,61 @@ class CatalogServiceStub:
                 request_serializer=likewise_dot_v1_dot_catalog__pb2.RenameTagRequest.SerializeToString,
                 response_deserializer=likewise_dot_v1_dot_catalog__pb2.RenameTagResponse.FromString,
                 _registered_method=True)
+        self.UploadImage = channel.unary_unary(
+                '/likewise.v1.CatalogService/UploadImage',
+                request_serializer=likewise_dot_v1_dot_catalog__pb2.UploadImageRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_catalog__pb2.UploadImageResponse.FromString,
+                _registered_method=True)
+        self.CreateImport = channel.unary_unary(
+                '/likewise.v1.CatalogService/CreateImport',
+                request_serializer=likewise_dot_v1_dot_catalog__pb2.CreateImportRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_catalog__pb2.CreateImportResponse.FromString,
+                _registered_method=True)
+        self.GetImport = channel.unary_unary(
+                '/likewise.v1.CatalogService/GetImport',
+                request_serializer=likewise_dot_v1_dot_catalog__pb2.GetImportRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_catalog__pb2.GetImportResponse.FromString,
+                _registered_method=True)
+        self.ListImports = channel.unary_unary(
+                '/likewise.v1.CatalogService/ListImports',
+                request_serializer=likewise_dot_v1_dot_catalog__pb2.ListImportsRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_catalog__pb2.ListImportsResponse.FromString,
+                _registered_method=True)
+        self.ListImportFailures = channel.unary_unary(
+                '/likewise.v1.CatalogService/ListImportFailures',
+                request_serializer=likewise_dot_v1_dot_catalog__pb2.ListImportFailuresRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_catalog__pb2.ListImportFailuresResponse.FromString,
+                _registered_method=True)
+        self.PruneImport = channel.unary_unary(
+                '/likewise.v1.CatalogService/PruneImport',
+                request_serializer=likewise_dot_v1_dot_catalog__pb2.PruneImportRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_catalog__pb2.PruneImportResponse.FromString,
+                _registered_method=True)
+        self.UploadFeed = channel.stream_unary(
+                '/likewise.v1.CatalogService/UploadFeed',
+                request_serializer=likewise_dot_v1_dot_catalog__pb2.UploadFeedRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_catalog__pb2.UploadFeedResponse.FromString,
+                _registered_method=True)
+        self.PreviewUpload = channel.unary_unary(
+                '/likewise.v1.CatalogService/PreviewUpload',
+                request_serializer=likewise_dot_v1_dot_catalog__pb2.PreviewUploadRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_catalog__pb2.PreviewUploadResponse.FromString,
+                _registered_method=True)
+        self.ImportUpload = channel.unary_unary(
+                '/likewise.v1.CatalogService/ImportUpload',
+                request_serializer=likewise_dot_v1_dot_catalog__pb2.ImportUploadRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_catalog__pb2.ImportUploadResponse.FromString,
+                _registered_method=True)
+        self.ExportStore = channel.unary_unary(
+                '/likewise.v1.CatalogService/ExportStore',
+                request_serializer=likewise_dot_v1_dot_catalog__pb2.ExportStoreRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_catalog__pb2.ExportStoreResponse.FromString,
+                _registered_method=True)
+        self.DownloadStoreExport = channel.unary_stream(
+                '/likewise.v1.CatalogService/DownloadStoreExport',
+                request_serializer=likewise_dot_v1_dot_catalog__pb2.DownloadStoreExportRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_catalog__pb2.DownloadStoreExportResponse.FromString,
+                _registered_method=True)
 
 
 class CatalogServiceServicer:
@@ -210,6 +265,89 @@ class CatalogServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def UploadImage(self, request, context):
+        """Stores one image, for an item whose images together do not fit in one message.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CreateImport(self, request, context):
+        """Opens an import: one reading of a named source, whose items then go through IngestItems.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetImport(self, request, context):
+        """Returns one import with its counts so far.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListImports(self, request, context):
+        """Lists imports, newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListImportFailures(self, request, context):
+        """Lists what failed in an import, in the source's order. Kept for a week, and for as long as
+        it is its source's latest.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PruneImport(self, request, context):
+        """Deletes the items that the source listed earlier but not in this import, unless another source
+        lists them. An item that was listed and failed stays. FAILED_PRECONDITION for an import that is
+        unfinished or a retry.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UploadFeed(self, request_iterator, context):
+        """Receives a zip or a feed, to preview and import. It is kept for a day. Its images are URLs or
+        members of its own zip, never files on the server.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PreviewUpload(self, request, context):
+        """Reads an upload without its images. INVALID_ARGUMENT names the line, the cause and the option
+        that settles it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ImportUpload(self, request, context):
+        """Starts importing an upload. The result is an Import.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportStore(self, request, context):
+        """Starts writing a store's update file, its undo file and a preview, for the items that came from
+        that store's feed. The result is a StoreExport.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DownloadStoreExport(self, request, context):
+        """Streams one file of a store export. Exports are kept for a week.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_CatalogServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -282,6 +420,61 @@ def add_CatalogServiceServicer_to_server(servicer, server):
                     servicer.RenameTag,
                     request_deserializer=likewise_dot_v1_dot_catalog__pb2.RenameTagRequest.FromString,
                     response_serializer=likewise_dot_v1_dot_catalog__pb2.RenameTagResponse.SerializeToString,
+            ),
+            'UploadImage': grpc.unary_unary_rpc_method_handler(
+                    servicer.UploadImage,
+                    request_deserializer=likewise_dot_v1_dot_catalog__pb2.UploadImageRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_catalog__pb2.UploadImageResponse.SerializeToString,
+            ),
+            'CreateImport': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateImport,
+                    request_deserializer=likewise_dot_v1_dot_catalog__pb2.CreateImportRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_catalog__pb2.CreateImportResponse.SerializeToString,
+            ),
+            'GetImport': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetImport,
+                    request_deserializer=likewise_dot_v1_dot_catalog__pb2.GetImportRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_catalog__pb2.GetImportResponse.SerializeToString,
+            ),
+            'ListImports': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListImports,
+                    request_deserializer=likewise_dot_v1_dot_catalog__pb2.ListImportsRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_catalog__pb2.ListImportsResponse.SerializeToString,
+            ),
+            'ListImportFailures': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListImportFailures,
+                    request_deserializer=likewise_dot_v1_dot_catalog__pb2.ListImportFailuresRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_catalog__pb2.ListImportFailuresResponse.SerializeToString,
+            ),
+            'PruneImport': grpc.unary_unary_rpc_method_handler(
+                    servicer.PruneImport,
+                    request_deserializer=likewise_dot_v1_dot_catalog__pb2.PruneImportRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_catalog__pb2.PruneImportResponse.SerializeToString,
+            ),
+            'UploadFeed': grpc.stream_unary_rpc_method_handler(
+                    servicer.UploadFeed,
+                    request_deserializer=likewise_dot_v1_dot_catalog__pb2.UploadFeedRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_catalog__pb2.UploadFeedResponse.SerializeToString,
+            ),
+            'PreviewUpload': grpc.unary_unary_rpc_method_handler(
+                    servicer.PreviewUpload,
+                    request_deserializer=likewise_dot_v1_dot_catalog__pb2.PreviewUploadRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_catalog__pb2.PreviewUploadResponse.SerializeToString,
+            ),
+            'ImportUpload': grpc.unary_unary_rpc_method_handler(
+                    servicer.ImportUpload,
+                    request_deserializer=likewise_dot_v1_dot_catalog__pb2.ImportUploadRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_catalog__pb2.ImportUploadResponse.SerializeToString,
+            ),
+            'ExportStore': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExportStore,
+                    request_deserializer=likewise_dot_v1_dot_catalog__pb2.ExportStoreRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_catalog__pb2.ExportStoreResponse.SerializeToString,
+            ),
+            'DownloadStoreExport': grpc.unary_stream_rpc_method_handler(
+                    servicer.DownloadStoreExport,
+                    request_deserializer=likewise_dot_v1_dot_catalog__pb2.DownloadStoreExportRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_catalog__pb2.DownloadStoreExportResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -663,6 +856,303 @@ class CatalogService:
             '/likewise.v1.CatalogService/RenameTag',
             likewise_dot_v1_dot_catalog__pb2.RenameTagRequest.SerializeToString,
             likewise_dot_v1_dot_catalog__pb2.RenameTagResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UploadImage(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.CatalogService/UploadImage',
+            likewise_dot_v1_dot_catalog__pb2.UploadImageRequest.SerializeToString,
+            likewise_dot_v1_dot_catalog__pb2.UploadImageResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateImport(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.CatalogService/CreateImport',
+            likewise_dot_v1_dot_catalog__pb2.CreateImportRequest.SerializeToString,
+            likewise_dot_v1_dot_catalog__pb2.CreateImportResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetImport(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.CatalogService/GetImport',
+            likewise_dot_v1_dot_catalog__pb2.GetImportRequest.SerializeToString,
+            likewise_dot_v1_dot_catalog__pb2.GetImportResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListImports(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.CatalogService/ListImports',
+            likewise_dot_v1_dot_catalog__pb2.ListImportsRequest.SerializeToString,
+            likewise_dot_v1_dot_catalog__pb2.ListImportsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListImportFailures(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.CatalogService/ListImportFailures',
+            likewise_dot_v1_dot_catalog__pb2.ListImportFailuresRequest.SerializeToString,
+            likewise_dot_v1_dot_catalog__pb2.ListImportFailuresResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PruneImport(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.CatalogService/PruneImport',
+            likewise_dot_v1_dot_catalog__pb2.PruneImportRequest.SerializeToString,
+            likewise_dot_v1_dot_catalog__pb2.PruneImportResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UploadFeed(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/likewise.v1.CatalogService/UploadFeed',
+            likewise_dot_v1_dot_catalog__pb2.UploadFeedRequest.SerializeToString,
+            likewise_dot_v1_dot_catalog__pb2.UploadFeedResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PreviewUpload(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.CatalogService/PreviewUpload',
+            likewise_dot_v1_dot_catalog__pb2.PreviewUploadRequest.SerializeToString,
+            likewise_dot_v1_dot_catalog__pb2.PreviewUploadResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ImportUpload(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.CatalogService/ImportUpload',
+            likewise_dot_v1_dot_catalog__pb2.ImportUploadRequest.SerializeToString,
+            likewise_dot_v1_dot_catalog__pb2.ImportUploadResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportStore(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.CatalogService/ExportStore',
+            likewise_dot_v1_dot_catalog__pb2.ExportStoreRequest.SerializeToString,
+            likewise_dot_v1_dot_catalog__pb2.ExportStoreResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DownloadStoreExport(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/likewise.v1.CatalogService/DownloadStoreExport',
+            likewise_dot_v1_dot_catalog__pb2.DownloadStoreExportRequest.SerializeToString,
+            likewise_dot_v1_dot_catalog__pb2.DownloadStoreExportResponse.FromString,
             options,
             channel_credentials,
             insecure,

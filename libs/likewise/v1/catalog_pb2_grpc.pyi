@@ -63,6 +63,39 @@ class CatalogServiceStub:
     """Accepts or rejects a tag for items. No feed and no model overwrites such a decision."""
     RenameTag: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.RenameTagRequest, _catalog_pb2.RenameTagResponse]
     """Renames a tag, or merges it into the tag that has the new name. Later feeds follow."""
+    UploadImage: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.UploadImageRequest, _catalog_pb2.UploadImageResponse]
+    """Stores one image, for an item whose images together do not fit in one message."""
+    CreateImport: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.CreateImportRequest, _catalog_pb2.CreateImportResponse]
+    """Opens an import: one reading of a named source, whose items then go through IngestItems."""
+    GetImport: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.GetImportRequest, _catalog_pb2.GetImportResponse]
+    """Returns one import with its counts so far."""
+    ListImports: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.ListImportsRequest, _catalog_pb2.ListImportsResponse]
+    """Lists imports, newest first."""
+    ListImportFailures: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.ListImportFailuresRequest, _catalog_pb2.ListImportFailuresResponse]
+    """Lists what failed in an import, in the source's order. Kept for a week, and for as long as
+    it is its source's latest.
+    """
+    PruneImport: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.PruneImportRequest, _catalog_pb2.PruneImportResponse]
+    """Deletes the items that the source listed earlier but not in this import, unless another source
+    lists them. An item that was listed and failed stays. FAILED_PRECONDITION for an import that is
+    unfinished or a retry.
+    """
+    UploadFeed: _grpc.StreamUnaryMultiCallable[_catalog_pb2.UploadFeedRequest, _catalog_pb2.UploadFeedResponse]
+    """Receives a zip or a feed, to preview and import. It is kept for a day. Its images are URLs or
+    members of its own zip, never files on the server.
+    """
+    PreviewUpload: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.PreviewUploadRequest, _catalog_pb2.PreviewUploadResponse]
+    """Reads an upload without its images. INVALID_ARGUMENT names the line, the cause and the option
+    that settles it.
+    """
+    ImportUpload: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.ImportUploadRequest, _catalog_pb2.ImportUploadResponse]
+    """Starts importing an upload. The result is an Import."""
+    ExportStore: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.ExportStoreRequest, _catalog_pb2.ExportStoreResponse]
+    """Starts writing a store's update file, its undo file and a preview, for the items that came from
+    that store's feed. The result is a StoreExport.
+    """
+    DownloadStoreExport: _grpc.UnaryStreamMultiCallable[_catalog_pb2.DownloadStoreExportRequest, _catalog_pb2.DownloadStoreExportResponse]
+    """Streams one file of a store export. Exports are kept for a week."""
 
 @_typing.type_check_only
 class CatalogServiceAsyncStub(CatalogServiceStub):
@@ -99,6 +132,39 @@ class CatalogServiceAsyncStub(CatalogServiceStub):
     """Accepts or rejects a tag for items. No feed and no model overwrites such a decision."""
     RenameTag: _aio.UnaryUnaryMultiCallable[_catalog_pb2.RenameTagRequest, _catalog_pb2.RenameTagResponse]  # type: ignore[assignment]
     """Renames a tag, or merges it into the tag that has the new name. Later feeds follow."""
+    UploadImage: _aio.UnaryUnaryMultiCallable[_catalog_pb2.UploadImageRequest, _catalog_pb2.UploadImageResponse]  # type: ignore[assignment]
+    """Stores one image, for an item whose images together do not fit in one message."""
+    CreateImport: _aio.UnaryUnaryMultiCallable[_catalog_pb2.CreateImportRequest, _catalog_pb2.CreateImportResponse]  # type: ignore[assignment]
+    """Opens an import: one reading of a named source, whose items then go through IngestItems."""
+    GetImport: _aio.UnaryUnaryMultiCallable[_catalog_pb2.GetImportRequest, _catalog_pb2.GetImportResponse]  # type: ignore[assignment]
+    """Returns one import with its counts so far."""
+    ListImports: _aio.UnaryUnaryMultiCallable[_catalog_pb2.ListImportsRequest, _catalog_pb2.ListImportsResponse]  # type: ignore[assignment]
+    """Lists imports, newest first."""
+    ListImportFailures: _aio.UnaryUnaryMultiCallable[_catalog_pb2.ListImportFailuresRequest, _catalog_pb2.ListImportFailuresResponse]  # type: ignore[assignment]
+    """Lists what failed in an import, in the source's order. Kept for a week, and for as long as
+    it is its source's latest.
+    """
+    PruneImport: _aio.UnaryUnaryMultiCallable[_catalog_pb2.PruneImportRequest, _catalog_pb2.PruneImportResponse]  # type: ignore[assignment]
+    """Deletes the items that the source listed earlier but not in this import, unless another source
+    lists them. An item that was listed and failed stays. FAILED_PRECONDITION for an import that is
+    unfinished or a retry.
+    """
+    UploadFeed: _aio.StreamUnaryMultiCallable[_catalog_pb2.UploadFeedRequest, _catalog_pb2.UploadFeedResponse]  # type: ignore[assignment]
+    """Receives a zip or a feed, to preview and import. It is kept for a day. Its images are URLs or
+    members of its own zip, never files on the server.
+    """
+    PreviewUpload: _aio.UnaryUnaryMultiCallable[_catalog_pb2.PreviewUploadRequest, _catalog_pb2.PreviewUploadResponse]  # type: ignore[assignment]
+    """Reads an upload without its images. INVALID_ARGUMENT names the line, the cause and the option
+    that settles it.
+    """
+    ImportUpload: _aio.UnaryUnaryMultiCallable[_catalog_pb2.ImportUploadRequest, _catalog_pb2.ImportUploadResponse]  # type: ignore[assignment]
+    """Starts importing an upload. The result is an Import."""
+    ExportStore: _aio.UnaryUnaryMultiCallable[_catalog_pb2.ExportStoreRequest, _catalog_pb2.ExportStoreResponse]  # type: ignore[assignment]
+    """Starts writing a store's update file, its undo file and a preview, for the items that came from
+    that store's feed. The result is a StoreExport.
+    """
+    DownloadStoreExport: _aio.UnaryStreamMultiCallable[_catalog_pb2.DownloadStoreExportRequest, _catalog_pb2.DownloadStoreExportResponse]  # type: ignore[assignment]
+    """Streams one file of a store export. Exports are kept for a week."""
 
 class CatalogServiceServicer(metaclass=_abc_1.ABCMeta):
     """Keeps what merchants send and what people decide about tags."""
@@ -216,5 +282,104 @@ class CatalogServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_catalog_pb2.RenameTagResponse, _abc.Awaitable[_catalog_pb2.RenameTagResponse]]:
         """Renames a tag, or merges it into the tag that has the new name. Later feeds follow."""
+
+    @_abc_1.abstractmethod
+    def UploadImage(
+        self,
+        request: _catalog_pb2.UploadImageRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_catalog_pb2.UploadImageResponse, _abc.Awaitable[_catalog_pb2.UploadImageResponse]]:
+        """Stores one image, for an item whose images together do not fit in one message."""
+
+    @_abc_1.abstractmethod
+    def CreateImport(
+        self,
+        request: _catalog_pb2.CreateImportRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_catalog_pb2.CreateImportResponse, _abc.Awaitable[_catalog_pb2.CreateImportResponse]]:
+        """Opens an import: one reading of a named source, whose items then go through IngestItems."""
+
+    @_abc_1.abstractmethod
+    def GetImport(
+        self,
+        request: _catalog_pb2.GetImportRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_catalog_pb2.GetImportResponse, _abc.Awaitable[_catalog_pb2.GetImportResponse]]:
+        """Returns one import with its counts so far."""
+
+    @_abc_1.abstractmethod
+    def ListImports(
+        self,
+        request: _catalog_pb2.ListImportsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_catalog_pb2.ListImportsResponse, _abc.Awaitable[_catalog_pb2.ListImportsResponse]]:
+        """Lists imports, newest first."""
+
+    @_abc_1.abstractmethod
+    def ListImportFailures(
+        self,
+        request: _catalog_pb2.ListImportFailuresRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_catalog_pb2.ListImportFailuresResponse, _abc.Awaitable[_catalog_pb2.ListImportFailuresResponse]]:
+        """Lists what failed in an import, in the source's order. Kept for a week, and for as long as
+        it is its source's latest.
+        """
+
+    @_abc_1.abstractmethod
+    def PruneImport(
+        self,
+        request: _catalog_pb2.PruneImportRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_catalog_pb2.PruneImportResponse, _abc.Awaitable[_catalog_pb2.PruneImportResponse]]:
+        """Deletes the items that the source listed earlier but not in this import, unless another source
+        lists them. An item that was listed and failed stays. FAILED_PRECONDITION for an import that is
+        unfinished or a retry.
+        """
+
+    @_abc_1.abstractmethod
+    def UploadFeed(
+        self,
+        request_iterator: _MaybeAsyncIterator[_catalog_pb2.UploadFeedRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_catalog_pb2.UploadFeedResponse, _abc.Awaitable[_catalog_pb2.UploadFeedResponse]]:
+        """Receives a zip or a feed, to preview and import. It is kept for a day. Its images are URLs or
+        members of its own zip, never files on the server.
+        """
+
+    @_abc_1.abstractmethod
+    def PreviewUpload(
+        self,
+        request: _catalog_pb2.PreviewUploadRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_catalog_pb2.PreviewUploadResponse, _abc.Awaitable[_catalog_pb2.PreviewUploadResponse]]:
+        """Reads an upload without its images. INVALID_ARGUMENT names the line, the cause and the option
+        that settles it.
+        """
+
+    @_abc_1.abstractmethod
+    def ImportUpload(
+        self,
+        request: _catalog_pb2.ImportUploadRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_catalog_pb2.ImportUploadResponse, _abc.Awaitable[_catalog_pb2.ImportUploadResponse]]:
+        """Starts importing an upload. The result is an Import."""
+
+    @_abc_1.abstractmethod
+    def ExportStore(
+        self,
+        request: _catalog_pb2.ExportStoreRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_catalog_pb2.ExportStoreResponse, _abc.Awaitable[_catalog_pb2.ExportStoreResponse]]:
+        """Starts writing a store's update file, its undo file and a preview, for the items that came from
+        that store's feed. The result is a StoreExport.
+        """
+
+    @_abc_1.abstractmethod
+    def DownloadStoreExport(
+        self,
+        request: _catalog_pb2.DownloadStoreExportRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_catalog_pb2.DownloadStoreExportResponse], _abc.AsyncIterator[_catalog_pb2.DownloadStoreExportResponse]]:
+        """Streams one file of a store export. Exports are kept for a week."""
 
 def add_CatalogServiceServicer_to_server(servicer: CatalogServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -1,0 +1,168 @@
+"""Imports: what each reading of a named source listed, stored and failed on."""
+
+import time
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from likewise.v1 import catalog_pb2 as pb
+from likewise_catalog import catalogs
+from likewise_catalog.tables import import_failures, imports, listings
+from likewise_runtime.context import Context
+from likewise_runtime.errors import InvalidArgument, NotFound
+from likewise_runtime.operation_rows import timestamp
+from likewise_runtime.paging import page
+from likewise_runtime.records import upsert
+
+_LONGEST_NAME = 512
+_FAILURES_KEPT_S = 7 * 24 * 3600
+_COUNTED = {
+    pb.INGEST_OUTCOME_ADDED: "added",
+    pb.INGEST_OUTCOME_CHANGED: "changed",
+    pb.INGEST_OUTCOME_UNCHANGED: "unchanged",
+    pb.INGEST_OUTCOME_FAILED: "failed",
+}
+FINISHED = sum((imports.c[name] for name in _COUNTED.values()), sa.literal(0)) >= imports.c.total
+
+
+def processed(run: pb.Import) -> int:
+    return run.added + run.changed + run.unchanged + run.failed
+
+
+def check_source_name(name: str) -> None:
+    if not name.strip() or len(name) > _LONGEST_NAME or "\0" in name:
+        raise InvalidArgument(f"a source's name has from 1 to {_LONGEST_NAME} characters")
+
+
+def feed_time(request: pb.CreateImportRequest | pb.UploadFeedRequest) -> float:
+    """Never in the future, where a wrong clock would hide a feed's age."""
+    now = time.time()
+    return max(0, min(request.feed_time.seconds, now)) if request.HasField("feed_time") else now
+
+
+def create(
+    sql: sa.Connection, request: pb.CreateImportRequest, operation_id: str = ""
+) -> pb.Import:
+    catalogs.require(sql, request.catalog)
+    check_source_name(request.source)
+    if request.total < 0 or len(request.format) > _LONGEST_NAME:
+        raise InvalidArgument("total is a number of items, and format a format's name")
+    earlier = sa.select(imports.c.stored).filter_by(catalog=request.catalog, source=request.source)
+    stored = sql.scalar(earlier.order_by(imports.c.id.desc()).limit(1)) if request.retry else 0
+    insert = imports.insert().values(
+        stored=stored or 0,
+        catalog=request.catalog,
+        source=request.source,
+        format=request.format,
+        operation_id=operation_id,
+        retry=request.retry,
+        total=request.total,
+        feed_time=feed_time(request),
+        created=time.time(),
+    )
+    return as_message(sql.execute(insert.returning(imports)).one())
+
+
+def require(sql: sa.Connection, catalog: str, import_id: int) -> pb.Import:
+    catalogs.require(sql, catalog)
+    row = sql.execute(sa.select(imports).filter_by(catalog=catalog, id=import_id)).first()
+    if row is None:
+        raise NotFound(f"the catalog {catalog!r} has no import {import_id}")
+    return as_message(row)
+
+
+def list_page(sql: sa.Connection, request: pb.ListImportsRequest) -> pb.ListImportsResponse:
+    catalogs.require(sql, request.catalog)
+    query = sa.select(imports).filter_by(catalog=request.catalog)
+    if request.source:
+        query = query.filter_by(source=request.source)
+    rows, token = page(sql, query, request, [imports.c.id], descending=True)
+    return pb.ListImportsResponse(imports=map(as_message, rows), next_page_token=token)
+
+
+def list_failures(
+    sql: sa.Connection, request: pb.ListImportFailuresRequest
+) -> pb.ListImportFailuresResponse:
+    require(sql, request.catalog, request.import_id)
+    query = sa.select(import_failures).filter_by(import_id=request.import_id)
+    rows, token = page(sql, query, request, [import_failures.c.id])
+    failures = [
+        pb.ImportFailure(
+            item_id=row.item_id, source=row.source, reason=row.reason, item_stored=row.item_stored
+        )
+        for row in rows
+    ]
+    return pb.ListImportFailuresResponse(failures=failures, next_page_token=token)
+
+
+def failed_ids(sql: sa.Connection, import_id: int) -> set[str]:
+    return set(sql.scalars(sa.select(import_failures.c.item_id).filter_by(import_id=import_id)))
+
+
+def record_batch(
+    sql: sa.Connection,
+    request: pb.IngestItemsRequest,
+    results: Sequence[pb.IngestResult],
+    stored: Collection[str],
+) -> None:
+    """Counts a batch, and notes that the source still lists its items, failed or not."""
+    run = require(sql, request.catalog, request.import_id)
+    key = {"catalog": request.catalog, "import_id": run.id}
+    failures = [
+        {
+            **key,
+            "item_id": result.item_id.replace("\0", ""),
+            "source": failure.source.replace("\0", ""),
+            "reason": failure.reason.replace("\0", ""),
+            "item_stored": result.outcome != pb.INGEST_OUTCOME_FAILED,
+        }
+        for result in results
+        for failure in result.failures
+    ]
+    if failures:
+        sql.execute(import_failures.insert(), failures)
+    counts = Counter(_COUNTED[result.outcome] for result in results)
+    counts["failure_count"] = len(failures)
+    records = {item.id: item.store_record for item in request.items if item.id in stored}
+    counts["stored"] = _list(sql, request.catalog, run, records)
+    sums = {name: imports.c[name] + count for name, count in counts.items()}
+    sql.execute(imports.update().filter_by(id=run.id).values(sums))
+
+
+def _list(
+    sql: sa.Connection, catalog: str, run: pb.Import, records: dict[str, pb.StoreRecord]
+) -> int:
+    """Marks these items as listed by `run`, and returns how many it had not counted yet."""
+    key = {"catalog": catalog, "source": run.source}
+    query = sa.select(listings.c.item_id, listings.c.import_id).filter_by(**key)
+    last = {
+        row.item_id: row.import_id
+        for row in sql.execute(query.where(listings.c.item_id.in_(records)))
+    }
+    rows = [
+        {**key, "item_id": item, "import_id": run.id, "store_record": record.SerializeToString()}
+        for item, record in records.items()
+        # A slower import that began earlier must not make an item look dropped to a later one.
+        if last.get(item, 0) <= run.id
+    ]
+    upsert(sql, listings, rows)
+    return sum(item not in last if run.retry else last.get(item) != run.id for item in records)
+
+
+def forget_old_failures(context: Context) -> None:
+    latest = sa.select(sa.func.max(imports.c.id)).group_by(imports.c.catalog, imports.c.source)
+    old = sa.select(imports.c.id).where(
+        imports.c.created < time.time() - _FAILURES_KEPT_S, imports.c.id.not_in(latest)
+    )
+    with context.write() as tx:
+        tx.sql.execute(import_failures.delete().where(import_failures.c.import_id.in_(old)))
+
+
+def as_message(row: sa.Row[Any]) -> pb.Import:
+    times = {"feed_time": timestamp(row.feed_time), "create_time": timestamp(row.created)}
+    same = {
+        name: v for name, v in row._mapping.items() if name in pb.Import.DESCRIPTOR.fields_by_name
+    }
+    return pb.Import(**same | times)

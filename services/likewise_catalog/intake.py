@@ -1,0 +1,121 @@
+"""Turns a batch's images, however they come, into hashes of stored images."""
+
+import hashlib
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import sqlalchemy as sa
+
+from likewise.v1 import catalog_pb2 as pb
+from likewise_catalog import images
+from likewise_catalog.tables import downloads
+from likewise_formats.downloads import Downloader, Validators
+from likewise_formats.errors import FormatError
+from likewise_formats.images import content_hash
+from likewise_runtime.context import Context
+from likewise_runtime.records import chunks, upsert
+
+_THREADS = 24
+# Decoding is what takes memory, and more of it at once than there are cores gains nothing.
+_decoding = threading.Semaphore(min(8, (os.cpu_count() or 1) + 1))
+
+
+class Intake:
+    """`take` writes blobs, outside any transaction; `record` then makes them known."""
+
+    def __init__(
+        self, context: Context, catalog: str, downloader: Downloader, check: Callable[[], None]
+    ) -> None:
+        self._context = context
+        self._catalog = catalog
+        self._downloader = downloader
+        self._check = check
+        self._have: set[str] = set()
+        self._earlier: dict[str, sa.Row[Any]] = {}
+        self._new_images: list[dict[str, Any]] = []
+        self._new_downloads: list[dict[str, Any]] = []
+
+    def take(self, inputs: Sequence[pb.ImageInput]) -> list[str | FormatError]:
+        """For each image, its hash or why it failed."""
+        keys = [_identity(image) for image in inputs]
+        distinct = dict(zip(keys, inputs, strict=True))
+        hashes = [value for kind, value in distinct if kind in ("data", "hash")]
+        self._have = images.known(self._context, self._catalog, hashes)
+        self._recall([value for kind, value in distinct if kind == "url"])
+        results: dict[tuple[str, str], str | FormatError] = {
+            key: key[1] for key in distinct if key[0] != "url" and key[1] in self._have
+        }
+        todo = [key for key in distinct if key not in results]
+        with ThreadPoolExecutor(_THREADS, thread_name_prefix="intake") as pool:
+            results.update(
+                zip(todo, pool.map(self._take, [distinct[key] for key in todo]), strict=True)
+            )
+        return [results[key] for key in keys]
+
+    def record(self, sql: sa.Connection) -> None:
+        images.record(sql, self._new_images)
+        upsert(sql, downloads, self._new_downloads)
+
+    def _recall(self, urls: list[str]) -> None:
+        query = sa.select(downloads).filter_by(catalog=self._catalog)
+        with self._context.read() as sql:
+            for some in chunks(map(_url_hash, urls)):
+                rows = sql.execute(query.where(downloads.c.url_hash.in_(some)))
+                self._earlier |= {row.url_hash: row for row in rows}
+
+    def _take(self, image: pb.ImageInput) -> str | FormatError:
+        self._check()
+        try:
+            match image.WhichOneof("content"):
+                case "data":
+                    return self._store(image.data)
+                case "url":
+                    return self._download(image.url)
+                case "hash":
+                    return FormatError("the catalog has no image with this hash; send its data")
+                case "error":
+                    return FormatError(image.error)
+            return FormatError("it has no data, hash or url; the server does not open references")
+        except FormatError as error:
+            return error.with_traceback(None)  # Its frames would keep the image in memory.
+
+    def _store(self, data: bytes) -> str:
+        with _decoding:
+            row = images.store(self._context, self._catalog, data)
+        self._new_images.append(row)
+        return str(row["hash"])
+
+    def _download(self, url: str) -> str:
+        earlier = self._earlier.get(_url_hash(url))
+        known = Validators(earlier.etag, earlier.last_modified) if earlier else None
+        download = self._downloader.download(url, known)
+        if download.data is None:
+            assert earlier is not None
+            return str(earlier.hash)
+        image_hash = content_hash(download.data)
+        if not images.known(self._context, self._catalog, [image_hash]):
+            self._store(download.data)
+        self._new_downloads.append(
+            {
+                "catalog": self._catalog,
+                "url_hash": _url_hash(url),
+                "hash": image_hash,
+                "etag": download.validators.etag,
+                "last_modified": download.validators.last_modified,
+            }
+        )
+        return image_hash
+
+
+def _identity(image: pb.ImageInput) -> tuple[str, str]:
+    kind = image.WhichOneof("content") or ""
+    if kind == "data":
+        return kind, content_hash(image.data)
+    return kind, image.hash or image.url or image.error
+
+
+def _url_hash(url: str) -> str:
+    return hashlib.sha256(url.encode()).hexdigest()[:32]

@@ -1,0 +1,86 @@
+"""`likewise catalog` and `likewise items`."""
+
+import sys
+
+import click
+
+from likewise_cli.groups import cli
+from likewise_cli.output import json_option, print_json, print_table
+from likewise_cli.progress import settle
+from likewise_cli.target import Target, pass_target, target_options
+
+_MOST_IDS = 1000
+
+
+@cli.group()
+@target_options
+def catalog() -> None:
+    """Create, list and delete catalogs."""
+
+
+@catalog.command()
+@click.argument("name")
+@pass_target
+def create(target: Target, name: str) -> None:
+    """Create an empty catalog. `ingest --catalog NAME` does so too."""
+    with target.connect() as client:
+        client.catalogs.create(name)
+    click.echo(f"Created the catalog {name}.")
+
+
+@catalog.command("list")
+@json_option
+@pass_target
+def list_catalogs(target: Target, as_json: bool) -> None:
+    """List the catalogs."""
+    with target.connect() as client:
+        found = list(client.catalogs.list())
+    if as_json:
+        print_json([{"name": one.name, "items": one.item_count} for one in found])
+    else:
+        print_table(["name", "items"], ([one.name, f"{one.item_count:,}"] for one in found))
+
+
+@catalog.command()
+@click.argument("name")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@pass_target
+def delete(target: Target, name: str, yes: bool) -> None:
+    """Delete a catalog with its items, answers, metrics and trees."""
+    with target.connect() as client:
+        what = f"{name}, its {client.catalogs.get(name).item_count:,} items and all its answers"
+        if not yes and not sys.stdin.isatty():
+            raise click.ClickException(f"this would delete {what}; add --yes")
+        if not yes:
+            click.confirm(f"Delete {what}?", abort=True, err=True)
+        client.catalogs.delete(name)
+        settle(client.using(catalog=name))
+    click.echo(f"Deleted the catalog {name}.")
+
+
+@cli.group()
+@target_options
+def items() -> None:
+    """Show and delete items."""
+
+
+@items.command()
+@click.argument("item_id", metavar="ID")
+@pass_target
+def show(target: Target, item_id: str) -> None:
+    """Print an item as JSON."""
+    with target.connect() as client:
+        print_json(client.items.get(item_id))
+
+
+@items.command("delete")
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@pass_target
+def delete_items(target: Target, ids: tuple[str, ...]) -> None:
+    """Delete items. Answers and tag decisions are kept, in case the ids return."""
+    distinct = list(dict.fromkeys(ids))
+    with target.connect() as client:
+        for start in range(0, len(distinct), _MOST_IDS):
+            client.items.delete(distinct[start : start + _MOST_IDS])
+        settle(client)
+    click.echo(f"Items deleted: {len(distinct):,}.")
