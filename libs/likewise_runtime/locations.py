@@ -53,7 +53,7 @@ def locate(
     if selection.sample_size > 0:
         # The keys form a ring; the seed chooses where on it the sample starts.
         start = selection.sample_seed * 1_327_217_885 % _KEYS
-        rows: list[sa.Row[Any]] = []
+        rows: list[Sequence[Any]] = []
         for arc in (c.sample_key >= start, c.sample_key < start):
             missing = selection.sample_size - len(rows)
             rows += sql.execute(query.where(arc).order_by(c.sample_key).limit(missing))
@@ -64,7 +64,7 @@ def locate(
         yield from map(_message, sql.execute(query).partitions())
 
 
-def _message(rows: Sequence[sa.Row[Any]]) -> RowLocations:
+def _message(rows: Sequence[Sequence[Any]]) -> RowLocations:
     ids, positions, hashes, keys, numbers = zip(*rows, strict=True)
     shards = {key: index for index, key in enumerate(dict.fromkeys(keys))}
     return RowLocations(

@@ -55,7 +55,7 @@ class Backbone:
             for start in range(0, len(members), step):
                 batch = members[start : start + step]
                 resized = [images[row].resize(size, Image.Resampling.BICUBIC) for row in batch]
-                token[batch], patches[batch] = self._forward(np.stack(resized))
+                token[batch], patches[batch] = self._forward(np.array(resized))
         return {"token": token, "patches": patches}
 
     def _forward(self, pixels: Floats) -> tuple[Floats, Floats]:

@@ -16,4 +16,5 @@ def open_preview(preview: bytes) -> Image.Image:
 
 def histograms(pictures: Sequence[Image.Image]) -> dict[str, Floats]:
     size = (descriptors.SIDE, descriptors.SIDE)
-    return descriptors.describe(np.stack([p.resize(size, Image.Resampling.BOX) for p in pictures]))
+    small = [np.asarray(picture.resize(size, Image.Resampling.BOX)) for picture in pictures]
+    return descriptors.describe(np.stack(small))

@@ -51,9 +51,9 @@ class EmbeddingServicer:
             feature_set = pb.FeatureSet(
                 backbone=recipe.model if recipe else settings.backbone,
                 token_budget=recipe.token_budget if recipe else settings.token_budget,
-                item_count=sql.scalar(count.filter_by(kind="image")),
+                item_count=sql.execute(count.filter_by(kind="image")).scalar_one(),
                 text_model=settings.text_model,
-                text_item_count=sql.scalar(count.filter_by(kind="text")),
+                text_item_count=sql.execute(count.filter_by(kind="text")).scalar_one(),
             )
         return pb.GetFeatureSetResponse(feature_set=feature_set)
 
@@ -65,6 +65,8 @@ class EmbeddingServicer:
             raise InvalidArgument(f"the image cannot be read: {error}") from None
         recipe = recipe_for(self._context, self._inference, request.catalog, "image")
         blocks = self._inference.embed("image", [preview], recipe.token_budget).blocks
+        if request.text and self._context.settings.text_model:
+            blocks |= self._inference.embed("text", [preview], 0).blocks
         return pb.EmbedImageResponse(
             blocks=[pb.FeatureBlock(name=name, values=rows[0]) for name, rows in blocks.items()]
         )

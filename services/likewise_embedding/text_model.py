@@ -31,7 +31,7 @@ class TextModel:
         side = self._model.config.vision_config.image_size
         parts = []
         for batch in chunks(images, _BATCH):
-            squares = np.stack([letterbox(image, side) for image in batch])
+            squares = np.stack([np.asarray(letterbox(image, side)) for image in batch])
             pixels = torch.from_numpy(squares).permute(0, 3, 1, 2) / 127.5 - 1
             parts.append(_pooled(self._model.vision_model, pixels.to(self._device, self._dtype)))
         return np.concatenate(parts)

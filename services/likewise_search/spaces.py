@@ -56,7 +56,7 @@ class Space:
     def _transform(
         self, blocks: Callable[[Sequence[str]], Features], previews: Iterable[bytes]
     ) -> Floats:
-        metric = _metric(self.blobs, self.weights_key)
+        metric = _metric(self)
         inputs: dict[str, Any] = {}
         if names := [name for name in metric.inputs if name != "pixels"]:
             inputs |= blocks(names)
@@ -70,10 +70,10 @@ class Space:
 
 
 @lru_cache(maxsize=16)
-def _metric(blobs: Blobs, weights_key: str) -> "Metric":
+def _metric(space: Space) -> "Metric":
     from likewise_core.metric import backbone_metric, load_metric
 
-    return load_metric(blobs.get(weights_key)) if weights_key else backbone_metric()
+    return load_metric(space.blobs.get(space.weights_key)) if space.weights_key else backbone_metric()
 
 
 def tags_of(items: Iterable[catalog_pb2.Item]) -> Mapping[str, list[str]]:

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from likewise.v1 import common_pb2 as likewise_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1blikewise/v1/embedding.proto\x12\x0blikewise.v1\x1a\x18likewise/v1/common.proto\"u\n\nFeatureSet\x12\x10\n\x08\x62\x61\x63kbone\x18\x01 \x01(\t\x12\x14\n\x0ctoken_budget\x18\x02 \x01(\x05\x12\x12\n\nitem_count\x18\x03 \x01(\x03\x12\x12\n\ntext_model\x18\x04 \x01(\t\x12\x17\n\x0ftext_item_count\x18\x05 \x01(\x03\",\n\x0c\x46\x65\x61tureBlock\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06values\x18\x02 \x03(\x02\"\'\n\x14GetFeatureSetRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\"E\n\x15GetFeatureSetResponse\x12,\n\x0b\x66\x65\x61ture_set\x18\x01 \x01(\x0b\x32\x17.likewise.v1.FeatureSet\"3\n\x11\x45mbedImageRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\r\n\x05image\x18\x02 \x01(\x0c\"?\n\x12\x45mbedImageResponse\x12)\n\x06\x62locks\x18\x01 \x03(\x0b\x32\x19.likewise.v1.FeatureBlock\"2\n\x10\x45mbedTextRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\r\n\x05texts\x18\x02 \x03(\t\"h\n\x11\x45mbedTextResponse\x12*\n\x07vectors\x18\x01 \x03(\x0b\x32\x19.likewise.v1.FeatureBlock\x12\x13\n\x0blogit_scale\x18\x02 \x01(\x02\x12\x12\n\nlogit_bias\x18\x03 \x01(\x02\"d\n\x15LocateFeaturesRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12,\n\tselection\x18\x02 \x01(\x0b\x32\x19.likewise.v1.RowSelection\x12\x0c\n\x04text\x18\x03 \x01(\x08\"F\n\x16LocateFeaturesResponse\x12,\n\tlocations\x18\x01 \x01(\x0b\x32\x19.likewise.v1.RowLocations2\xfa\x02\n\x10\x45mbeddingService\x12\\\n\rGetFeatureSet\x12!.likewise.v1.GetFeatureSetRequest\x1a\".likewise.v1.GetFeatureSetResponse\"\x04\xc8\xf3\x18\x01\x12S\n\nEmbedImage\x12\x1e.likewise.v1.EmbedImageRequest\x1a\x1f.likewise.v1.EmbedImageResponse\"\x04\xc8\xf3\x18\x01\x12P\n\tEmbedText\x12\x1d.likewise.v1.EmbedTextRequest\x1a\x1e.likewise.v1.EmbedTextResponse\"\x04\xc8\xf3\x18\x01\x12\x61\n\x0eLocateFeatures\x12\".likewise.v1.LocateFeaturesRequest\x1a#.likewise.v1.LocateFeaturesResponse\"\x04\xc8\xf3\x18\x05\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1blikewise/v1/embedding.proto\x12\x0blikewise.v1\x1a\x18likewise/v1/common.proto\"u\n\nFeatureSet\x12\x10\n\x08\x62\x61\x63kbone\x18\x01 \x01(\t\x12\x14\n\x0ctoken_budget\x18\x02 \x01(\x05\x12\x12\n\nitem_count\x18\x03 \x01(\x03\x12\x12\n\ntext_model\x18\x04 \x01(\t\x12\x17\n\x0ftext_item_count\x18\x05 \x01(\x03\",\n\x0c\x46\x65\x61tureBlock\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06values\x18\x02 \x03(\x02\"\'\n\x14GetFeatureSetRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\"E\n\x15GetFeatureSetResponse\x12,\n\x0b\x66\x65\x61ture_set\x18\x01 \x01(\x0b\x32\x17.likewise.v1.FeatureSet\"A\n\x11\x45mbedImageRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\r\n\x05image\x18\x02 \x01(\x0c\x12\x0c\n\x04text\x18\x03 \x01(\x08\"?\n\x12\x45mbedImageResponse\x12)\n\x06\x62locks\x18\x01 \x03(\x0b\x32\x19.likewise.v1.FeatureBlock\"2\n\x10\x45mbedTextRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\r\n\x05texts\x18\x02 \x03(\t\"h\n\x11\x45mbedTextResponse\x12*\n\x07vectors\x18\x01 \x03(\x0b\x32\x19.likewise.v1.FeatureBlock\x12\x13\n\x0blogit_scale\x18\x02 \x01(\x02\x12\x12\n\nlogit_bias\x18\x03 \x01(\x02\"d\n\x15LocateFeaturesRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12,\n\tselection\x18\x02 \x01(\x0b\x32\x19.likewise.v1.RowSelection\x12\x0c\n\x04text\x18\x03 \x01(\x08\"F\n\x16LocateFeaturesResponse\x12,\n\tlocations\x18\x01 \x01(\x0b\x32\x19.likewise.v1.RowLocations2\xfa\x02\n\x10\x45mbeddingService\x12\\\n\rGetFeatureSet\x12!.likewise.v1.GetFeatureSetRequest\x1a\".likewise.v1.GetFeatureSetResponse\"\x04\xc8\xf3\x18\x01\x12S\n\nEmbedImage\x12\x1e.likewise.v1.EmbedImageRequest\x1a\x1f.likewise.v1.EmbedImageResponse\"\x04\xc8\xf3\x18\x01\x12P\n\tEmbedText\x12\x1d.likewise.v1.EmbedTextRequest\x1a\x1e.likewise.v1.EmbedTextResponse\"\x04\xc8\xf3\x18\x01\x12\x61\n\x0eLocateFeatures\x12\".likewise.v1.LocateFeaturesRequest\x1a#.likewise.v1.LocateFeaturesResponse\"\x04\xc8\xf3\x18\x05\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -49,17 +49,17 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETFEATURESETRESPONSE']._serialized_start=276
   _globals['_GETFEATURESETRESPONSE']._serialized_end=345
   _globals['_EMBEDIMAGEREQUEST']._serialized_start=347
-  _globals['_EMBEDIMAGEREQUEST']._serialized_end=398
-  _globals['_EMBEDIMAGERESPONSE']._serialized_start=400
-  _globals['_EMBEDIMAGERESPONSE']._serialized_end=463
-  _globals['_EMBEDTEXTREQUEST']._serialized_start=465
-  _globals['_EMBEDTEXTREQUEST']._serialized_end=515
-  _globals['_EMBEDTEXTRESPONSE']._serialized_start=517
-  _globals['_EMBEDTEXTRESPONSE']._serialized_end=621
-  _globals['_LOCATEFEATURESREQUEST']._serialized_start=623
-  _globals['_LOCATEFEATURESREQUEST']._serialized_end=723
-  _globals['_LOCATEFEATURESRESPONSE']._serialized_start=725
-  _globals['_LOCATEFEATURESRESPONSE']._serialized_end=795
-  _globals['_EMBEDDINGSERVICE']._serialized_start=798
-  _globals['_EMBEDDINGSERVICE']._serialized_end=1176
+  _globals['_EMBEDIMAGEREQUEST']._serialized_end=412
+  _globals['_EMBEDIMAGERESPONSE']._serialized_start=414
+  _globals['_EMBEDIMAGERESPONSE']._serialized_end=477
+  _globals['_EMBEDTEXTREQUEST']._serialized_start=479
+  _globals['_EMBEDTEXTREQUEST']._serialized_end=529
+  _globals['_EMBEDTEXTRESPONSE']._serialized_start=531
+  _globals['_EMBEDTEXTRESPONSE']._serialized_end=635
+  _globals['_LOCATEFEATURESREQUEST']._serialized_start=637
+  _globals['_LOCATEFEATURESREQUEST']._serialized_end=737
+  _globals['_LOCATEFEATURESRESPONSE']._serialized_start=739
+  _globals['_LOCATEFEATURESRESPONSE']._serialized_end=809
+  _globals['_EMBEDDINGSERVICE']._serialized_start=812
+  _globals['_EMBEDDINGSERVICE']._serialized_end=1190
 # @@protoc_insertion_point(module_scope)

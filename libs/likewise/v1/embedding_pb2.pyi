@@ -139,19 +139,23 @@ class EmbedImageRequest(_message.Message):
 
     CATALOG_FIELD_NUMBER: _builtins.int
     IMAGE_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog whose settings to use."""
     image: _builtins.bytes
     """The image file."""
+    text: _builtins.bool
+    """Also the "text" block, if the text model is on."""
     def __init__(
         self,
         *,
         catalog: _builtins.str = ...,
         image: _builtins.bytes = ...,
+        text: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "image", b"image"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "image", b"image", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
