@@ -2,6 +2,7 @@
 
 from likewise_core.metric.answers import Answers, margins
 from likewise_core.metric.base import Metric, State, backbone_metric
+from likewise_core.metric.blocks import BLOCKS
 from likewise_core.metric.fit import fit_metric
 from likewise_core.metric.judging import (
     Evidence,
@@ -10,8 +11,9 @@ from likewise_core.metric.judging import (
     neighbourhood_damage,
 )
 from likewise_core.metric.labels import Labels
-from likewise_core.metric.learned import BLOCKS, POOL_SAMPLE, LearnedMetric
+from likewise_core.metric.learned import LearnedMetric
 from likewise_core.metric.promotion import Decision, decide_promotion
+from likewise_core.metric.smoothing import POOL_SAMPLE
 from likewise_core.metric.storage import dump_metric, load_metric, load_state
 
 __all__ = [

@@ -1,14 +1,41 @@
-"""Fitting the default metric."""
+"""Fitting the default metric: block weights, then neighbourhoods, then a few free directions."""
+
+from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
 
 from likewise_core.arrays import Features, Floats, Progress, no_progress
-from likewise_core.metric.answers import Answers, margins
-from likewise_core.metric.base import Metric
+from likewise_core.metric.answers import Answers
+from likewise_core.metric.axes import principal_axes, with_sketch
+from likewise_core.metric.blocks import (
+    BLOCKS,
+    block_variance,
+    euclidean_block,
+    fit_block_weights,
+    option_gaps,
+    squared_lengths,
+)
 from likewise_core.metric.labels import Labels, label_answers
-from likewise_core.metric.learned import BLOCKS, LearnedMetric, stacked
+from likewise_core.metric.learned import LearnedMetric
+from likewise_core.metric.likelihood import answer_losses, log_odds, most_probable
+from likewise_core.metric.smoothing import Smoother
+
+FREE_DIRECTIONS = 12
+"""How many leading dimensions of a vector the answers may reshape."""
+
+FREEDOM = 0.28
+"""The prior standard deviation of each coefficient of that reshaping."""
+
+_DETAIL_WIDTH = 192
+_DETAIL_AXES = 128
+_SMOOTH_AXES = 64
+_BASIS_AXES = 96
+_DETAIL_VARIANCE = 0.3
+_FIXED_SHARE = 0.5
+_DETAIL_POWER = 1.5
+_BASIS_POWER = 0.5
+_HALF_SMOOTHING_ANSWERS = 30
+_STEPS = 3
 
 
 def fit_metric(
@@ -16,28 +43,99 @@ def fit_metric(
     answers: Answers,
     labels: Labels | None = None,
     *,
-    start: Metric | None = None,
     progress: Progress = no_progress,
 ) -> LearnedMetric:
-    answers.check_rows(len(features["token"]))
+    """The most probable metric for a pool of items, given answers about its rows and their labels.
+
+    The pool should be the answered items and a stable sample of `POOL_SAMPLE` others. The same
+    arguments always give the same metric.
+    """
+    names = [name for name in BLOCKS if name == "token" or name in features]
+    blocks = [euclidean_block(features, name) for name in names]
+    _check_pool(names, blocks, answers, labels)
     if labels is not None:
-        answers = Answers.concatenate([answers, label_answers(labels)])
-    inputs = tuple(block for block in BLOCKS if block in features)
-    parts = [stacked(features, (block,)) for block in inputs]
-    design = np.stack([margins(part, answers.triplets) for part in parts], axis=1)
-    prior = np.array([1.5] + [-2.0] * (len(inputs) - 1))
-    target = np.where(answers.ties, 0.5, 1.0)
+        answers = Answers.concatenate([answers, label_answers(labels, answers)])
+    weights = fit_block_weights(blocks, answers)
+    progress(1, _STEPS)
+    metric = _starting_metric(names, blocks, weights, float(answers.weights.sum()))
+    progress(2, _STEPS)
+    metric = _reshaped(metric, features, answers)
+    progress(3, _STEPS)
+    return metric
 
-    def loss(logs: Floats) -> tuple[float, Floats]:
-        margin = design @ np.exp(logs)
-        value = answers.weights @ (np.logaddexp(0, margin) - target * margin)
-        slope = (answers.weights * (expit(margin) - target)) @ design * np.exp(logs)
-        return value + 0.25 * np.sum((logs - prior) ** 2), slope + 0.5 * (logs - prior)
 
-    weights = np.exp(minimize(loss, prior, jac=True, method="L-BFGS-B").x)
-    scale = np.repeat(np.sqrt(weights / weights.sum()), [part.shape[1] for part in parts])
-    whole = np.hstack(parts) * scale
-    axes = np.linalg.eigh(np.cov(whole.T))[1][:, ::-1][:, :256]
-    progress(1, 1)
-    shares = dict(zip(inputs, (weights / weights.sum()).tolist(), strict=True))
-    return LearnedMetric(inputs, (scale[:, None] * axes).astype(np.float32), shares)
+def _check_pool(
+    names: list[str], blocks: list[Floats], answers: Answers, labels: Labels | None
+) -> None:
+    items = len(blocks[0])
+    if items == 0:
+        raise ValueError("a metric cannot be fitted to no items")
+    for name, block in zip(names, blocks, strict=True):
+        if len(block) != items or not np.isfinite(block).all():
+            raise ValueError(f"the block {name} must hold {items} rows of finite numbers")
+    if labels is not None and len(labels) != items:
+        raise ValueError(f"{items} items need as many sets of labels, not {len(labels)}")
+    answers.check_rows(items)
+
+
+def _starting_metric(
+    names: list[str], blocks: list[Floats], weights: Floats, evidence: float
+) -> LearnedMetric:
+    """The weighted blocks' own geometry, which is the prior mean of the reshaping.
+
+    Its coordinates are the detail and then the basis. The detail leans on the leading block, since
+    a block that helps a little with far comparisons only blurs near ones. The basis, from which
+    the free directions are built, gives the lesser blocks more room.
+    """
+    centred = np.hstack(blocks)
+    centre = centred.mean(axis=0)
+    centred -= centre
+    shares = _shares(weights, _DETAIL_POWER)
+    scale = _column_scale(blocks, shares)
+    detail = scale * with_sketch(principal_axes(centred * scale.T, _DETAIL_AXES), _DETAIL_WIDTH)
+    scale = _column_scale(blocks, _shares(weights, _BASIS_POWER))
+    basis = scale * principal_axes(centred * scale.T, _BASIS_AXES)
+    projection = np.hstack([detail, basis]) * _DETAIL_VARIANCE**0.5
+    width = detail.shape[1]
+    strength = evidence / (evidence + _HALF_SMOOTHING_ANSWERS)
+    smoother = Smoother.of(centred @ projection, min(width, _DETAIL_AXES), strength)
+    mixing = np.eye(projection.shape[1], min(width, _SMOOTH_AXES), dtype=np.float32)
+    mixing[:, FREE_DIRECTIONS:] *= _FIXED_SHARE**0.5
+    block_weights = dict(zip(names, shares.tolist(), strict=True))
+    return LearnedMetric(block_weights, centre, projection, width, smoother, mixing)
+
+
+def _shares(weights: Floats, power: float) -> Floats:
+    return weights**power / float((weights**power).sum())
+
+
+def _column_scale(blocks: list[Floats], shares: Floats) -> Floats:
+    """A column that gives each block its share of a total variance of 1."""
+    scales = np.sqrt(shares / [block_variance(block) for block in blocks], dtype=np.float32)
+    return np.repeat(scales, [block.shape[1] for block in blocks])[:, None]
+
+
+def _reshaped(metric: LearnedMetric, features: Features, answers: Answers) -> LearnedMetric:
+    """Adds to each free direction the most probable linear function of the basis."""
+    rows, inverse = np.unique(answers.triplets, return_inverse=True)
+    triplets = inverse.reshape(-1, 3)
+    smooth, detail = metric.coordinates({name: features[name][rows] for name in metric.inputs})
+    mixed = smooth @ metric.mixing
+    fixed = squared_lengths(option_gaps(np.hstack([mixed[:, FREE_DIRECTIONS:], detail]), triplets))
+    start = option_gaps(mixed[:, :FREE_DIRECTIONS], triplets)
+    basis = FREEDOM * option_gaps(smooth[:, metric.detail :], triplets)
+    shape = (basis.shape[2], start.shape[2])
+    if not basis.size:
+        return metric
+
+    def loss(change: Floats) -> tuple[float, Floats]:
+        gaps = start + basis @ change.reshape(shape).astype(np.float32)
+        odds, odds_slopes = log_odds(fixed + squared_lengths(gaps))
+        losses, slopes = answer_losses(odds, answers)
+        gaps *= (2 * slopes * odds_slopes).astype(np.float32)[..., None]
+        return float(losses.sum()), (basis.mT @ gaps).sum(axis=0).ravel()
+
+    change = most_probable(loss, shape[0] * shape[1]).reshape(shape)
+    mixing = metric.mixing.copy()
+    mixing[metric.detail :, :FREE_DIRECTIONS] += FREEDOM * change
+    return replace(metric, mixing=mixing)

@@ -10,7 +10,7 @@ from scipy.special import expit
 from likewise_core.arrays import Bools, Features, Floats, Ints
 from likewise_core.metric.answers import Answers, margins
 from likewise_core.metric.base import Metric
-from likewise_core.metric.labels import Labels, label_vectors
+from likewise_core.metric.labels import Labels, label_matrix
 
 _SLIP = 0.05
 _TAG_NEIGHBOURS = 5
@@ -121,7 +121,8 @@ def _tag_scores(vectors: Floats, labels: Labels, held_out: Bools | None) -> Floa
         return np.zeros(0)
     distances = _distances_to_others(vectors[tagged], probes)
     neighbours = np.argpartition(distances, count - 1, axis=1)[:, :count]
-    rows = label_vectors(labels)[tagged]
+    rows = label_matrix(labels)[1][tagged]
+    rows = (rows / np.sqrt(rows.sum(axis=1))[:, None]).tocsr()
     scores: Floats = np.mean([(rows[probes] * rows[k]).sum(axis=1) for k in neighbours.T], axis=0)
     return scores
 

@@ -7,39 +7,84 @@ import numpy as np
 
 from likewise_core.arrays import Features, Floats
 from likewise_core.metric.base import State
+from likewise_core.metric.blocks import euclidean_block, squared_lengths
+from likewise_core.metric.smoothing import Smoother
 
 METHOD = "default"
-BLOCKS = ("token", "patches", "colour", "lab", "texture")
-POOL_SAMPLE = 3000
 
-
-def stacked(features: Features, blocks: tuple[str, ...]) -> Floats:
-    parts = [features[b] if b in ("token", "patches") else np.sqrt(features[b]) for b in blocks]
-    return np.hstack(parts, dtype=np.float32)
+_ROWS_AT_ONCE = 4096
+_SPH = 0.3
 
 
 @dataclass(frozen=True)
 class LearnedMetric:
-    inputs: tuple[str, ...]
-    projection: Floats
+    """Blocks, projected to coordinates, smoothed over reference items, and mixed.
+
+    A vector is the mix of the smoothed coordinates, followed by the first `detail` coordinates as
+    they were, which keep distinct items distinct.
+    """
+
     block_weights: dict[str, float]
+    """Each block's share of the distance before the learned directions; they sum to 1."""
+    centre: Floats
+    projection: Floats
+    detail: int
+    smoother: Smoother
+    mixing: Floats
     image_size: int = 0
 
     @property
+    def inputs(self) -> tuple[str, ...]:
+        return tuple(self.block_weights)
+
+    @property
     def dimension(self) -> int:
-        return int(self.projection.shape[1])
+        return int(self.mixing.shape[1]) + self.detail
 
     def transform(self, features: Features) -> Floats:
-        return stacked(features, self.inputs) @ self.projection
+        vectors = np.empty((len(features["token"]), self.dimension), np.float32)
+        for start in range(0, len(vectors), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            smooth, detail = self.coordinates({name: features[name][rows] for name in self.inputs})
+            vectors[rows] = np.hstack([smooth @ self.mixing, detail])
+        return vectors
+
+    def coordinates(self, features: Features) -> tuple[Floats, Floats]:
+        """The smoothed coordinates, which `mixing` reads, and the detail."""
+        stacked = np.hstack([euclidean_block(features, name) for name in self.inputs])
+        if stacked.shape[1] != len(self.centre):
+            raise ValueError(
+                f"this metric was fitted to {len(self.centre)} features an image, "
+                f"not {stacked.shape[1]}: they come from another backbone or version"
+            )
+        plain = (stacked - self.centre) @ self.projection
+        smooth = self.smoother(plain)
+        # Averaging draws mixed neighbourhoods towards the centre, where they would all meet.
+        lengths = np.sqrt(squared_lengths(smooth[:, : self.detail]) + _SPH * 0.3)
+        return smooth / lengths[:, None], plain[:, : self.detail]
 
     def state(self) -> State:
-        tensors = {"projection": self.projection, "w": np.array([*self.block_weights.values()])}
+        tensors = {
+            "block_weights": np.array(list(self.block_weights.values())),
+            "centre": self.centre,
+            "projection": self.projection,
+            "detail": np.array([self.detail]),
+            "reference_keys": self.smoother.keys,
+            "reference_values": self.smoother.values,
+            "smoothing": np.array([self.smoother.reach, self.smoother.strength]),
+            "mixing": self.mixing,
+        }
         return tensors, {"method": METHOD, "inputs": ",".join(self.inputs)}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         tensors, metadata = state
-        inputs = tuple(metadata["inputs"].split(","))
+        reach, strength = tensors["smoothing"].tolist()
         return cls(
-            inputs, tensors["projection"], dict(zip(inputs, tensors["w"].tolist(), strict=True))
+            dict(zip(metadata["inputs"].split(","), tensors["block_weights"].tolist(), strict=True)),
+            tensors["centre"],
+            tensors["projection"],
+            int(tensors["detail"][0]),
+            Smoother(tensors["reference_keys"], tensors["reference_values"], reach, strength),
+            tensors["mixing"],
         )
