@@ -5,6 +5,7 @@ from collections.abc import Set
 import numpy as np
 
 from likewise_core.arrays import Bools, Features, Ints
+from likewise_core.metric.blocks import squared_lengths
 
 VALIDATION_SHARE = 0.1
 """The share of questions that is drawn at random, kept for judging and never trained on."""
@@ -13,6 +14,7 @@ Key = tuple[int, int, int]
 
 _SAME_TOKEN = 0.02
 _SAME_COLOUR = 0.02
+_GLANCE = 64
 _ENUMERATED_ITEMS = 30
 
 
@@ -66,11 +68,12 @@ def _any_questions(items: int, draws: int, rng: np.random.Generator) -> Ints:
 def _shows_twins(features: Features, questions: Ints) -> Bools:
     first, second = questions.ravel(), np.roll(questions, 1, axis=1).ravel()
     token = features["token"]
-    gap = token[first] - token[second]
-    twins: Bools = np.einsum("ij,ij->i", gap, gap) < _SAME_TOKEN
+    # Most pairs are far enough apart in a few columns already.
+    twins = squared_lengths(token[first, :_GLANCE] - token[second, :_GLANCE]) < _SAME_TOKEN
+    twins[twins] = squared_lengths(token[first[twins]] - token[second[twins]]) < _SAME_TOKEN
     if "colour" in features:
         # The backbone barely sees colour, and two colours of one product make a fair question.
         colour = features["colour"]
-        gap = np.sqrt(colour[first[twins]]) - np.sqrt(colour[second[twins]])
-        twins[twins] = np.einsum("ij,ij->i", gap, gap) < _SAME_COLOUR
+        gaps = np.sqrt(colour[first[twins]]) - np.sqrt(colour[second[twins]])
+        twins[twins] = squared_lengths(gaps) < _SAME_COLOUR
     return np.asarray(twins.reshape(-1, 3).any(axis=1))
