@@ -33,7 +33,7 @@ class _Stages:
             self.finish()
             self._label, self._bar = label, bar(label, total, unit, initial=done, delay=1)
         self._bar.total = total or None
-        self._bar.bar_format = None if total else "{desc}: {elapsed}"  # type: ignore[attr-defined]
+        self._bar.bar_format = None if total else "{desc}: {elapsed}"
         self._bar.update(done - self._bar.n)
 
     def show_operation(self, operation: pb.Operation) -> None:

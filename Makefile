@@ -1,0 +1,50 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SERVE ?= 1
+DATA ?= data
+
+# .ci/run puts buf, helm and the other programs from conda-forge here.
+export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.tools/bin
+# Read by the shell, so that any character may stand in the path.
+export LIKEWISE_MAKE_SOURCE := $(value SOURCE)
+
+.PHONY: run setup test lint stubs cluster chaos
+
+run: .venv/.ready
+	@$(BIN)/likewise $(if $(value SOURCE),run "$$LIKEWISE_MAKE_SOURCE",demo) $(if $(filter 0,$(SERVE)),--no-serve)
+
+setup: .venv/.ready
+
+# Tests marked `programs` need Chromium, Redis and the like: .ci/run installs those, and sets ALL=1.
+test: .venv/.ready-dev
+	$(BIN)/pytest $(if $(ALL),,-m "not programs") $(ARGS)
+
+lint: .venv/.ready-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python scripts/generate_stubs.py --check
+	buf lint
+
+stubs: .venv/.ready-dev
+	$(BIN)/python scripts/generate_stubs.py
+
+bench-%: .venv/.ready-bench
+	$(BIN)/python -m benchmarks.$(subst -,_,$*) --data "$(DATA)" $(ARGS)
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Likewise needs Python 3.11 or newer; name one with PYTHON=...")'
+	$(PYTHON) -m venv .venv
+
+.venv/.ready: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install -c constraints.txt -e .
+	touch $@
+
+.venv/.ready-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install -c constraints.txt -e '.[cluster,dev]'
+	touch $@ .venv/.ready
+
+.venv/.ready-bench: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install -c constraints.txt -e '.[bench]'
+	touch $@ .venv/.ready
