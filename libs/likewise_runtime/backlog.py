@@ -63,7 +63,7 @@ def settle(records: Records, scope: Scope) -> Iterator[pb.Backlog]:
         if delayed and not left.services:
             with records.write() as sql:
                 hurry = operations.update().values(not_before=0, quiet_until=0)
-                sql.execute(hurry.where(_delayed(scope)))
+                sql.execute(hurry.where(_unlocked(operations, _delayed(scope))))
             records.announce()
         yield left
         if not left.services and not left.operations:
@@ -79,11 +79,21 @@ def _delayed(scope: Scope) -> sa.ColumnElement[bool]:
 
 def _retry_failures(records: Records, scope: Scope) -> None:
     cleared = {"not_before": 0, "error_code": 0, "error": ""}
-    failed = operations.update().where(scope.operations).filter_by(state=pb.OPERATION_STATE_FAILED)
+    events = _unlocked(outbox, scope.events & (outbox.c.attempts > 0))
+    failed = _unlocked(
+        operations, scope.operations & (operations.c.state == pb.OPERATION_STATE_FAILED)
+    )
     with records.write() as sql:
-        sql.execute(outbox.update().where(scope.events, outbox.c.attempts > 0).values(cleared))
-        sql.execute(failed.values(state=pb.OPERATION_STATE_PENDING, **cleared))
+        sql.execute(outbox.update().where(events).values(cleared))
+        again = operations.update().values(state=pb.OPERATION_STATE_PENDING, **cleared)
+        sql.execute(again.where(failed))
     records.announce()
+
+
+def _unlocked(table: sa.Table, which: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+    """Waiting for a row that a service is changing could end in a deadlock."""
+    chosen = sa.select(table.c.id).where(which).correlate(None)
+    return table.c.id.in_(chosen.with_for_update(skip_locked=True))
 
 
 def _raise_failure(sql: sa.Connection, scope: Scope) -> None:

@@ -10,6 +10,9 @@ from typing import Protocol
 
 from likewise_runtime.errors import Unavailable
 
+PARTIAL = "partial-"
+"""Starts the name of a file that is still being written, or that a crash left."""
+
 _KEY = re.compile(r"[\w-][\w.-]*(/[\w-][\w.-]*)*", re.ASCII)
 
 
@@ -32,10 +35,16 @@ class Blobs(Protocol):
         """A local file with the blob's content, for reading only."""
 
     def list(self, prefix: str) -> Iterator[tuple[str, float]]:
-        """The keys below a folder-like prefix, each with the time it was written."""
+        """The keys below a folder-like prefix (or all, for ""), each with its time of writing."""
 
     def delete(self, key: str) -> None:
         """Removes a blob, or all blobs below a folder-like prefix. Nothing there is no error."""
+
+
+def checked(key: str) -> str:
+    if not _KEY.fullmatch(key):
+        raise ValueError(f"{key!r} is not a blob key")
+    return key
 
 
 class FolderBlobs:
@@ -53,7 +62,10 @@ class FolderBlobs:
         self._commit(partial, key)
 
     def get(self, key: str) -> bytes:
-        return self.path(key).read_bytes()
+        try:
+            return self.path(key).read_bytes()
+        except FileNotFoundError:
+            raise BlobMissing(f"the blob {key} is missing") from None
 
     def path(self, key: str) -> Path:
         path = self._place(key)
@@ -62,7 +74,7 @@ class FolderBlobs:
         return path
 
     def list(self, prefix: str) -> Iterator[tuple[str, float]]:
-        for folder, _, names in os.walk(self._place(prefix)):
+        for folder, _, names in os.walk(self._place(prefix) if prefix else self._root):
             for path in (Path(folder, name) for name in names):
                 try:
                     written = path.stat().st_mtime
@@ -78,14 +90,12 @@ class FolderBlobs:
             path.unlink(missing_ok=True)
 
     def _place(self, key: str) -> Path:
-        if not _KEY.fullmatch(key):
-            raise ValueError(f"{key!r} is not a blob key")
-        return self._root / key
+        return self._root / checked(key)
 
     def _partial(self, key: str) -> Path:
         path = self._place(key)
         path.parent.mkdir(parents=True, exist_ok=True)
-        return path.with_name(f"partial-{uuid.uuid4().hex}")
+        return path.with_name(f"{PARTIAL}{uuid.uuid4().hex}")
 
     def _commit(self, partial: Path, key: str) -> None:
         _sync(partial)

@@ -1,12 +1,10 @@
 """What the runtime gives a service."""
 
 import hashlib
-import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -36,9 +34,6 @@ class Context:
     blobs: Blobs
     compute: Compute
     peers: Stubs
-    _locks: dict[tuple[str, ...], threading.RLock] = field(
-        default_factory=lambda: defaultdict(threading.RLock)
-    )
 
     def read(self) -> AbstractContextManager[sa.Connection]:
         """One consistent snapshot."""
@@ -47,7 +42,7 @@ class Context:
     @contextmanager
     def write(self) -> Iterator[Transaction]:
         """Commits on success. Other writers wait, so do no slow work and call no RPC inside."""
-        with self.records.write() as sql:
+        with self.records.write(self.service) as sql:
             transaction = Transaction(sql, self.service)
             yield transaction
         if transaction.caused_work:
@@ -80,8 +75,8 @@ class Context:
         return reply_type.FromString(earlier.reply)
 
     def lock(self, *name: str) -> AbstractContextManager[object]:
-        """Keeps this service's other threads out of a read-compute-write. Take it first."""
-        return self._locks[name]
+        """Keeps this service's other threads and replicas out of a block. Take it first."""
+        return self.records.lock(self.service, *name)
 
     def blob_prefix(self, catalog: str) -> str:
         """Where this service keeps a catalog's blobs. They go when the catalog does."""

@@ -1,37 +1,36 @@
 """Keeps one service running: its gRPC server, its events, its operations and its tidying."""
 
-import logging
-import threading
 import time
-from collections.abc import Callable
 
 from likewise.stubs import descriptor_of
 from likewise.v1 import operations_pb2 as pb
-from likewise_runtime.consumer import Consumer
+from likewise_runtime import work_metrics
+from likewise_runtime.consumer import Consumer, Inbox
 from likewise_runtime.context import Context
-from likewise_runtime.errors import is_transient, status_of
+from likewise_runtime.loops import Loops
 from likewise_runtime.operation_rows import OPEN
 from likewise_runtime.rpc import Server, handlers_of
 from likewise_runtime.service import Service
 from likewise_runtime.tables import operations, outbox, replies
 from likewise_runtime.worker import Worker
 
-log = logging.getLogger(__name__)
+SWEEP_LOCK = "#sweep"
+"""Whoever holds this lock of a service keeps it from tidying. No catalog can have the name."""
 
-_POLL_S = 0.5
 _SWEEP_S = 600
 _DAY_S = 24 * 3600
 
 
 class Host:
-    def __init__(self, context: Context, service: Service, server: Server) -> None:
+    def __init__(self, context: Context, service: Service, server: Server, inbox: Inbox) -> None:
         self._context = context
         self._service = service
         self._server = server
+        self._consumer = Consumer(context, service, inbox)
         self._worker = Worker(context, service.jobs)
-        self._stopping = threading.Event()
-        self._threads: list[threading.Thread] = []
+        self._loops = Loops(context.service, context.records)
         self._sweep_at = 0.0
+        work_metrics.declare(context.service, service.handlers, service.jobs)
         descriptor = descriptor_of(context.service)
         server.start({descriptor: handlers_of(descriptor, service.servicer)})
 
@@ -46,43 +45,19 @@ class Host:
 
     def start_work(self) -> None:
         # Repairs that the first sweep asks for must be in the backlog before anyone settles.
-        self._guarded(self._sweep)
-        for step in (Consumer(self._context, self._service).step, self._worker.step, self._sweep):
-            name = f"{self._context.service}-loop"
-            thread = threading.Thread(target=self._loop, args=[step], name=name, daemon=True)
-            thread.start()
-            self._threads.append(thread)
+        self._loops.attempt(self._sweep)
+        self._loops.start(self._consumer.step, self._worker.step, self._sweep)
 
     def ask_to_stop(self) -> None:
-        self._stopping.set()
-        self._context.records.announce()
+        self._loops.ask_to_stop()
 
     def stop_work(self) -> None:
-        self.ask_to_stop()
-        for thread in self._threads:
-            thread.join(30)
+        self._loops.stop()
         self._worker.stop()
 
     def close(self) -> None:
         self._server.stop(grace=2)
         self._service.close()
-
-    def _loop(self, step: Callable[[], bool]) -> None:
-        while True:
-            seen = self._context.records.changes
-            if self._stopping.is_set():
-                return
-            if not self._guarded(step):
-                self._context.records.wait(seen, _POLL_S)
-
-    def _guarded(self, step: Callable[[], bool]) -> bool:
-        try:
-            return step()
-        except Exception as error:
-            if not is_transient(status_of(error)[0]):
-                log.exception("%s will try again", self._context.service)
-            self._stopping.wait(_POLL_S)
-            return False
 
     def _sweep(self) -> bool:
         now = time.time()
@@ -90,9 +65,10 @@ class Host:
             return False
         self._sweep_at = now + 10
         ended = operations.delete().filter_by(service=self._context.service, background=False)
-        with self._context.records.write() as sql:
+        with self._context.records.write(self._context.service) as sql:
             sql.execute(ended.where(~OPEN, operations.c.updated < now - 7 * _DAY_S))
             sql.execute(replies.delete().where(replies.c.created < now - _DAY_S))
-        self._service.sweep()
+        with self._context.lock(SWEEP_LOCK):
+            self._service.sweep()
         self._sweep_at = now + _SWEEP_S
         return False

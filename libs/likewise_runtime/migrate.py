@@ -1,5 +1,6 @@
 """Applies one owner's Alembic migrations. Each owner has a history and version table of its own."""
 
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -7,10 +8,20 @@ from typing import Any
 import sqlalchemy as sa
 from alembic.config import Config
 from alembic.runtime.environment import EnvironmentContext
-from alembic.runtime.migration import MigrationStep
+from alembic.runtime.migration import MigrationContext, MigrationStep
 from alembic.script import ScriptDirectory
 
+from likewise.stubs import SERVICES
 from likewise_runtime.errors import FailedPrecondition
+from likewise_runtime.records import Records
+
+OWNERS = ("runtime", *SERVICES)
+"""Each has a package likewise_OWNER with `tables.py` and `migrations/`."""
+
+
+def tables_of(owner: str) -> list[sa.Table]:
+    metadata: sa.MetaData = import_module(f"likewise_{owner}.tables").metadata
+    return metadata.sorted_tables
 
 
 def migrations_folder(owner: str) -> Path:
@@ -20,9 +31,37 @@ def migrations_folder(owner: str) -> Path:
     return Path(spec.origin).parent / "migrations"
 
 
-def upgrade(sql: sa.Connection, owner: str) -> None:
+def migrate(records: Records) -> None:
+    """All or nothing. Of replicas that start together one does the work, and the others wait."""
+    with records.write("migrations") as sql:
+        for owner in OWNERS:
+            upgrade(sql, owner)
+
+
+def revision(sql: sa.Connection, owner: str) -> str | None:
+    options = {"version_table": f"alembic_{owner}"}
+    return MigrationContext.configure(sql, opts=options).get_current_revision()
+
+
+def require_current(sql: sa.Connection) -> None:
+    """For tools that read the tables without migrating them."""
+    for owner in OWNERS:
+        found, wanted = revision(sql, owner), _scripts(owner).get_current_head()
+        if found != wanted:
+            raise FailedPrecondition(
+                f"the {owner} tables are {f'in format {found}' if found else 'missing'}, and this "
+                f"Likewise reads format {wanted}; use the version that wrote them, or run "
+                "`likewise migrate`"
+            )
+
+
+def _scripts(owner: str) -> ScriptDirectory:
     folder = migrations_folder(owner)
-    scripts = ScriptDirectory(folder, version_locations=[folder])
+    return ScriptDirectory(folder, version_locations=[folder])
+
+
+def upgrade(sql: sa.Connection, owner: str) -> None:
+    scripts = _scripts(owner)
     history = list(scripts.walk_revisions())[::-1]
     revisions = [script.revision for script in history]
 

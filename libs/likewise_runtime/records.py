@@ -1,11 +1,14 @@
 """The SQL database: snapshots to read from, and transactions that are on disk once committed."""
 
+import hashlib
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
@@ -14,41 +17,33 @@ from likewise_runtime.errors import Unavailable
 
 T = TypeVar("T")
 
-_WRITE_WAIT_S = 120
+WRITE_WAIT_S = 120
 
 
-class Records:
-    def __init__(self, file: Path) -> None:
-        self.engine = sa.create_engine(
-            sa.URL.create("sqlite", database=str(file)),
-            pool_size=16,
-            max_overflow=-1,
-            connect_args={"timeout": _WRITE_WAIT_S, "isolation_level": None},
-        )
-        sa.event.listen(self.engine, "connect", _configure_sqlite)
-        # SQLite has one writer. Queueing here is quicker than its own sleep-and-retry.
-        self._writer = threading.Lock()
+class Records(ABC):
+    def __init__(self, engine: sa.Engine) -> None:
+        self.engine = engine
         self._changed = threading.Condition()
         self._changes = 0
+        self._locks: WeakValueDictionary[tuple[str, ...], threading.RLock] = WeakValueDictionary()
 
-    @contextmanager
-    def read(self) -> Iterator[sa.Connection]:
+    @abstractmethod
+    def read(self) -> AbstractContextManager[sa.Connection]:
         """One consistent snapshot."""
-        with self.engine.connect() as sql:
-            sql.exec_driver_sql("BEGIN")
-            yield sql
 
-    @contextmanager
-    def write(self) -> Iterator[sa.Connection]:
-        """Commits on success. Other writers wait, so do no slow work and call no RPC inside."""
-        if not self._writer.acquire(timeout=_WRITE_WAIT_S):
-            raise Unavailable("the database has been busy for too long")
-        try:
-            with self.engine.begin() as sql:
-                sql.exec_driver_sql("BEGIN IMMEDIATE")
-                yield sql
-        finally:
-            self._writer.release()
+    @abstractmethod
+    def write(self, owner: str = "") -> AbstractContextManager[sa.Connection]:
+        """Commits on success. The owner's other writers wait, so do no slow work inside.
+
+        Without an owner, only each statement is sure to be atomic.
+        """
+
+    @abstractmethod
+    def lock(self, *name: str, shared: bool = False) -> AbstractContextManager[object]:
+        """A re-entrant lock among all who run services on these records. Take it before a write.
+
+        Holders of a `shared` lock need not wait for each other.
+        """
 
     @property
     def changes(self) -> int:
@@ -68,6 +63,62 @@ class Records:
 
     def close(self) -> None:
         self.engine.dispose()
+
+    def _thread_lock(self, *name: str) -> threading.RLock:
+        with self._changed:
+            return self._locks.setdefault(name, threading.RLock())
+
+    @contextmanager
+    def _turn_to_write(self, owner: str) -> Iterator[None]:
+        """Queueing here is quicker than in the database, and takes up no connection."""
+        turn = self._thread_lock("", owner)
+        if not turn.acquire(timeout=WRITE_WAIT_S):
+            raise Unavailable("the database has been busy for too long")
+        try:
+            yield
+        finally:
+            turn.release()
+
+
+class SqliteRecords(Records):
+    """One process runs the services, and there is one writer whoever the owner is."""
+
+    def __init__(self, file: Path) -> None:
+        engine = sa.create_engine(
+            sa.URL.create("sqlite", database=str(file)),
+            pool_size=16,
+            max_overflow=-1,
+            connect_args={"timeout": WRITE_WAIT_S, "isolation_level": None},
+        )
+        sa.event.listen(engine, "connect", _configure_sqlite)
+        super().__init__(engine)
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        with self.engine.connect() as sql:
+            sql.exec_driver_sql("BEGIN")
+            yield sql
+
+    @contextmanager
+    def write(self, owner: str = "") -> Iterator[sa.Connection]:
+        with self._turn_to_write(""), self.engine.begin() as sql:
+            sql.exec_driver_sql("BEGIN IMMEDIATE")
+            yield sql
+
+    def lock(self, *name: str, shared: bool = False) -> AbstractContextManager[object]:
+        return self._thread_lock(*name)
+
+
+def exclude_writers(sql: sa.Connection, owners: Iterable[str]) -> None:
+    """Makes these owners' writers wait for this transaction too. Name them in a fixed order."""
+    if sql.dialect.name == "postgresql":
+        for owner in owners:
+            sql.execute(sa.select(sa.func.pg_advisory_xact_lock(lock_number("", owner))))
+
+
+def lock_number(*name: str) -> sa.BindParameter[int]:
+    digest = hashlib.blake2b(repr(name).encode(), digest_size=8).digest()
+    return sa.literal(int.from_bytes(digest, signed=True), sa.BigInteger)
 
 
 def _configure_sqlite(connection: Any, _record: object) -> None:

@@ -28,6 +28,8 @@ class Run:
         self.params: dict[str, Any] = row.params
         self.background: bool = row.background
         self.origin: float = row.origin
+        self.lease: str = row.lease
+        self.trace: str = row.trace
         self.stopped = threading.Event()
         self.still_mine = sa.and_(
             operations.c.id == row.id,

@@ -2,16 +2,22 @@
 
 import sqlalchemy as sa
 
+from likewise_runtime import tracing
+
 NAMING = {"ix": "ix_%(table_name)s_%(column_0_N_name)s", "pk": "pk_%(table_name)s"}
 NAMING |= {"uq": "uq_%(table_name)s_%(column_0_N_name)s"}
 
 Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 """A self-numbering primary key; SQLite numbers only plain integers."""
 
+NEVER = 1e18
+"""The `not_before` of a dead letter."""
+
 metadata = sa.MetaData(naming_convention=NAMING)
 
 # Times are seconds since 1970. `origin` is when the outside request came that led, through any
-# chain of events and operations, to this row.
+# chain of events and operations, to this row. `failures` counts the `attempts` that no outage
+# explains. `entry` is the Redis stream entry that carries the event, if one does.
 outbox = sa.Table(
     "outbox",
     metadata,
@@ -24,8 +30,11 @@ outbox = sa.Table(
     sa.Column("origin", sa.Double, nullable=False),
     sa.Column("not_before", sa.Double, nullable=False, default=0),
     sa.Column("attempts", sa.Integer, nullable=False, default=0),
+    sa.Column("failures", sa.Integer, nullable=False, default=0),
     sa.Column("error_code", sa.Integer, nullable=False, default=0),
     sa.Column("error", sa.Text, nullable=False, default=""),
+    sa.Column("entry", sa.Text, nullable=False, default=""),
+    sa.Column("trace", sa.Text, nullable=False, default=tracing.current),
     sa.Column("item_ids", sa.JSON, nullable=False),
     sa.Index(None, "consumer", "catalog", "id"),
     sa.Index(None, "catalog", "topic"),
@@ -54,6 +63,7 @@ operations = sa.Table(
     sa.Column("lease_until", sa.Double, nullable=False, default=0),
     sa.Column("created", sa.Double, nullable=False),
     sa.Column("updated", sa.Double, nullable=False),
+    sa.Column("trace", sa.Text, nullable=False, default=tracing.current),
     sa.Column("params", sa.JSON, nullable=False),
     sa.Column("result", sa.LargeBinary, nullable=False, default=b""),
     sa.Index(None, "state", "service"),

@@ -9,10 +9,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from likewise.stubs import SERVICES
 from likewise.v1 import operations_pb2 as pb
 from likewise_runtime.events import CONSUMERS, Topic
 from likewise_runtime.operation_rows import OPEN, as_message
-from likewise_runtime.records import chunks
+from likewise_runtime.records import chunks, exclude_writers
 from likewise_runtime.tables import operations, outbox, replies
 
 _LONGEST_WAIT_FOR_QUIET_S = 120
@@ -86,6 +87,8 @@ class Transaction:
 
     def delete_catalog(self, catalog: str) -> None:
         """Drops a catalog's waiting work and tells every service to drop its data."""
+        # A write that is under way in another service could add work after the work was dropped.
+        exclude_writers(self.sql, (*SERVICES, "relay"))
         for table in (outbox, replies):
             self.sql.execute(table.delete().filter_by(catalog=catalog))
         self.sql.execute(operations.delete().filter_by(catalog=catalog))

@@ -13,8 +13,9 @@ import sqlalchemy as sa
 from google.protobuf.any_pb2 import Any as AnyMessage
 
 from likewise.v1 import operations_pb2 as pb
+from likewise_runtime import work_metrics
 from likewise_runtime.context import Context
-from likewise_runtime.errors import is_transient, status_of
+from likewise_runtime.errors import Aborted, Unavailable, is_transient, status_of
 from likewise_runtime.operation_rows import OPEN
 from likewise_runtime.run import Run
 from likewise_runtime.service import Job
@@ -23,7 +24,6 @@ from likewise_runtime.transaction import caused_at
 
 log = logging.getLogger(__name__)
 
-_LEASE_S = 30
 _RETRY_S = 2
 _AT_ONCE_PER_KIND = 2
 
@@ -34,6 +34,7 @@ class Worker:
     def __init__(self, context: Context, jobs: Mapping[str, Job]) -> None:
         self._context = context
         self._jobs = jobs
+        self._lease_s = context.settings.lease_seconds
         self._running: dict[Run, threading.Thread] = {}
 
     def step(self) -> bool:
@@ -78,27 +79,28 @@ class Worker:
         return None
 
     def _claim(self) -> Run | None:
-        with self._context.records.write() as sql:
+        # As the service's write, so that a request which joins this run commits before it starts.
+        with self._context.records.write(self._context.service) as sql:
             due = self._next_due(sql, self._open_rows(sql))
             if due is None:
                 return None
-            claim = operations.update().filter_by(id=due.id, lease=due.lease)
+            claim = operations.update().filter_by(id=due.id, lease_until=due.lease_until)
             claim = claim.values(
                 state=pb.OPERATION_STATE_RUNNING,
                 lease=uuid.uuid4().hex,
-                lease_until=time.time() + _LEASE_S,
+                lease_until=time.time() + self._lease_s,
                 updated=time.time(),
             )
             row = sql.execute(claim.where(OPEN).returning(operations)).first()
         return None if row is None else Run(self._context, row)
 
     def _keep_leases(self, rows: list[sa.Row[Any]]) -> None:
-        leases = {r.id: r.lease_until for r in rows if r.state == pb.OPERATION_STATE_RUNNING}
+        leases = {r.lease: r.lease_until for r in rows if r.state == pb.OPERATION_STATE_RUNNING}
         for run in self._running:
-            if run.id not in leases:
+            if run.lease not in leases:
                 run.stopped.set()
-            elif leases[run.id] < time.time() + _LEASE_S * 2 / 3:
-                renew = operations.update().values(lease_until=time.time() + _LEASE_S)
+            elif leases[run.lease] < time.time() + self._lease_s * 2 / 3:
+                renew = operations.update().values(lease_until=time.time() + self._lease_s)
                 with self._context.records.write() as sql:
                     if not sql.execute(renew.where(run.still_mine)).rowcount:
                         run.stopped.set()
@@ -107,18 +109,26 @@ class Worker:
         try:
             with caused_at(run.origin):
                 ending = self._attempt(run)
-            with self._context.records.write() as sql:
-                end = (
-                    operations.update().where(run.still_mine).values(updated=time.time(), **ending)
-                )
-                if sql.execute(end).rowcount and run.background:
-                    sql.execute(self._earlier_background_runs(run))
+            # Finished work is worth waiting for the database, rather than doing it again.
+            while not self._end(run, ending) and not run.stopped.wait(_RETRY_S):
+                log.warning("the end of %s of %s waits for the database", run.kind, run.catalog)
         finally:
             self._context.records.announce()
 
+    def _end(self, run: Run, ending: Mapping[str, Any]) -> bool:
+        end = operations.update().where(run.still_mine).values(updated=time.time(), **ending)
+        try:
+            with self._context.records.write(self._context.service) as sql:
+                if sql.execute(end).rowcount and run.background:
+                    sql.execute(self._earlier_background_runs(run))
+        except (Unavailable, Aborted):
+            return False
+        return True
+
     def _attempt(self, run: Run) -> dict[str, Any]:
         try:
-            result = self._jobs[run.kind](run)
+            with work_metrics.performing(self._context.service, run.kind, run.trace):
+                result = self._jobs[run.kind](run)
         except Exception as error:
             code, message = status_of(error)
             if run.stopped.is_set():

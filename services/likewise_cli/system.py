@@ -1,74 +1,88 @@
-"""Wires all eight services together in this process."""
+"""Wires services together in this process."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Self
 
 from likewise.stubs import SERVICES, Stubs, open_channel
 from likewise_gateway.forwarding import public_services
-from likewise_runtime.blobs import FolderBlobs
+from likewise_runtime.adapters import cluster_extra, open_blobs, open_records
 from likewise_runtime.compute import ChildProcesses
+from likewise_runtime.consumer import Inbox, OutboxInbox
 from likewise_runtime.context import Context
+from likewise_runtime.errors import FailedPrecondition
 from likewise_runtime.host import Host
-from likewise_runtime.migrate import upgrade
-from likewise_runtime.records import Records
+from likewise_runtime.loops import Loops
+from likewise_runtime.migrate import migrate
+from likewise_runtime.peers import EVERY_SERVICE
 from likewise_runtime.rpc import Server
 from likewise_runtime.settings import Settings
 
 
-class System:
-    """The embedded deployment. Whoever starts it must be the only one on its home."""
+class Wiring:
+    """Runs the services `names`, and finds the others at the gRPC targets `elsewhere`."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(
+        self, settings: Settings, names: Sequence[str], elsewhere: Mapping[str, str]
+    ) -> None:
         self.settings = settings
         self.contexts: dict[str, Context] = {}
         settings.home.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
-            self._start(stack)
+            self._start(stack, names, elsewhere)
             self._stack = stack.pop_all()
 
-    def _start(self, stack: ExitStack) -> None:
-        names = [name for name in SERVICES if find_spec(f"likewise_{name}.migrations")]
+    def _start(self, stack: ExitStack, names: Sequence[str], elsewhere: Mapping[str, str]) -> None:
         settings = self.settings
-        records = Records(settings.home / "records.sqlite")
+        blobs = open_blobs(settings)
+        records = self.records = open_records(settings)
         stack.callback(records.close)
-        with records.write() as sql:
-            for owner in ("runtime", *names):
-                upgrade(sql, owner)
-        blobs = FolderBlobs(settings.home / "blobs")
+        self._migrate()
         compute = ChildProcesses()
         stack.callback(compute.close)
 
-        servers = {"gateway": Server("gateway", settings.port)} | {n: Server(n) for n in SERVICES}
-        self.addresses = {name: server.address for name, server in servers.items()}
-        self.address = self.addresses["gateway"]
+        # Only the last one is reached from outside this process.
+        servers = {names[-1]: Server(names[-1], settings.port)}
+        servers |= {name: Server(name) for name in names[:-1]}
+        self.address = servers[names[-1]].address
+        self.addresses = {name: server.address for name, server in servers.items()} | {**elsewhere}
         channels = {n: stack.enter_context(open_channel(a)) for n, a in self.addresses.items()}
-        peers = Stubs(channels.__getitem__)
+        peers = self.peers = Stubs(channels.__getitem__)
 
         hosts = []
-        for name in SERVICES:
-            if name not in names:
-                servers[name].start({})
-                stack.callback(servers[name].stop)
-                with records.write() as sql:
-                    sql.exec_driver_sql(
-                        f"CREATE TRIGGER IF NOT EXISTS no_{name} BEFORE INSERT ON outbox "
-                        f"WHEN NEW.consumer = '{name}' BEGIN SELECT RAISE(IGNORE); END"
-                    )
-                continue
+        for name, inbox in self._inboxes(stack, [n for n in names if n in SERVICES]).items():
             context = self.contexts[name] = Context(name, settings, records, blobs, compute, peers)
             service = import_module(f"likewise_{name}.service").build(context)
-            hosts.append(host := Host(context, service, servers[name]))
+            hosts.append(host := Host(context, service, servers[name], inbox))
             stack.callback(host.close)
         for host in hosts:
             stack.callback(host.stop_work)
         for host in hosts:
-            host.resume()
+            # Others may be at work on a shared database, so there leases have to run out.
+            if not settings.database_url:
+                host.resume()
             host.start_work()
             stack.callback(host.ask_to_stop)
-        servers["gateway"].start(public_services(records, channels.__getitem__))
-        stack.callback(servers["gateway"].stop, grace=1)
+        if "gateway" in names:
+            servers["gateway"].start(public_services(records, channels.__getitem__))
+            stack.callback(servers["gateway"].stop, grace=1)
+
+    def _migrate(self) -> None:
+        migrate(self.records)
+
+    def _inboxes(self, stack: ExitStack, names: Sequence[str]) -> Mapping[str, Inbox]:
+        if not (self.settings.redis_url and names):
+            return {name: OutboxInbox(self.records, name) for name in names}
+        with cluster_extra("LIKEWISE_REDIS_URL"):
+            from likewise_runtime.relay import Relay
+            from likewise_runtime.streams import StreamInbox, connect
+        redis, lease_s = connect(self.settings.redis_url), self.settings.lease_seconds
+        stack.callback(redis.close)
+        relaying = Loops("relay", self.records)
+        relaying.start(Relay(redis, self.records, lease_s).step)
+        stack.callback(relaying.stop)
+        return {name: StreamInbox(redis, self.records, name, lease_s) for name in names}
 
     def close(self) -> None:
         self._stack.close()
@@ -78,3 +92,15 @@ class System:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+class System(Wiring):
+    """All eight services. Whoever starts them must be the only one on their home."""
+
+    def __init__(self, settings: Settings) -> None:
+        if settings.peers:
+            raise FailedPrecondition(
+                "LIKEWISE_PEERS is set, so the services run elsewhere: "
+                "name their gateway with --server, or the one to run with `likewise serve NAME`"
+            )
+        super().__init__(settings, EVERY_SERVICE, {})
