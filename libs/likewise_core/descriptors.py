@@ -1,5 +1,7 @@
 """Colour and texture histograms, the feature blocks that need no model. Each sums to 1."""
 
+import itertools
+
 import numpy as np
 
 from likewise_core.arrays import Floats, Ints, Pixels
@@ -7,12 +9,13 @@ from likewise_core.arrays import Floats, Ints, Pixels
 SIDE = 48
 """Descriptors are taken from the image resized to this many pixels each way."""
 
-VERSION = 1
+VERSION = 2
 """Part of the settings that stored features record: raise it when a block changes."""
 
 _STRIPS = 3
 _CELLS = 4
 _ORIENTATIONS = 8
+_COLOUR_GRID = (5, 7, 7)
 _SRGB_TO_XYZ = np.array(
     [[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]], np.float32
 )
@@ -29,7 +32,7 @@ def describe(pixels: Pixels) -> dict[str, Floats]:
         "hsv": _strip_histograms(to_hsv(rgb), (8, 3, 3)),
         "lab": _strip_histograms(lab_unit, (3, 5, 5)),
         "texture": _gradient_histograms(lab[..., 0]),
-        "colour": _histogram(_bin(lab_unit, (5, 7, 7)), 5 * 7 * 7, _foreground(lab)),
+        "colour": _product_colours(lab),
     }
 
 
@@ -83,11 +86,32 @@ def _gradient_histograms(lightness: Floats) -> Floats:
     return _histogram(bins, _CELLS**2 * _ORIENTATIONS, np.hypot(dx, dy))
 
 
+def _product_colours(lab: Floats) -> Floats:
+    """Each pixel is shared among the eight grid colours around it, so like shades overlap."""
+    weights = _foreground(lab)
+    lightness, a, b = np.moveaxis(lab[:, 1:-1:2, 1:-1:2], -1, 0)
+    # A log scale of chroma tells navy from black, and spends few bins on vivid colours.
+    chroma = np.hypot(a, b) + 1e-6
+    stretch = np.log1p(chroma / 15) / np.log1p(np.float32(60 / 15)) / chroma
+    unit = np.stack([lightness / 100, (1 + a * stretch) / 2, (1 + b * stretch) / 2])
+    position = np.clip(unit, 0, 0.9999) * (np.array(_COLOUR_GRID)[:, None, None, None] - 1)
+    below = position.astype(np.int64)
+    nearness = (1 - (position - below), position - below)
+    corners = list(itertools.product((0, 1), repeat=3))
+    first = np.ravel_multi_index(tuple(below), _COLOUR_GRID)
+    bins = [first + np.ravel_multi_index(corner, _COLOUR_GRID) for corner in corners]
+    shares = [weights * nearness[i][0] * nearness[j][1] * nearness[k][2] for i, j, k in corners]
+    return _histogram(np.stack(bins, axis=1), int(np.prod(_COLOUR_GRID)), np.stack(shares, axis=1))
+
+
 def _foreground(lab: Floats) -> Floats:
-    """Weighs pixels up when they are central and unlike the border's colour."""
+    """Weighs every second inner pixel up when it is central and unlike the border's colour."""
     border = np.concatenate([lab[:, 0], lab[:, -1], lab[:, :, 0], lab[:, :, -1]], axis=1)
     distance = np.linalg.norm(lab - np.median(border, axis=1)[:, None, None], axis=-1)
-    offset = np.linspace(-1, 1, SIDE) ** 2
-    central = np.exp(-(offset[:, None] + offset) / 0.4)
-    weights: Floats = central * np.clip(distance / 10, 0.05, 1)
+    # A pixel beside the background is a blend of the two, so the least of its 3 x 3 counts.
+    rows = np.minimum.reduce([distance[:, i : SIDE - 2 + i : 2] for i in range(3)])
+    inside = np.minimum.reduce([rows[:, :, i : SIDE - 2 + i : 2] for i in range(3)])
+    offset = np.linspace(-1, 1, SIDE)[1:-1:2] ** 2
+    central = np.exp(-(offset[:, None] + offset) / 0.3)
+    weights: Floats = central * np.clip(inside / 8, 0.01, 1)
     return weights
