@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from likewise.v1 import hierarchy_pb2 as pb
 from likewise_core.arrays import Ints, Progress
+from likewise_core.hierarchy.dendrogram import Join
 from likewise_core.hierarchy.groups import group_rows
 from likewise_hierarchy.computing import StoredDendrogram, write_dendrogram
 from likewise_hierarchy.tables import dendrograms, placements
@@ -68,7 +69,8 @@ class Dendrograms:
         ids, leaves, distances = (np.array(column, object) for column in zip(*items, strict=True))
         leaves, distances = leaves.astype(np.int64), distances.astype(float)
         rows = np.array([row_of.get(item, -1) for item in ids])
-        tips, joins = np.zeros(len(ids), np.int64), []
+        tips = np.zeros(len(ids), np.int64)
+        joins: list[Join] = []
         if (known := rows >= 0).any():
             tips[known], joins = stored.dendrogram.layout(rows[known], max_tips)
         for members in group_rows(leaves).values():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from likewise_core.hierarchy.edits import Edited
-from likewise_core.hierarchy.naming import with_distinct_names
+from likewise_core.hierarchy.naming import with_distinct_names, with_numbering_from
 from likewise_core.hierarchy.outline import ROOT
 from likewise_hierarchy import names, trees
 from likewise_hierarchy.placing import ITEMS_PER_CENTRE, Centres, placements_of
@@ -77,7 +77,7 @@ class Sketch:
         by_home = defaultdict(list)
         for item, home in homes.items():
             by_home[home].append(item)
-        chosen = {}
+        chosen: dict[str, int] = {}
         for home, items in by_home.items():
             leaves = self.outline.leaves(home)
             chosen |= dict.fromkeys(items, leaves[0])
@@ -110,11 +110,14 @@ class Sketch:
         self._drop_empty_nodes()
         unnamed = {node.id for node in self.outline.nodes.values() if not node.name}
         sizes, words = self.outline.sizes(self._leaf_sizes), self.view.tree.words
-        self.outline = with_distinct_names(
-            names.named(
-                self.context, self.lens.catalog, self.outline, sizes, self.typical, words, unnamed
-            )
+        outline = names.named(
+            self.context, self.lens.catalog, self.outline, sizes, self.typical, words, unnamed
         )
+        for node in outline.subtree()[1:]:
+            former = self.view.outline.nodes.get(node)
+            if former and former.name != outline.nodes[node].name:
+                outline = with_numbering_from(outline, node, former.name)
+        self.outline = with_distinct_names(outline)
 
     def write(self, tx: Transaction) -> int:
         """Gives the draft's new version."""

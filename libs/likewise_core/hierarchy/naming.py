@@ -80,6 +80,17 @@ def name_nodes(
     return replace(outline, nodes=nodes)
 
 
+def with_numbering_from(outline: Outline, node: int, former_name: str) -> Outline:
+    """Once "Group 2" is called "Shoes", "Group 2.1" under it becomes "Shoes 1"."""
+    numbered = re.compile(re.escape(_stem(former_name)) + r"([\d.]+)")
+    stem = _stem(outline.nodes[node].name)
+    return outline.with_nodes(
+        replace(below, name=(stem + match[1])[:MAX_NAME])
+        for below in map(outline.nodes.__getitem__, outline.subtree(node)[1:])
+        if not below.renamed and (match := numbered.fullmatch(below.name))
+    )
+
+
 def with_distinct_names(outline: Outline) -> Outline:
     """Numbers the automatic names that a sibling has too."""
     renamed = []
@@ -162,7 +173,11 @@ def _sibling_names(
 
 def _numbered(base: str, used: set[str], first: int = 1) -> str:
     """The first free one of "Shoes 1", "Shoes 2" ..., or of "Group 3.1", "Group 3.2" ..."""
-    stem = base[: MAX_NAME - 6] + ("." if base[-1].isdigit() else " ")
+    stem = _stem(base)
     name = next(f"{stem}{n}" for n in count(first) if f"{stem}{n}".casefold() not in used)
     used.add(name.casefold())
     return name
+
+
+def _stem(base: str) -> str:
+    return base[: MAX_NAME - 6] + ("." if base[-1].isdigit() else " ")

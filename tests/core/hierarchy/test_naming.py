@@ -1,4 +1,9 @@
-from likewise_core.hierarchy.naming import name_nodes, terms_of, with_distinct_names
+from likewise_core.hierarchy.naming import (
+    name_nodes,
+    terms_of,
+    with_distinct_names,
+    with_numbering_from,
+)
 from likewise_core.hierarchy.outline import ROOT, Node, Outline
 
 
@@ -59,6 +64,13 @@ def test_with_no_words_nodes_are_numbered_by_level():
         "Group 2.1",
         "Group 2.2",
     ]
+
+
+def test_numbered_names_follow_their_ancestor():
+    nodes = [Node(1, ROOT, "Shoes"), Node(2, 1, "Group 2.1"), Node(3, 2, "Group 2.1.4")]
+    outline = Outline.empty().with_nodes([*nodes, Node(4, 3, "Group 2.9", renamed=True)])
+    followed = with_numbering_from(outline, 1, "Group 2")
+    assert followed.names(4) == ["Shoes", "Shoes 1", "Shoes 1.4", "Group 2.9"]
 
 
 def test_an_automatic_name_gives_way_to_a_persons():
