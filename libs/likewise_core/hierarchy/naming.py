@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import count, pairwise
 from typing import NamedTuple
 
 from likewise_core.hierarchy.outline import ROOT, Outline
@@ -17,9 +17,12 @@ _FILLERS = frozenset(
     | {"img", "image", "photo", "dsc", "jpg", "jpeg", "png", "copy"}
 )
 _BARE_VALUES = re.compile(r"yes|no|true|false|[\W\d]*", re.IGNORECASE)
+_SPELLING = re.compile(r"[ '\u2019-]|(?<=ss|sh|ch)es$|(?<=[^s])s$")
 _LONGEST_TERM = 40
+_PAIR = 0.72
 _LEAST_SHARE = 0.2
-_LEAST_CONTRAST = 0.15
+_LEAST_EXCLUSIVE = 0.12
+_ENOUGH_ITEMS = 8
 
 
 class Term(NamedTuple):
@@ -30,7 +33,7 @@ class Term(NamedTuple):
 
 
 Terms = Mapping[str, Term]
-"""An item's terms, by a key that ignores case and the plural s."""
+"""An item's terms, by a key that ignores case, hyphens and English plurals."""
 
 
 def terms_of(
@@ -40,15 +43,24 @@ def terms_of(
     word: str = "",
 ) -> Terms:
     """`word` is the entry of a person's word list that fits the item's photo."""
-    words = [w for w in _WORD.findall(title) if w.casefold() not in _FILLERS]
-    found = [Term(w, 0.7) for w in words if len(w) > 1 and not any(map(str.isdigit, w))]
+    words = [w if _is_telling(w) else "" for w in _WORD.findall(title)]
+    found = [Term(w, 0.7) for w in words]
+    found += [Term(f"{a} {b}", _PAIR) for a, b in pairwise(words) if a and b]
     for tag in tags:
         value = tag.partition(":")[2].strip()
         found.append(Term(tag if _BARE_VALUES.fullmatch(value) else value, 1.0))
     found += [Term(level, 1.3) for path in categories for level in path]
     found.append(Term(word, 4.0))
     shortened = (Term(" ".join(text.split())[:_LONGEST_TERM], weight) for text, weight in found)
-    return {term.text.casefold().removesuffix("s"): term for term in shortened if term.text}
+    return {_key(term.text): term for term in shortened if term.text}
+
+
+def _is_telling(word: str) -> bool:
+    return len(word) > 1 and word.casefold() not in _FILLERS and not any(map(str.isdigit, word))
+
+
+def _key(text: str) -> str:
+    return _SPELLING.sub("", text.casefold())
 
 
 def name_nodes(
@@ -112,8 +124,14 @@ class _Group:
         counts = Counter(key for terms in items for key in terms)
         self.shares = {key: seen / len(items) for key, seen in counts.items()}
         # A word that only one of several items has describes that item, not the group.
-        least = max(min(2, len(items)), _LEAST_SHARE * len(items))
-        self.common = sorted(key for key, seen in counts.items() if seen >= least)
+        least = max(min(2, len(items)), min(_ENOUGH_ITEMS, _LEAST_SHARE * len(items)))
+        self.common = sorted(k for k, seen in counts.items() if seen >= least and self._stands(k))
+
+    def _stands(self, key: str) -> bool:
+        """Two words of a title are one term only if they come together, as "flip flops" do."""
+        text, weight = self.term(key)
+        alone = max(self.shares.get(_key(word), 0) for word in text.split())
+        return weight != _PAIR or self.shares[key] >= 0.8 * alone
 
     def term(self, key: str) -> Term:
         spellings = Counter(terms[key] for terms in self.items if key in terms)
@@ -126,20 +144,22 @@ class _Group:
         scores = {}
         for key in self.common:
             elsewhere = sum(other.shares.get(key, 0) * other.size for other in others) / total
-            if (contrast := self.shares[key] - elsewhere) >= _LEAST_CONTRAST:
-                scores[key] = self.term(key).weight * self.shares[key] * contrast
+            exclusive = (self.shares[key] - elsewhere) / (self.shares[key] + elsewhere)
+            if exclusive >= _LEAST_EXCLUSIVE:
+                # Squared, so that "Men", which is everywhere, loses to a kind that is only here.
+                scores[key] = self.term(key).weight * self.shares[key] * exclusive**2
         return sorted(scores, key=scores.__getitem__, reverse=True)
 
     def headline(self, others: Sequence["_Group"]) -> list[str]:
         """The best term, and a second one if that covers many items that the first does not."""
         keys = self.distinctive(others)
         if not keys:
-            shared = [key for key in self.common if self.shares[key] > 0.5]
-            shared.sort(key=lambda key: self.term(key).weight * self.shares[key], reverse=True)
-            return shared[:1] if shared and self.term(shared[0]).weight > 1 else []
+            # A category or listed word that siblings have too is still better than none.
+            shared = (k for k in self.common if self.shares[k] > 0.5 and self.term(k).weight > 1)
+            return sorted(shared, key=lambda key: -self.term(key).weight * self.shares[key])[:1]
         for key in keys[1:]:
             alone = sum(key in terms and keys[0] not in terms for terms in self.items)
-            if alone >= max(_LEAST_SHARE, 0.8 * self.shares[key]) * len(self.items):
+            if alone >= max(0.3 * self.shares[keys[0]], 0.8 * self.shares[key]) * len(self.items):
                 return [keys[0], key]
         return keys[:1]
 
@@ -158,8 +178,11 @@ def _sibling_names(
     for node in unnamed:
         group = groups[node]
         name = " & ".join(group.term(key).text for key in keys[node])
-        if name and (rivals := others(node, namesakes[frozenset(keys[node])])):
-            telling = (key for key in group.distinctive(rivals) if key not in keys[node])
+        if name and sum(group.shares[key] for key in keys[node]) < 0.4:
+            name += " etc."
+        elif name and (rivals := others(node, namesakes[frozenset(keys[node])])):
+            said = {*keys[node], *terms_of(fallback)}
+            telling = (key for key in group.distinctive(rivals) if key not in said)
             if detail := next((key for key in telling if group.shares[key] > 0.5), None):
                 name += f" ({group.term(detail).text})"
         names[node] = name[:MAX_NAME]

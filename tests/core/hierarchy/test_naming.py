@@ -34,6 +34,10 @@ def test_a_listed_word_beats_them_all():
     assert names([terms_of(categories=[["Sale"]], word="hat")] * 3, titled("x"))[0] == "Hat"
 
 
+def test_words_that_always_come_together_stay_together():
+    assert names(titled("Flip Flops", "red flip flops"), titled("boots"))[0] == "Flip Flops"
+
+
 def test_a_mixed_node_gets_both_words():
     assert names(titled("hats", "hats", "caps"), titled("boots"))[0] == "Hats & Caps"
 
