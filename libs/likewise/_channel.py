@@ -2,47 +2,73 @@
 
 import time
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from typing import Any
 
 import grpc
 
 from likewise.errors import LikewiseError
+from likewise.stubs import RETRY_HEADER, STREAM_SECONDS
 
 _RETRY_AFTER_S = (0.1, 0.4, 1.5)
+_PATIENCE_WITH_RATE_LIMIT_S = 10
+_STREAMS_OF_STATES = ("/WatchOperation", "/Settle")
+"""Each of their replies replaces the one before, so they can begin again at any point."""
 
 
 class ScopedChannel:
     """Has the four methods of `grpc.Channel` that generated stubs call."""
 
-    def __init__(self, channel: grpc.Channel, address: str, scope: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        channel: grpc.Channel,
+        address: str,
+        scope: Mapping[str, str],
+        headers: Sequence[tuple[str, str]],
+        timeout: float,
+    ) -> None:
         self._channel = channel
         self._address = address
         self._scope = scope
+        self._headers = headers
+        self._timeout = timeout
 
     def unary_unary(self, *method: Any, **codec: Any) -> Callable[..., Any]:
         send = self._channel.unary_unary(*method, **codec)
 
         def call(request: Any, **options: Any) -> Any:
-            request = self._completed(request)
+            request, retries = self._completed(request), _Retries()
             # Every write carries a request_id by now, so sending it again is safe.
-            pauses = list(_RETRY_AFTER_S)
             while True:
                 try:
-                    return send(request, **options)
+                    return send(request, **self._options(options, self._timeout))
                 except grpc.RpcError as error:
-                    if not pauses or error.code() != grpc.StatusCode.UNAVAILABLE:
+                    if not retries.wait_after(error):
                         raise self._failure(error) from None
-                    time.sleep(pauses.pop(0))
 
         return call
 
-    def unary_stream(self, *method: Any, **codec: Any) -> Callable[..., Any]:
-        send = self._channel.unary_stream(*method, **codec)
-        return lambda request, **options: self._replies(
-            send(self._completed(request), **options), []
-        )
+    def unary_stream(self, path: str, **codec: Any) -> Callable[..., Any]:
+        send = self._channel.unary_stream(path, **codec)
+        resumes = path.endswith(_STREAMS_OF_STATES)
+
+        def call(request: Any, **options: Any) -> Iterator[Any]:
+            request, retries, begun = self._completed(request), _Retries(), False
+            while True:
+                replies = send(request, **self._options(options))
+                try:
+                    for reply in replies:
+                        begun, retries = True, _Retries()
+                        yield reply
+                    return
+                except grpc.RpcError as error:
+                    if (begun and not resumes) or not retries.wait_after(error):
+                        raise self._failure(error) from None
+                finally:
+                    replies.cancel()
+
+        return call
 
     def stream_unary(self, *method: Any, **codec: Any) -> Callable[..., Any]:
         send = self._channel.stream_unary(*method, **codec)
@@ -52,7 +78,7 @@ class ScopedChannel:
             started: Future[Any] = Future()
             # Ending the stream early would pass a part off as the whole.
             sent = self._requests(requests, raised, lambda: started.result().cancel())
-            started.set_result(reply := send.future(sent, **options))
+            started.set_result(reply := send.future(sent, **self._options(options)))
             try:
                 return reply.result()
             except (grpc.RpcError, grpc.FutureCancelledError) as error:
@@ -65,9 +91,14 @@ class ScopedChannel:
 
         def call(requests: Iterable[Any], **options: Any) -> Iterator[Any]:
             raised: list[Exception] = []
-            return self._replies(send(self._requests(requests, raised), **options), raised)
+            sent = self._requests(requests, raised)
+            return self._replies(send(sent, **self._options(options)), raised)
 
         return call
+
+    def _options(self, given: Mapping[str, Any], timeout: float = STREAM_SECONDS) -> dict[str, Any]:
+        metadata = [*self._headers, *given.get("metadata", ())]
+        return {"timeout": timeout, **given, "metadata": metadata}
 
     def _completed(self, request: Any) -> Any:
         copy = type(request)()
@@ -101,4 +132,24 @@ class ScopedChannel:
         message = error.details() or error.code().name
         if error.code() == grpc.StatusCode.UNAVAILABLE:
             message = f"Likewise at {self._address} is not available: {message}"
+        if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
+            message = f"Likewise at {self._address} did not answer in time: {message}"
         return LikewiseError(error.code(), message)
+
+
+class _Retries:
+    def __init__(self) -> None:
+        self._pauses = list(_RETRY_AFTER_S)
+        self._patience: float = _PATIENCE_WITH_RATE_LIMIT_S
+
+    def wait_after(self, error: Any) -> bool:
+        """Sleeps, if the call is worth another try."""
+        if error.code() == grpc.StatusCode.UNAVAILABLE and self._pauses:
+            time.sleep(self._pauses.pop(0))
+            return True
+        asked = dict(error.trailing_metadata() or ()).get(RETRY_HEADER)
+        if asked is None or (pause := int(asked) / 1000) > self._patience:
+            return False
+        self._patience -= pause
+        time.sleep(pause)
+        return True

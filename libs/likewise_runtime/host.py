@@ -7,9 +7,10 @@ from likewise.v1 import operations_pb2 as pb
 from likewise_runtime import work_metrics
 from likewise_runtime.consumer import Consumer, Inbox
 from likewise_runtime.context import Context
+from likewise_runtime.handlers import handlers_of
 from likewise_runtime.loops import Loops
 from likewise_runtime.operation_rows import OPEN
-from likewise_runtime.rpc import Server, handlers_of
+from likewise_runtime.rpc import Server
 from likewise_runtime.service import Service
 from likewise_runtime.tables import operations, outbox, replies
 from likewise_runtime.worker import Worker
@@ -56,7 +57,7 @@ class Host:
         self._worker.stop()
 
     def close(self) -> None:
-        self._server.stop(grace=2)
+        self._server.stop()
         self._service.close()
 
     def _sweep(self) -> bool:

@@ -15,7 +15,7 @@ from likewise.stubs import SERVICES
 from likewise_runtime.errors import FailedPrecondition
 from likewise_runtime.records import Records
 
-OWNERS = ("runtime", *SERVICES)
+OWNERS = ("runtime", *SERVICES, "gateway")
 """Each has a package likewise_OWNER with `tables.py` and `migrations/`."""
 
 

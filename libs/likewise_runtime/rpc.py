@@ -1,57 +1,101 @@
-"""gRPC servers with health and reflection, and what every RPC has in common."""
+"""gRPC servers, with health open to all and everything else behind a guard."""
 
-import logging
-from collections.abc import Callable, Iterator, Mapping
+import hmac
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NoReturn
+from pathlib import Path
+from typing import Any
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
-from google.protobuf.message_factory import GetMessageClass
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
+from grpc_reflection.v1alpha import reflection, reflection_pb2
 
 from likewise.stubs import MESSAGE_OPTIONS
-from likewise_runtime.errors import FailedPrecondition, status_of
-from likewise_runtime.names import DEFAULT
+from likewise_runtime.caller import (
+    ANNOTATOR_HEADER,
+    Metadata,
+    Unauthenticated,
+    acting_annotator,
+    bearer_of,
+)
+from likewise_runtime.channels import service_key
+from likewise_runtime.errors import FailedPrecondition
+from likewise_runtime.exposure import LOOPBACK, check_exposure, dialable, joined, tls_context
+from likewise_runtime.handlers import Behaviour, Guard, Guarded, Handlers, handler, handlers_of
+from likewise_runtime.settings import Settings
 
-log = logging.getLogger(__name__)
-
-Handlers = dict[str, "grpc.RpcMethodHandler[Any, Any]"]
+REFLECTION: ServiceDescriptor = reflection_pb2.DESCRIPTOR.services_by_name["ServerReflection"]
 
 _THREADS = 128
-_LONGEST_MESSAGE = 2000
+_OPTIONS = (
+    *MESSAGE_OPTIONS,
+    ("grpc.so_reuseport", 0),
+    ("grpc.http2.min_ping_interval_without_data_ms", 10_000),
+    # A caller that vanished in the middle of a stream must not keep its thread.
+    ("grpc.keepalive_time_ms", 120_000),
+    ("grpc.http2.max_pings_without_data", 0),
+)
 
 
 class Server:
-    """Binds at once, so that its address is known before its services are built."""
+    """Binds at once, so that its address is known before its services are built.
 
-    def __init__(self, name: str, port: int = 0) -> None:
+    `address` is for this machine and never needs TLS. `port` is the one that others call.
+    """
+
+    def __init__(self, name: str, settings: Settings, port: int = 0, host: str = LOOPBACK) -> None:
+        check_exposure(name, host, settings)
+        self._name = name
+        self._settings = settings
+        # Clients look their target up again when a connection ends, and so find new replicas.
+        age = ("grpc.max_connection_age_ms", int(settings.max_connection_seconds * 1000))
         pool = ThreadPoolExecutor(_THREADS, thread_name_prefix=name)
-        self._server = grpc.server(pool, options=[*MESSAGE_OPTIONS, ("grpc.so_reuseport", 0)])
-        try:
-            self.address = f"127.0.0.1:{self._server.add_insecure_port(f'127.0.0.1:{port}')}"
-        except RuntimeError:
-            raise FailedPrecondition(f"port {port} is in use; choose another with --port") from None
+        self._server = grpc.server(pool, options=[*_OPTIONS, age])
+        credentials = _credentials(settings) if name == "gateway" else None
+        self.port = _listen(self._server, host, port, credentials)
+        self.address = joined(dialable(host), self.port)
+        if credentials:
+            self.address = joined(LOOPBACK, _listen(self._server, LOOPBACK, 0))
         # A pool of its own lets health checks through while every other thread is busy.
         self._health = health.HealthServicer()
         self._health.Check = _OwnPool(self._health.Check)  # type: ignore[method-assign]
+        self._servers = [self._server]
+        if name == "gateway" and settings.probe_port is not None:
+            self._servers.append(grpc.server(ThreadPoolExecutor(2), options=_OPTIONS))
+            self.probe_port = _listen(self._servers[-1], host, settings.probe_port)
 
-    def start(self, services: Mapping[ServiceDescriptor, Handlers]) -> None:
+    def start(
+        self, services: Mapping[ServiceDescriptor, Handlers], guard: Guard | None = None
+    ) -> None:
+        """Without a guard, callers must present the service key, if there is one."""
+        guard = guard or _services_only(service_key(self._settings))
         names = [descriptor.full_name for descriptor in services]
-        for name, handlers in zip(names, services.values(), strict=True):
-            self._server.add_generic_rpc_handlers(
-                [grpc.method_handlers_generic_handler(name, handlers)]
-            )
+        for name in names:
             self._health.set(name, health_pb2.HealthCheckResponse.SERVING)
-        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
-        names += [health.SERVICE_NAME, reflection.SERVICE_NAME]
-        reflection.enable_server_reflection(names, self._server)
-        self._server.start()
+        reflector = reflection.ReflectionServicer(
+            [*names, health.SERVICE_NAME, REFLECTION.full_name]
+        )
+        for service, handlers in {
+            **services,
+            REFLECTION: handlers_of(REFLECTION, reflector),
+        }.items():
+            guarded = {
+                method.name: handler(self._name, method, guard(method, handlers[method.name]))
+                for method in service.methods
+                if method.name in handlers
+            }
+            generic = grpc.method_handlers_generic_handler(service.full_name, guarded)
+            self._server.add_generic_rpc_handlers([generic])
+        for server in self._servers:
+            health_pb2_grpc.add_HealthServicer_to_server(self._health, server)
+            server.start()
 
-    def stop(self, grace: float = 0) -> None:
+    def stop(self) -> None:
+        """Fails probes, takes no new calls, and gives those under way some time to end."""
         self._health.enter_graceful_shutdown()
-        self._server.stop(grace).wait()
+        for server in self._servers:
+            server.stop(self._settings.shutdown_seconds).wait()
 
 
 class _OwnPool:
@@ -63,67 +107,54 @@ class _OwnPool:
         return self._method(request, call)
 
 
-def handlers_of(descriptor: ServiceDescriptor, servicer: object) -> Handlers:
-    """A servicer's methods, with default names filled in and errors turned into statuses."""
-    return {
-        method.name: _typed_handler(method, getattr(servicer, method.name))
-        for method in descriptor.methods
-        if hasattr(servicer, method.name)
-    }
-
-
-def _typed_handler(
-    method: MethodDescriptor, behaviour: Callable[..., Any]
-) -> "grpc.RpcMethodHandler[Any, Any]":
-    request_type = GetMessageClass(method.input_type)
-    named = [name for name in ("catalog", "lens") if name in method.input_type.fields_by_name]
-
-    def parse(data: bytes) -> Any:
-        request = request_type.FromString(data)
-        for name in named:
-            if getattr(request, name) == "":
-                setattr(request, name, DEFAULT)
-        return request
-
-    return handler(method, behaviour, parse, lambda reply: reply.SerializeToString())
-
-
-def handler(
-    method: MethodDescriptor,
-    behaviour: Callable[..., Any],
-    parse: Callable[[bytes], Any] | None = None,
-    serialise: Callable[[Any], bytes] | None = None,
-) -> "grpc.RpcMethodHandler[Any, Any]":
-    """Without `parse` and `serialise`, `behaviour` takes and gives bytes."""
-
-    def reply(request: Any, call: grpc.ServicerContext) -> Any:
-        try:
+def _services_only(key: str) -> Guard:
+    def guard(_: MethodDescriptor, behaviour: Behaviour) -> Guarded:
+        def guarded(request: Any, call: grpc.ServicerContext, metadata: Metadata) -> Any:
+            if key and not hmac.compare_digest(bearer_of(metadata).encode(), key.encode()):
+                raise Unauthenticated(
+                    "this port is for Likewise's own services, which all need the same "
+                    "LIKEWISE_SERVICE_KEY; clients call the gateway"
+                )
+            if isinstance(annotator := metadata.get(ANNOTATOR_HEADER), bytes):
+                acting_annotator.set(annotator.decode())
             return behaviour(request, call)
-        except Exception as error:
-            _abort(method, call, error)
 
-    def replies(request: Any, call: grpc.ServicerContext) -> Iterator[Any]:
+        return guarded
+
+    return guard
+
+
+def _listen(
+    server: grpc.Server, host: str, port: int, credentials: grpc.ServerCredentials | None = None
+) -> int:
+    address = joined(host, port)
+    try:
+        if credentials:
+            return server.add_secure_port(address, credentials)
+        return server.add_insecure_port(address)
+    except RuntimeError:
+        raise FailedPrecondition(
+            f"port {port} is in use, or {host} is not this machine; choose another with --port"
+        ) from None
+
+
+def _credentials(settings: Settings) -> grpc.ServerCredentials | None:
+    """New connections get a renewed certificate as soon as its files are in place."""
+    if tls_context(settings) is None:
+        return None
+    files = Path(str(settings.tls_key)), Path(str(settings.tls_cert))
+    loaded: list[bytes] = []
+
+    def renewed() -> Any:
         try:
-            yield from behaviour(request, call)
-        except Exception as error:
-            _abort(method, call, error)
+            pair = [file.read_bytes() for file in files]
+            if pair == loaded:
+                return None
+            tls_context(settings)
+        except (OSError, FailedPrecondition):
+            # One file of the pair is not yet replaced.
+            return None
+        loaded[:] = pair
+        return grpc.ssl_server_certificate_configuration([(pair[0], pair[1])])
 
-    make = getattr(grpc, f"{shape_of(method)}_rpc_method_handler")
-    made: grpc.RpcMethodHandler[Any, Any] = make(
-        replies if method.server_streaming else reply, parse, serialise
-    )
-    return made
-
-
-def shape_of(method: MethodDescriptor) -> str:
-    """gRPC's name for a method's kind, such as "unary_stream"."""
-    sides = method.client_streaming, method.server_streaming
-    return "_".join("stream" if streaming else "unary" for streaming in sides)
-
-
-def _abort(method: MethodDescriptor, call: grpc.ServicerContext, error: Exception) -> NoReturn:
-    code, message = status_of(error)
-    if code == grpc.StatusCode.INTERNAL and not isinstance(error, grpc.RpcError):
-        log.exception("%s failed", method.full_name)
-    # The message travels in a header, and gRPC drops the whole status when that is too long.
-    call.abort(code, message.encode(errors="replace")[:_LONGEST_MESSAGE].decode(errors="ignore"))
+    return grpc.dynamic_ssl_server_credentials(renewed(), renewed)

@@ -1,12 +1,23 @@
 """Settings, each read from the environment variable LIKEWISE_ + its name in capitals."""
 
+import re
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import AfterValidator, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from likewise_runtime.errors import InvalidArgument
+
+
+def _strong(key: SecretStr) -> SecretStr:
+    text = key.get_secret_value().strip()
+    if key and not re.fullmatch(r"[!-~]{24,512}", text):
+        raise ValueError("use from 24 to 512 ASCII characters without spaces")
+    return SecretStr(text)
+
+
+Secret = Annotated[SecretStr, AfterValidator(_strong)]
 
 
 class Settings(BaseSettings):
@@ -47,11 +58,54 @@ class Settings(BaseSettings):
     qdrant_url: str = Field("", description="A Qdrant server. Empty is Qdrant Edge, in the home.")
     qdrant_api_key: str = Field("", repr=False, description="The Qdrant server's API key.")
     qdrant_ca_file: str = Field("", description="The authority of Qdrant's TLS certificate.")
+    qdrant_prefix: str = Field(
+        "likewise", pattern=r"^[a-z0-9_-]+$", description="Starts this deployment's collections."
+    )
     torchserve_url: str = Field("", description="TorchServe's inference URL. Empty is in process.")
     ray_address: str = Field("", description="A Ray cluster. Empty trains in child processes.")
     lease_seconds: float = Field(
         30, ge=1, description="How long a silent replica keeps its events and operations."
     )
+
+    admin_key: Secret = Field(
+        SecretStr(""), description="Turns API keys on, and is the first admin key. For the gateway."
+    )
+    service_key: Secret = Field(
+        SecretStr(""), description="What services present to each other; the same in all of them."
+    )
+    tls_cert: Path | None = Field(None, description="The gateway's certificate chain, as PEM.")
+    tls_key: Path | None = Field(None, description="That certificate's private key, as PEM.")
+    public_url: str = Field(
+        "",
+        pattern=r"^(https?://([A-Za-z0-9._-]+|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?/?)?$",
+        description="Where browsers reach the web app, such as https://likewise.example.com.",
+    )
+    rate_limit: float = Field(
+        200, ge=0, description="Calls a second that one gateway allows a key; 0 is no limit."
+    )
+    probe_port: int | None = Field(
+        None, ge=0, le=65535, description="A gateway port with gRPC health alone, and no TLS."
+    )
+    max_connection_seconds: float = Field(
+        300, ge=1, le=1e6, description="After this clients reconnect, and so find new replicas."
+    )
+    shutdown_seconds: float = Field(
+        10, ge=0, le=3600, description="How long a stopping server lets its calls finish."
+    )
+    metrics_port: int | None = Field(
+        None, ge=0, le=65535, description="The port of Prometheus's /metrics. Unset is off."
+    )
+    log_format: Literal["text", "json"] = Field("text", description="How log lines are written.")
+    log_level: Literal["debug", "info", "warning", "error"] = Field(
+        "warning",
+        description="The least level that is logged; info has a line for each failed RPC.",
+    )
+    otlp_endpoint: str = Field(
+        "",
+        pattern=r"^(https?://\S+)?$",
+        description="An OpenTelemetry collector's HTTP address. Empty exports no traces.",
+    )
+    trace_sample: float = Field(1, ge=0, le=1, description="The share of traces that is exported.")
 
     @field_validator("home")
     @classmethod

@@ -5,19 +5,22 @@ from contextlib import ExitStack
 from importlib import import_module
 from typing import Self
 
-from likewise.stubs import SERVICES, Stubs, open_channel
-from likewise_gateway.forwarding import public_services
+from likewise.stubs import SERVICES, Stubs
+from likewise_gateway.gateway import start_gateway
 from likewise_runtime.adapters import cluster_extra, open_blobs, open_records
+from likewise_runtime.channels import peer_channel
 from likewise_runtime.compute import ChildProcesses
 from likewise_runtime.consumer import Inbox, OutboxInbox
 from likewise_runtime.context import Context
 from likewise_runtime.errors import FailedPrecondition
+from likewise_runtime.exposure import check_exposure
 from likewise_runtime.host import Host
 from likewise_runtime.loops import Loops
 from likewise_runtime.migrate import migrate
 from likewise_runtime.peers import EVERY_SERVICE
 from likewise_runtime.rpc import Server
 from likewise_runtime.settings import Settings
+from likewise_runtime.telemetry import observed
 
 
 class Wiring:
@@ -35,19 +38,24 @@ class Wiring:
 
     def _start(self, stack: ExitStack, names: Sequence[str], elsewhere: Mapping[str, str]) -> None:
         settings = self.settings
+        check_exposure(names[-1], settings.host, settings)
         blobs = open_blobs(settings)
         records = self.records = open_records(settings)
         stack.callback(records.close)
+        stack.enter_context(observed(settings, records, names))
         self._migrate()
         compute = ChildProcesses()
         stack.callback(compute.close)
 
         # Only the last one is reached from outside this process.
-        servers = {names[-1]: Server(names[-1], settings.port)}
-        servers |= {name: Server(name) for name in names[:-1]}
+        servers = {names[-1]: Server(names[-1], settings, settings.port, settings.host)}
+        servers |= {name: Server(name, settings) for name in names[:-1]}
         self.address = servers[names[-1]].address
         self.addresses = {name: server.address for name, server in servers.items()} | {**elsewhere}
-        channels = {n: stack.enter_context(open_channel(a)) for n, a in self.addresses.items()}
+        channels = {
+            name: stack.enter_context(peer_channel(address, settings))
+            for name, address in self.addresses.items()
+        }
         peers = self.peers = Stubs(channels.__getitem__)
 
         hosts = []
@@ -65,8 +73,8 @@ class Wiring:
             host.start_work()
             stack.callback(host.ask_to_stop)
         if "gateway" in names:
-            servers["gateway"].start(public_services(records, channels.__getitem__))
-            stack.callback(servers["gateway"].stop, grace=1)
+            start_gateway(servers["gateway"], settings, records, channels.__getitem__)
+            stack.callback(servers["gateway"].stop)
 
     def _migrate(self) -> None:
         migrate(self.records)

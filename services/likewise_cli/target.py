@@ -1,19 +1,23 @@
 """The options that say which server, catalog and lens a command works on."""
 
 import functools
+import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from likewise import Client
 
+if TYPE_CHECKING:
+    from likewise_runtime.settings import Settings
+
 _OPTIONS = (
     ("catalog", "NAME", "The catalog.  [default: default]"),
     ("lens", "NAME", "The lens.  [default: default]"),
-    ("server", "HOST:PORT", "A gateway to call, instead of the services on LIKEWISE_HOME."),
+    ("server", "HOST:PORT", "A gateway to call instead of LIKEWISE_HOME; grpcs://... for TLS."),
 )
 
 
@@ -27,13 +31,20 @@ class Target:
     def connect(self, **settings: Any) -> Iterator[Client]:
         """A client. `settings` override the environment's, if this command starts the services."""
         with ExitStack() as stack:
-            address = self.server
-            if not address:
+            if self.server:
+                client = Client(self.server, catalog=self.catalog, lens=self.lens)
+            else:
                 from likewise_cli.home import services_of
                 from likewise_runtime.settings import load_settings
 
-                address = stack.enter_context(services_of(load_settings(**settings)))
-            yield stack.enter_context(Client(address, catalog=self.catalog, lens=self.lens))
+                loaded = load_settings(**settings)
+                client = self.local_client(stack.enter_context(services_of(loaded)), loaded)
+            yield stack.enter_context(client)
+
+    def local_client(self, address: str, settings: "Settings") -> Client:
+        """The admin key goes only to the services of this home, never to a --server."""
+        key = os.environ.get("LIKEWISE_API_KEY") or settings.admin_key.get_secret_value()
+        return Client(address, catalog=self.catalog, lens=self.lens, api_key=key, ca_file="")
 
 
 def target_options(command: Callable[..., Any]) -> Callable[..., Any]:

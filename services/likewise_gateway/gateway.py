@@ -1,0 +1,62 @@
+"""Puts the gateway's gRPC side together."""
+
+from collections.abc import Callable
+
+import grpc
+
+from likewise.stubs import SERVICES, descriptor_of
+from likewise.v1 import catalog_pb2 as pb
+from likewise.v1.catalog_pb2_grpc import CatalogServiceStub
+from likewise_gateway.access_service import AccessServicer
+from likewise_gateway.forwarding import forwarders
+from likewise_gateway.grants import current_caller
+from likewise_gateway.keyring import Keyring
+from likewise_gateway.policy import Policy
+from likewise_runtime.handlers import handlers_of
+from likewise_runtime.operation_service import OperationServicer
+from likewise_runtime.paging import page_of
+from likewise_runtime.records import Records
+from likewise_runtime.rpc import Server
+from likewise_runtime.settings import Settings
+
+
+def start_gateway(
+    server: Server, settings: Settings, records: Records, channel_to: Callable[[str], grpc.Channel]
+) -> None:
+    """`channel_to` gives each service's `peer_channel`."""
+    keyring = Keyring(records, settings.admin_key.get_secret_value())
+    services = {descriptor_of(name): forwarders(name, channel_to(name)) for name in SERVICES}
+    served_here = {
+        "operations": OperationServicer(records),
+        "access": AccessServicer(records, keyring, settings.public_url),
+        "catalog": _OwnCatalogs(CatalogServiceStub(channel_to("catalog"))),
+    }
+    for name, servicer in served_here.items():
+        service = descriptor_of(name)
+        services[service] = services.get(service, {}) | handlers_of(service, servicer)
+    server.start(services, Policy(keyring, settings.rate_limit).guard)
+
+
+class _OwnCatalogs:
+    """Filtering the service's pages would not do: a page token holds a catalog's name."""
+
+    def __init__(self, catalogs: CatalogServiceStub) -> None:
+        self._catalogs = catalogs
+
+    def ListCatalogs(
+        self, request: pb.ListCatalogsRequest, _: grpc.ServicerContext
+    ) -> pb.ListCatalogsResponse:
+        grant = current_caller.get().grant
+        if grant.all_catalogs:
+            return self._catalogs.ListCatalogs(request)
+        found = [catalog for name in grant.catalogs if (catalog := self._get(name))]
+        part, token = page_of(len(found), request)
+        return pb.ListCatalogsResponse(catalogs=found[part], next_page_token=token)
+
+    def _get(self, name: str) -> pb.Catalog | None:
+        try:
+            return self._catalogs.GetCatalog(pb.GetCatalogRequest(catalog=name)).catalog
+        except grpc.RpcError as error:
+            if error.code() != grpc.StatusCode.NOT_FOUND:
+                raise
+            return None

@@ -1,0 +1,35 @@
+"""The gateway's tables. `hash` is the SHA-256 of a secret; no secret is stored."""
+
+import sqlalchemy as sa
+
+from likewise_runtime.tables import NAMING
+
+metadata = sa.MetaData(naming_convention=NAMING)
+
+# `catalogs` is empty for a key to all of them. `accepted` is when an invitation was used.
+keys = sa.Table(
+    "access_keys",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("hash", sa.Text, nullable=False, unique=True),
+    sa.Column("salt", sa.Text, nullable=False),
+    sa.Column("request_digest", sa.Text, nullable=False),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("role", sa.Integer, nullable=False),
+    sa.Column("catalogs", sa.JSON, nullable=False),
+    sa.Column("rate_limit", sa.Double, nullable=False),
+    sa.Column("invitation", sa.Boolean, nullable=False),
+    sa.Column("creator", sa.Text, nullable=False),
+    sa.Column("created", sa.Double, nullable=False),
+    sa.Column("expires", sa.Double),
+    sa.Column("accepted", sa.Double),
+    sa.Column("revoked", sa.Double),
+)
+
+sessions = sa.Table(
+    "access_sessions",
+    metadata,
+    sa.Column("hash", sa.Text, primary_key=True),
+    sa.Column("key_id", sa.Text, nullable=False, index=True),
+    sa.Column("expires", sa.Double, nullable=False),
+)
