@@ -98,7 +98,10 @@ class _Training:
                 versions.make_live(tx, version, held=False)
             if findings.curve is not None:
                 versions.set_state(curve=findings.curve.SerializeToString())
-            versions.set_state(studied=self.material.signature.dump())
+            # A trial of another method must not stand in for the lens's own training, unless it
+            # went live: then that training would only replace it at once.
+            if promote or findings.curve is not None:
+                versions.set_state(studied=self.material.signature.dump())
             self._replace_annotators(tx, findings.annotators)
             if not keep and self.twin is None:
                 return None

@@ -53,8 +53,10 @@ class Learner:
         from likewise_core.deep import Schedule, fit_resnet
 
         chosen = np.ones(len(answers), bool) if earliest is None else earliest
-        evidence = self._evidence(answers, chosen, FOLDS)
-        evidence = evidence[~evidence.ties]
+        evidence = self._evidence(answers, chosen & ~answers.ties, FOLDS)
+        if not len(evidence):
+            # Everyone is flagged. A network needs something to fit, and the gate will judge it.
+            evidence = self._evidence(self.material.answers, chosen & ~answers.ties, FOLDS)
         metric = fit_resnet(
             self.features["pixels"],
             evidence.triplets,

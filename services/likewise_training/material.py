@@ -1,20 +1,23 @@
 """Gathers what a lens can learn from: answers, tree edits, tags and categories."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from likewise._base import pages
 from likewise.v1 import catalog_pb2, hierarchy_pb2, triplets_pb2
 from likewise_core.arrays import Bools, Ints
 from likewise_core.metric import POOL_SAMPLE, Answers
 from likewise_core.people import FOLDS
 from likewise_runtime.answers import about_current_photos, items_of, pool_of
 from likewise_runtime.context import Context
+from likewise_runtime.paging import LARGEST_PAGE
 from likewise_runtime.shards import ArraySet
 from likewise_training.signature import Signature, stable_hash
+
+MOST_ANSWERS = 30_000
 
 # One edit yields dozens of triplets, which together say less than as many separate answers.
 _CONSTRAINT_WEIGHT = 0.25
@@ -61,12 +64,13 @@ class Material:
 
 
 def gather(context: Context, catalog: str, lens: triplets_pb2.Lens) -> Material:
-    place: dict[str, Any] = {"catalog": catalog, "lens": lens.name}
-    replies = pages(context.peers.triplets.ListAnswers, triplets_pb2.ListAnswersRequest(**place))
-    given = [answer for page in replies for answer in page.answers]
+    place: dict[str, Any] = {"catalog": catalog, "lens": lens.name, "page_size": LARGEST_PAGE}
+    triplets, hierarchy = context.peers.triplets, context.peers.hierarchy
+    given = _latest(triplets.ListAnswers, triplets_pb2.ListAnswersRequest(**place), "answers")
     request = hierarchy_pb2.ListEditTripletsRequest(**place)
-    listed = pages(context.peers.hierarchy.ListEditTriplets, request)
-    edits = [(t.anchor, t.near, t.far) for page in listed for t in page.triplets]
+    edits = [
+        (t.anchor, t.near, t.far) for t in _latest(hierarchy.ListEditTriplets, request, "triplets")
+    ]
     pool = pool_of(context, catalog, items_of(given).union(*edits), POOL_SAMPLE)
 
     current = about_current_photos(pool, given)
@@ -116,3 +120,13 @@ def _labels(context: Context, catalog: str, pool: ArraySet) -> dict[str, set[str
 def _folds(groups: Sequence[tuple[str, ...]]) -> Ints:
     """Three items share a fold in any order, as their answers say much about each other."""
     return np.array([stable_hash("fold", *sorted(ids)) % FOLDS for ids in groups], np.int64)
+
+
+def _latest(call: Callable[[Any], Any], request: Any, field: str) -> list[Any]:
+    """The end of a paged list, which bounds the memory of a training."""
+    found: deque[Any] = deque(maxlen=MOST_ANSWERS)
+    while (reply := call(request)).next_page_token:
+        found += getattr(reply, field)
+        request.page_token = reply.next_page_token
+    found += getattr(reply, field)
+    return list(found)

@@ -9,10 +9,9 @@ from likewise_core.arrays import Features, Progress
 from likewise_core.metric import BLOCKS, LearnedMetric, backbone_metric, dump_metric, load_metric
 from likewise_core.people import FOLDS, Reliability
 from likewise_formats.pixels import square_pixels
-from likewise_runtime.errors import FailedPrecondition
 from likewise_runtime.image_keys import preview_key
 from likewise_training import curve
-from likewise_training.comparison import Contestant, compare, decided_weights
+from likewise_training.comparison import Contestant, compare
 from likewise_training.learner import RESNETS, Learner
 from likewise_training.material import Material
 
@@ -58,8 +57,6 @@ def study(progress: Progress, plan: Plan) -> Findings:
         candidate = _load(files, plan, blocks)
     else:
         deep = method in RESNETS
-        if deep and not (decided_weights(trained_on).any() or len(material.constraints)):
-            raise FailedPrecondition("every annotator is flagged as guessing; see their figures")
         folds = [] if deep else weighing.fold_metrics
         candidate = Contestant(learner.fit(method, answers), folds, learner.features)
         files = Files(method, [dump_metric(m) for m in [candidate.metric, *folds]])

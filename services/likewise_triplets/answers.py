@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from likewise.v1 import triplets_pb2 as pb
+from likewise_runtime.caller import require_own
 from likewise_runtime.errors import InvalidArgument, NotFound
 from likewise_runtime.events import Topic
 from likewise_runtime.operation_rows import timestamp
@@ -46,6 +47,7 @@ def record(tx: Transaction, scope: Scope, question_id: str, choice: int) -> pb.A
     lease = tx.sql.execute(close.values(open=False).returning(leases)).first()
     if lease is None:
         raise NotFound(f"the lens {scope.lens!r} has asked no question {question_id!r}")
+    require_own(lease.annotator)
     anchor, a, b = lease.shown
     shown = [anchor, b, a] if choice == pb.CHOICE_B else [anchor, a, b]
     tie = choice == pb.CHOICE_TIE
@@ -67,6 +69,7 @@ def retract(tx: Transaction, scope: Scope, answer_id: str) -> tuple[pb.Answer, s
     row = tx.sql.execute(scope.select(answers).filter_by(id=number)).first()
     if row is None:
         raise NotFound(f"the lens {scope.lens!r} has no answer {answer_id!r}")
+    require_own(row.annotator)
     if row.retracted is None:
         undo = answers.update().filter_by(id=row.id).values(retracted=time.time())
         row = tx.sql.execute(undo.returning(answers)).one()

@@ -137,6 +137,8 @@ class Desk:
         if stale:
             with self.context.write() as tx:
                 tx.sql.execute(leases.update().where(leases.c.id.in_(stale)).values(open=False))
+                # The queue is older than that change, and may show the same photos again.
+                tx.sql.execute(queue.delete().where(self.scope.rows_of(queue)))
         return [row for row in taken if row.id not in stale]
 
     def _own(self, table: sa.Table, *columns: sa.ColumnElement[Any]) -> sa.Select[Any]:

@@ -6,7 +6,7 @@ import click
 import grpc
 
 from likewise import Client, LikewiseError
-from likewise.v1 import hierarchy_pb2, tagging_pb2, training_pb2
+from likewise.v1 import tagging_pb2, training_pb2
 from likewise_cli.commands.metrics import percent, print_annotators, print_comparison
 from likewise_cli.groups import cli
 from likewise_cli.output import json_option, print_json, print_table
@@ -25,7 +25,7 @@ def evaluate(target: Target, as_json: bool) -> None:
     with target.connect() as client:
         settle(client)
         live = client.metrics.live()
-        tagging = client.rpc.tagging.EvaluateTagger(tagging_pb2.EvaluateTaggerRequest()).operation
+        tagging = client.tags.evaluate()
         report: dict[str, Any] = {
             "metric": live,
             "against_no_answers": _against_version_0(client),
@@ -63,16 +63,12 @@ def _against_version_0(client: Client) -> training_pb2.MetricComparison | None:
 
 def _tree_against_categories(client: Client) -> list[dict[str, Any]]:
     """A row for each depth of the items' first category path that tells more items apart."""
-    import numpy as np
-
     from likewise_core.hierarchy import cut, level, nmi
 
     paths = {i.id: tuple(i.categories[0].levels) for i in client.items.all() if i.categories}
     if len(set(paths.values())) < 2:
         return []
-    parts = list(client.rpc.hierarchy.ExportLinkage(hierarchy_pb2.ExportLinkageRequest()))
-    ids = [item_id for part in parts for item_id in part.item_ids]
-    linkage = np.frombuffer(b"".join(part.linkage for part in parts), "<f8").reshape(-1, 4)
+    ids, linkage = client.tree.linkage()
     known = [row for row, item_id in enumerate(ids) if item_id in paths]
     levels = [level(linkage, depth)[known] for depth in _LEVELS]
     rows: list[dict[str, Any]] = []

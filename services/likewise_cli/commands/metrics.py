@@ -29,7 +29,7 @@ def train(
         operation = client.metrics.train(method or "", promote=promote, epochs=epochs or 0)
         result = follow(client, operation, pb.TrainingResult)
         settle(client)
-        curve = client.metrics.learning_curve()
+        live, curve = client.metrics.live(), client.metrics.learning_curve()
     if as_json:
         print_json(result)
         return
@@ -39,11 +39,9 @@ def train(
         click.echo(f"Left out: {result.stale_answer_count:,} answers about photos that have gone.")
     print_comparison(result.comparison)
     click.echo(metric.reason)
-    click.echo(
-        f"Version {metric.version} is live."
-        if metric.live
-        else f"Version {result.comparison.baseline_version} stays live; --promote overrides that."
-    )
+    click.echo(f"Version {live.version} is live.")
+    if live.version != metric.version:
+        click.echo(f"To use version {metric.version} all the same, train again with --promote.")
     if curve.points:
         click.echo(curve.advice)
 
