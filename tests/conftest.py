@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from likewise import Client
 from likewise_cli.system import System
 from likewise_runtime.settings import Settings
+from tests.cluster.fixtures import cluster, new_stores, stores  # noqa: F401
 from tests.photos import products
 
 for name in [name for name in os.environ if name.startswith("LIKEWISE_")]:
@@ -18,8 +19,11 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 
 @pytest.fixture(scope="session")
-def system(tmp_path_factory):
-    with System(Settings(home=tmp_path_factory.mktemp("home"))) as running:
+def system(tmp_path_factory, request):
+    """With LIKEWISE_TEST_STORES=cluster it runs on PostgreSQL, Redis and S3."""
+    on_cluster = os.environ.get("LIKEWISE_TEST_STORES") == "cluster"
+    urls = request.getfixturevalue("new_stores")() if on_cluster else {}
+    with System(Settings(home=tmp_path_factory.mktemp("home"), **urls)) as running:
         yield running
 
 

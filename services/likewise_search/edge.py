@@ -2,7 +2,6 @@
 
 import shutil
 import threading
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ import qdrant_edge as edge
 
 from likewise_core.arrays import Floats
 from likewise_runtime.errors import Unavailable
-from likewise_search.vector_store import GRAPH_FROM_POINTS, Builder, Hit, Points, point_id
+from likewise_search.vector_store import GRAPH_FROM_POINTS, Builder, Hit, Points, by_tags, point_id
 
 
 @dataclass(frozen=True)
@@ -62,10 +61,7 @@ class EdgeStore:
             shard.flush()
 
     def set_tags(self, name: str, tags: Mapping[str, Sequence[str]]) -> None:
-        alike = defaultdict(list)
-        for item, its_tags in tags.items():
-            alike[tuple(its_tags)].append(item)
-        for shared, items in alike.items():
+        for shared, items in by_tags(tags).items():
             chosen = edge.Filter(must=[_of_items(items)])
             with self._open(name) as shard:
                 shard.update(
@@ -95,6 +91,9 @@ class EdgeStore:
         with self._open(name) as shard:
             found = shard.search(request)
         return [Hit(p["item"], p["hash"], hit.score) for hit in found if (p := hit.payload)]
+
+    def publish(self, name: str, catalog: str, lens: str) -> None:
+        """No other program can open these collections, so they have no aliases."""
 
     def names(self) -> list[str]:
         return [folder.name for folder in self._root.glob("*")]

@@ -53,6 +53,11 @@ class Indexer:
         with self._context.write() as tx:
             tx.schedule(BUILD_JOB, catalog, lens)
 
+    def repair(self, index: IndexRow) -> None:
+        """After a failed search: a wiped index need not wait for the sweep."""
+        if self._store.count(index.id) is None:
+            self.rebuild(index.catalog, index.lens)
+
     def forget_catalog(self, event: Event) -> None:
         with self._context.lock(event.catalog):
             with self._context.read() as sql:
@@ -91,6 +96,7 @@ class Indexer:
                 # Updates that a damaged index refused never reached the other services.
                 if run.lens != TEXT and late:
                     tx.emit(Topic.ITEMS_INDEXED, run.catalog, run.lens, late)
+            self._publish(index)
         if old:
             self._empty(old)
 
@@ -106,6 +112,14 @@ class Indexer:
                 self._discard(index)
             elif index.state == LIVE and not self._is_whole(index):
                 self.rebuild(index.catalog, index.lens)
+            elif index.state == LIVE:
+                self._publish(index)
+
+    def _publish(self, index: IndexRow) -> None:
+        with self._context.lock(index.catalog), self._context.read() as sql:
+            live = indexes.live(sql, index.catalog, index.lens)
+            if live and live.dimension:
+                self._store.publish(live.id, live.catalog, live.lens)
 
     def _start_first_indexes(self, catalog: str) -> None:
         """Every other lens gets its first index when its metric is promoted."""
@@ -132,6 +146,7 @@ class Indexer:
         space = indexes.space_of(context, index)
         features = space.features(context, ids)
         dimension, rows, vectors = index.dimension, [], np.empty((0, 0), np.float32)
+        was_empty = not dimension
         if len(features):
             vectors = np.asarray(space.vectors(features), np.float32)
             prefix = indexes.shard_prefix(context, index)
@@ -159,6 +174,8 @@ class Indexer:
                 tx.emit(Topic.ITEMS_INDEXED, index.catalog, index.lens, ids)
             if index.state == LIVE and _has_outgrown(index):
                 tx.schedule(BUILD_JOB, index.catalog, index.lens, delay=30)
+        if was_empty:
+            self._publish(index)
         return index
 
     def _fill(self, run: Run, index: IndexRow) -> IndexRow:

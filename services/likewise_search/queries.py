@@ -24,7 +24,10 @@ Query = pb.SearchSimilarRequest | pb.SearchTextRequest
 
 
 class Queries:
-    def __init__(self, context: Context, store: VectorStore) -> None:
+    def __init__(
+        self, context: Context, store: VectorStore, repair: Callable[[IndexRow], None]
+    ) -> None:
+        self._repair = repair
         self._context = context
         self._store = store
 
@@ -65,6 +68,7 @@ class Queries:
                 # A newer index may have replaced this one in the meantime.
                 used, index = index, self._live(request.catalog, lens)
                 if index and index.id == used.id:
+                    self._repair(index)
                     raise
         return index, []
 

@@ -14,9 +14,9 @@ from likewise_runtime.service import Service
 from likewise_runtime.shards import ArraySet
 from likewise_runtime.transaction import Transaction
 from likewise_search import duplicates, indexes
-from likewise_search.edge import EdgeStore
 from likewise_search.indexer import BUILD_JOB, Indexer
 from likewise_search.queries import Queries
+from likewise_search.stores import open_store
 from likewise_search.tables import metadata
 
 Call = grpc.ServicerContext
@@ -25,7 +25,7 @@ _EXPORT_BYTES = 2 << 20
 
 
 def build(context: Context) -> Service:
-    store = EdgeStore(context.settings.home / "indexes")
+    store = open_store(context.settings)
     indexer = Indexer(context, store)
 
     def follow_items(event: Event) -> None:
@@ -33,7 +33,7 @@ def build(context: Context) -> Service:
         duplicates.forget_changed(context, event.catalog, event.item_ids)
 
     return Service(
-        SearchServicer(context, Queries(context, store)),
+        SearchServicer(context, Queries(context, store, indexer.repair)),
         metadata,
         handlers={
             Topic.ITEMS_EMBEDDED: follow_items,

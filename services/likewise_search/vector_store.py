@@ -1,6 +1,7 @@
 """The interface to Qdrant. A collection holds one index's points, and can always be rebuilt."""
 
 import uuid
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -40,6 +41,14 @@ def point_id(item_id: str, position: int) -> str:
     return str(uuid.uuid5(uuid.NAMESPACE_URL, f"{position}:{item_id}"))
 
 
+def by_tags(tags: Mapping[str, Sequence[str]]) -> Mapping[tuple[str, ...], list[str]]:
+    """The items that have the same tags, which one request can set."""
+    alike = defaultdict(list)
+    for item, its_tags in tags.items():
+        alike[tuple(its_tags)].append(item)
+    return alike
+
+
 class Builder(Protocol):
     """Can be pickled, so that a collection is filled and its graph built in another process."""
 
@@ -67,6 +76,9 @@ class VectorStore(Protocol):
         among: Sequence[str] | None = None,
     ) -> list[Hit]:
         """The nearest points that have all `tags` and belong to the items `among`."""
+
+    def publish(self, name: str, catalog: str, lens: str) -> None:
+        """Points the lens's alias at this collection in one step, for programs that read Qdrant."""
 
     def names(self) -> list[str]: ...
 

@@ -1,0 +1,1 @@
+"""A whole cluster on loopback: for trying it, for tests and for the chaos run."""
