@@ -69,6 +69,8 @@ def _schedule_training(context: Context, event: Event) -> None:
         tags_only = event.topic == Topic.TAGS_CHANGED
         names = [lens.name for lens in lenses if lens.learn_from_tags or not tags_only]
     with context.write() as tx:
+        if event.topic == Topic.LENS_CREATED:
+            Versions(tx.sql, event.catalog, event.lens).begin(tx)
         for name in names:
             tx.schedule(_TRAIN, event.catalog, name, delay=_DELAYS[event.topic])
 

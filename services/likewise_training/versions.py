@@ -34,6 +34,12 @@ class Versions:
         row = self.sql.execute(self._select(states)).first()
         return State(row.live_version, row.held, row.curve, row.studied) if row else State()
 
+    def begin(self, tx: Transaction) -> None:
+        """Makes a new lens's version 0 live, which gives it an index and a tree."""
+        if self.sql.execute(self._select(states)).first() is None:
+            self.set_state(live_version=0)
+            tx.emit(Topic.METRIC_PROMOTED, self.catalog, self.lens)
+
     def set_state(self, **changes: object) -> None:
         upsert(self.sql, states, [{"catalog": self.catalog, "lens": self.lens, **changes}])
 

@@ -105,6 +105,8 @@ def test_a_rollback_holds_until_it_is_released(stocked):
 def test_each_lens_learns_its_own_question(stocked):
     stocked.lenses.create("shape", "Which is more alike in shape?")
     by_shape = stocked.using(lens="shape")
+    stocked.operations.settle()
+    assert by_shape.search.index() == stocked.search.index()
     by_shape.answers.add(simulated(150, SHAPE))
     teach(stocked, simulated(150, COLOUR))
     assert agreement(stocked, COLOUR) > 0.9 and agreement(by_shape, SHAPE) > 0.9
