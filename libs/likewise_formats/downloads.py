@@ -12,8 +12,9 @@ import httpcore
 import httpx
 
 from likewise_formats import limits
-from likewise_formats.addresses import AddressGuard, Deadline, GuardedNetwork
+from likewise_formats.addresses import AddressGuard
 from likewise_formats.errors import FormatError, quoted
+from likewise_formats.network import Deadline, GuardedNetwork
 
 _REDIRECTS = {301, 302, 303, 307, 308}
 _PASSING = {408, 425, 429, 500, 502, 503, 504}
@@ -88,7 +89,7 @@ class Downloader:
                 return self._follow(_parsed(url), known or Validators())
             except _TryAgain as failure:
                 if attempt == self._policy.attempts:
-                    raise FormatError(f"{failure} (tried {attempt} times)") from None
+                    raise FormatError(f"{failure} (attempts: {attempt})") from None
             time.sleep(self._policy.first_pause * 2 ** (attempt - 1) * random.uniform(0.5, 1))
 
     def close(self) -> None:

@@ -22,12 +22,21 @@ _KEPT_UNUSED_S = 24 * 3600
 
 
 def known(context: Context, catalog: str, hashes: Iterable[str]) -> set[str]:
-    query = sa.select(images.c.hash).filter_by(catalog=catalog)
+    """Those that the catalog has, and will still have when an item is about to use them."""
+    query = sa.select(images.c.hash, images.c.uses).filter_by(catalog=catalog)
     with context.read() as sql:
         catalogs.require(sql, catalog)
-        return {
-            h for some in chunks(hashes) for h in sql.scalars(query.where(images.c.hash.in_(some)))
-        }
+        rows = [
+            r for some in chunks(hashes) for r in sql.execute(query.where(images.c.hash.in_(some)))
+        ]
+    found = {row.hash for row in rows if row.uses}
+    touch = images.update().filter_by(catalog=catalog).values(touched=time.time())
+    for unused in chunks(row.hash for row in rows if not row.uses):
+        with context.write() as tx:
+            found.update(
+                tx.sql.scalars(touch.where(images.c.hash.in_(unused)).returning(images.c.hash))
+            )
+    return found
 
 
 def store(context: Context, catalog: str, data: bytes) -> dict[str, Any]:

@@ -161,7 +161,10 @@ def forget_old_failures(context: Context) -> None:
 
 
 def as_message(row: sa.Row[Any]) -> pb.Import:
-    times = {"feed_time": timestamp(row.feed_time), "create_time": timestamp(row.created)}
+    times: dict[str, Any] = {
+        "feed_time": timestamp(row.feed_time),
+        "create_time": timestamp(row.created),
+    }
     same = {
         name: v for name, v in row._mapping.items() if name in pb.Import.DESCRIPTOR.fields_by_name
     }

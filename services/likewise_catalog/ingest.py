@@ -6,9 +6,7 @@ from typing import Any
 
 from likewise.v1 import catalog_pb2 as pb
 from likewise_catalog import catalogs, images, imports, items, tables, tags
-from likewise_catalog.intake import Intake
-from likewise_formats.addresses import AddressGuard
-from likewise_formats.downloads import Downloader
+from likewise_catalog.intake import Intake, LazyDownloader
 from likewise_formats.errors import FormatError
 from likewise_formats.products import Product, checked
 from likewise_formats.tags import distinct_tags
@@ -27,8 +25,7 @@ _LONGEST_REASON = 1000
 class Ingest:
     def __init__(self, context: Context) -> None:
         self._context = context
-        allowed = filter(str.strip, context.settings.allow_networks.split(","))
-        self._downloader = Downloader(AddressGuard(allowed))
+        self._downloader = LazyDownloader(context.settings.allow_networks)
 
     def prepare(self, request: pb.IngestItemsRequest, check: Callable[[], None]) -> Commit:
         """Does the slow part, calling `check` between images. The result does the writing."""

@@ -5,35 +5,57 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
 from likewise.v1 import catalog_pb2 as pb
 from likewise_catalog import images
 from likewise_catalog.tables import downloads
-from likewise_formats.downloads import Downloader, Validators
+from likewise_formats.addresses import AddressGuard
 from likewise_formats.errors import FormatError
 from likewise_formats.images import content_hash
 from likewise_runtime.context import Context
 from likewise_runtime.records import chunks, upsert
+
+if TYPE_CHECKING:
+    from likewise_formats.downloads import Download, Downloader
 
 _THREADS = 24
 # Decoding is what takes memory, and more of it at once than there are cores gains nothing.
 _decoding = threading.Semaphore(min(8, (os.cpu_count() or 1) + 1))
 
 
+class LazyDownloader:
+    """Every command starts this service, and few of them need the HTTP libraries."""
+
+    def __init__(self, allowed_networks: str) -> None:
+        self._guard = AddressGuard(filter(str.strip, allowed_networks.split(",")))
+        self._lock = threading.Lock()
+        self._downloader: Downloader | None = None
+
+    def download(self, url: str, etag: str = "", last_modified: str = "") -> "Download":
+        with self._lock:
+            from likewise_formats.downloads import Downloader, Validators
+
+            self._downloader = self._downloader or Downloader(self._guard)
+        return self._downloader.download(url, Validators(etag, last_modified))
+
+    def close(self) -> None:
+        if self._downloader:
+            self._downloader.close()
+
+
 class Intake:
     """`take` writes blobs, outside any transaction; `record` then makes them known."""
 
     def __init__(
-        self, context: Context, catalog: str, downloader: Downloader, check: Callable[[], None]
+        self, context: Context, catalog: str, downloader: LazyDownloader, check: Callable[[], None]
     ) -> None:
         self._context = context
         self._catalog = catalog
         self._downloader = downloader
         self._check = check
-        self._have: set[str] = set()
         self._earlier: dict[str, sa.Row[Any]] = {}
         self._new_images: list[dict[str, Any]] = []
         self._new_downloads: list[dict[str, Any]] = []
@@ -43,10 +65,10 @@ class Intake:
         keys = [_identity(image) for image in inputs]
         distinct = dict(zip(keys, inputs, strict=True))
         hashes = [value for kind, value in distinct if kind in ("data", "hash")]
-        self._have = images.known(self._context, self._catalog, hashes)
+        have = images.known(self._context, self._catalog, hashes)
         self._recall([value for kind, value in distinct if kind == "url"])
         results: dict[tuple[str, str], str | FormatError] = {
-            key: key[1] for key in distinct if key[0] != "url" and key[1] in self._have
+            key: key[1] for key in distinct if key[0] != "url" and key[1] in have
         }
         todo = [key for key in distinct if key not in results]
         with ThreadPoolExecutor(_THREADS, thread_name_prefix="intake") as pool:
@@ -62,9 +84,13 @@ class Intake:
     def _recall(self, urls: list[str]) -> None:
         query = sa.select(downloads).filter_by(catalog=self._catalog)
         with self._context.read() as sql:
-            for some in chunks(map(_url_hash, urls)):
-                rows = sql.execute(query.where(downloads.c.url_hash.in_(some)))
-                self._earlier |= {row.url_hash: row for row in rows}
+            rows = [
+                row
+                for some in chunks(map(_url_hash, urls))
+                for row in sql.execute(query.where(downloads.c.url_hash.in_(some)))
+            ]
+        kept = images.known(self._context, self._catalog, (row.hash for row in rows))
+        self._earlier = {row.url_hash: row for row in rows if row.hash in kept}
 
     def _take(self, image: pb.ImageInput) -> str | FormatError:
         self._check()
@@ -90,8 +116,8 @@ class Intake:
 
     def _download(self, url: str) -> str:
         earlier = self._earlier.get(_url_hash(url))
-        known = Validators(earlier.etag, earlier.last_modified) if earlier else None
-        download = self._downloader.download(url, known)
+        known = (earlier.etag, earlier.last_modified) if earlier else ()
+        download = self._downloader.download(url, *known)
         if download.data is None:
             assert earlier is not None
             return str(earlier.hash)

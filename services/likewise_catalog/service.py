@@ -12,7 +12,7 @@ from likewise_catalog.ingest import Ingest
 from likewise_runtime.context import Context
 from likewise_runtime.names import DEFAULT
 from likewise_runtime.paging import page
-from likewise_runtime.service import Service
+from likewise_runtime.service import Job, Service
 from likewise_runtime.transaction import Transaction
 
 Call = grpc.ServicerContext
@@ -34,7 +34,7 @@ def build(context: Context) -> Service:
         ):
             tidy(context)
 
-    jobs = {
+    jobs: dict[str, Job] = {
         uploads.IMPORT: partial(uploads.run_import, context, ingest),
         exports.EXPORT: partial(exports.run_export, context),
     }

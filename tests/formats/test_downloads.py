@@ -104,7 +104,7 @@ def test_an_unchanged_image_is_not_sent_again(host):
 
 def test_retries_are_bounded_and_only_for_what_may_pass(host):
     host.routes["/busy"] = [(503, {}, b"")]
-    for path, cause in (("/busy", "503.*3 times"), ("/gone", "404")):
+    for path, cause in (("/busy", "503.*attempts: 3"), ("/gone", "404")):
         with pytest.raises(FormatError, match=cause):
             downloader().download(host.url + path)
     assert [status for _, status in host.log] == [503, 503, 503, 404]

@@ -34,6 +34,12 @@ def test_generic_lists_facets_and_categories(read):
     assert product.tags[0] == "Silk"
 
 
+def test_punctuation_inside_urls(read):
+    urls = ["http://h/a.jpg;width=300", "https://h/w_1,h_2/http://o/b.png,v2", "http://h/c.jpg"]
+    (product,) = read(f'id,image\nk,"{",".join(urls)}, d.jpg"\n')
+    assert product.images == [*urls, "d.jpg"]
+
+
 def test_columns_named_by_option(read):
     text = "Liste\nNr;Bild;Bezeichnung\n01;a.jpg;Krug\n"
     (product,) = read(text, id_column="nr", image_columns=["Bild"], title_column="Bezeichnung")
@@ -73,7 +79,11 @@ def test_shopify(read, columns):
         "jug,http://h/9.jpg,9,http://h/10.jpg,008,,,,,,L\n"
     )
     assert jug.images == ["http://h/9.jpg", "http://h/10.jpg", "http://h/v.jpg"]
-    assert (jug.title, jug.tags, [v.id for v in jug.variants]) == ("Jug", ["Clay", "a|b"], ["007", "008"])
+    assert (jug.title, jug.tags, [v.id for v in jug.variants]) == (
+        "Jug",
+        ["Clay", "a|b"],
+        ["007", "008"],
+    )
     assert (jug.categories, cup.categories) == ([["Home", "Kitchen"]], [["Cups"]])
 
 
@@ -87,7 +97,12 @@ def test_woocommerce(read):
         '4,variation,jug-b,Jug - blue,,,"http://h/c_fit,w_9/blue.jpg",jug,Glaze,Blue\n'
     )
     jug, cup = read(text)
-    assert (jug.id, cup.id, jug.title, [v.id for v in jug.variants]) == ("jug", "2", "Jug & lid", ["3", "jug-b"])
+    assert (jug.id, cup.id, jug.title, [v.id for v in jug.variants]) == (
+        "jug",
+        "2",
+        "Jug & lid",
+        ["3", "jug-b"],
+    )
     assert jug.images == ["http://h/c_fit,w_9/blue.jpg", "http://h/2.jpg", "http://h/red.jpg"]
     assert (jug.tags, jug.categories) == (["-10%", "a, b"], [["Home", "Jugs, pots"], ["Sale"]])
     assert read(text, tag_columns=["glaze"])[0].tags[-1] == "glaze:Blue"

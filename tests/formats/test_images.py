@@ -114,6 +114,22 @@ def test_colours_go_through_their_profile():
     assert pixels(saved(red, "PNG", icc_profile=b"damaged"))[0, 0].tolist() == [255, 0, 0]
 
 
+def test_cmyk_goes_through_its_profile():
+    """A press on which all inks together are black, and any fewer L* = 50, or 119 in sRGB."""
+    ramp = bytes(range(256))
+    table = (
+        b"mft1"
+        + bytes(4)
+        + bytes([4, 3, 2, 0])
+        + struct.pack(">9i", *np.eye(3, dtype=int).ravel() << 16)
+    )
+    table += ramp * 4 + bytes([128, 128, 128]) * 15 + bytes([0, 128, 128]) + ramp * 3
+    header = struct.pack(">I4xI12s12x4s88x", 144 + len(table), 0x02100000, b"prtrCMYKLab ", b"acsp")
+    profile = header + struct.pack(">I4sII", 1, b"A2B0", 144, len(table)) + table
+    cyan = saved(Image.new("CMYK", (8, 8), (255, 0, 0, 0)), "JPEG", icc_profile=profile)
+    assert np.abs(pixels(cyan)[0, 0] - 119).max() <= 3
+
+
 def test_cmyk_without_a_profile():
     cyan = saved(Image.new("CMYK", (8, 8), (255, 0, 0, 0)), "JPEG")
     assert np.abs(pixels(cyan)[0, 0] - (0, 255, 255)).max() <= 2

@@ -15,11 +15,10 @@ _TAG_SEPARATOR = re.compile(r"[|\n,]")
 _VALUE_SEPARATOR = re.compile(r"[|\n]|(?<!\d),|,(?!\d)")  # But not the comma in 1,5 l.
 _MAY_HOLD_SEVERAL = re.compile(r"[|,;\s]")
 # A comma may be part of a URL or a file name, so it separates only where one ends or starts.
-_IMAGE_SEPARATOR = re.compile(
-    r"[|\n]|(?<![,;\s])[,;\s]++(?=https?://)|(?<=\.(?:jpg|png|gif|tif|bmp))\s*[,;]\s*"
-    r"|(?<=\.(?:jpeg|webp|tiff|avif|heic|heif))\s*[,;]\s*",
-    re.IGNORECASE,
-)
+_BEFORE_URL = r"(?i)[|\n]|(?<![,;\s])[,;\s]++(?=https?://)"
+_AFTER_FILE = r"(?:(?<=\.(?:jpg|png|gif|tif|bmp))|(?<=\.(?:jpeg|webp|tiff|avif|heic|heif)))\s*[,;]"
+_PATH_SEPARATOR = re.compile(f"{_BEFORE_URL}|{_AFTER_FILE}")
+_URL_SEPARATOR = re.compile(rf"{_BEFORE_URL}|{_AFTER_FILE}\s")  # a.jpg;width=300 is one URL.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,7 +124,8 @@ def split_tags(cell: str) -> list[str]:
 
 def split_images(cell: str) -> list[str]:
     single = not isinstance(cell, ListCell) and not _MAY_HOLD_SEVERAL.search(cell)
-    pieces = [cell] if single and cell else split(cell, _IMAGE_SEPARATOR)
+    separator = _URL_SEPARATOR if is_url(cell) else _PATH_SEPARATOR
+    pieces = [cell] if single and cell else split(cell, separator)
     return [str(piece) if is_url(piece) else piece.replace("\\", "/") for piece in pieces]
 
 

@@ -158,7 +158,9 @@ def _prune(client: Client, run: pb.Import, confirmed: bool) -> pb.Import:
 def _describe(source: Source) -> str:
     used = "; ".join(f"{role}: {', '.join(names)}" for role, names in source.columns.items())
     if not source.layout:
-        return f"Reading {source.name} as a folder of photos."
+        table = next(Path(source.name).glob("*.csv"), None)
+        hint = f" For the ids and tags in {table.name}, name that file instead." if table else ""
+        return f"Reading {source.name} as a folder of photos.{hint}"
     if "id" not in source.columns:
         used += "; id: the image's path (--id-column names a column)"
     return f"Reading {source.name} as a {source.format} feed. {used}"
