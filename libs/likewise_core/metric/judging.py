@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import expit
 
 from likewise_core.arrays import Bools, Features, Floats, Ints
 from likewise_core.metric.answers import Answers, margins
 from likewise_core.metric.base import Metric
+from likewise_core.metric.blocks import euclidean_block
 from likewise_core.metric.labels import Labels, label_matrix
+from likewise_core.metric.likelihood import answer_losses
 
-_SLIP = 0.05
 _TAG_NEIGHBOURS = 5
 _PROBES = 500
 _NEIGHBOURHOOD_SHARE = 0.1
@@ -44,7 +44,7 @@ class Evidence:
         """In nats an answer, at the scale that suits the metric best: a coin scores 0.693."""
         if not self.answers.weights.any():
             return None
-        best = minimize_scalar(self._log_loss_at, bounds=(-4, 5), method="bounded")
+        best = minimize_scalar(self._log_loss_at, bounds=(-6, 4), method="bounded")
         return float(best.fun)
 
     @property
@@ -52,9 +52,8 @@ class Evidence:
         return float(self.tag_scores.mean()) if len(self.tag_scores) else None
 
     def _log_loss_at(self, log_scale: float) -> float:
-        agree = _SLIP + (1 - 2 * _SLIP) * expit(np.exp(log_scale) * self.margins)
-        losses = -np.log(np.where(self.answers.ties, np.sqrt(agree * (1 - agree)), agree))
-        return float(np.average(losses, weights=self.answers.weights))
+        losses, _ = answer_losses(np.exp(log_scale) * self.margins, self.answers)
+        return float(losses.sum() / self.answers.weights.sum())
 
 
 def gather_evidence(
@@ -90,7 +89,7 @@ def merge_evidence(folds: Sequence[Evidence]) -> Evidence:
 
 
 def neighbourhood_damage(features: Features, vectors: Floats) -> float:
-    """The share of look-alike pairs that are no longer in each other's nearest tenth of the pool.
+    """The share of look-alike pairs in which one is no longer in the other's nearest tenth.
 
     An item's look-alike is its nearest item by token and colour together, and only the closer half
     of such pairs counts. Any lens should keep those near, whatever its question.
@@ -102,9 +101,9 @@ def neighbourhood_damage(features: Features, vectors: Floats) -> float:
     if items <= reach + 1:
         return 0.0
     probes = _spread(np.arange(items))
-    looks = _distances_to_others(features["token"], probes)
+    looks = _distances_to_others(euclidean_block(features, "token"), probes)
     if "colour" in features:
-        looks += _distances_to_others(np.sqrt(features["colour"]), probes)
+        looks += _distances_to_others(euclidean_block(features, "colour"), probes)
     twins, gaps = looks.argmin(axis=1), looks.min(axis=1)
     distances = _distances_to_others(vectors, probes)
     # Equal distances count against the metric, so that a collapse to a point is damage.

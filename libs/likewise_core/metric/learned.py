@@ -13,7 +13,7 @@ from likewise_core.metric.smoothing import Smoother
 METHOD = "default"
 
 _ROWS_AT_ONCE = 4096
-_SPH = 0.3
+_LEAST_SQUARED_LENGTH = 0.09
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class LearnedMetric:
         plain = (stacked - self.centre) @ self.projection
         smooth = self.smoother(plain)
         # Averaging draws mixed neighbourhoods towards the centre, where they would all meet.
-        lengths = np.sqrt(squared_lengths(smooth[:, : self.detail]) + _SPH * 0.3)
+        lengths = np.sqrt(squared_lengths(smooth[:, : self.detail]) + _LEAST_SQUARED_LENGTH)
         return smooth / lengths[:, None], plain[:, : self.detail]
 
     def state(self) -> State:

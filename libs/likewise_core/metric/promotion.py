@@ -1,5 +1,6 @@
 """Whether a candidate metric replaces the live one."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,10 @@ from likewise_core.metric.judging import Evidence
 FEWEST_ANSWERS = 10
 FEWEST_TAGGED_ITEMS = 10
 MOST_DAMAGE = 0.2
+
+_LEAST_GAIN = 1e-4
+_LEAD_OVER_COIN_PER_ANSWER = 0.005
+_LEAD_OVER_COIN_IN_ALL = 3.0
 
 
 @dataclass(frozen=True)
@@ -30,20 +35,13 @@ def decide_promotion(candidate: Evidence, live: Evidence) -> Decision:
         )
     answers = int(np.count_nonzero(candidate.answers.weights * ~candidate.answers.ties))
     if answers >= FEWEST_ANSWERS:
-        better = (candidate.log_loss or 0.0) < (live.log_loss or 0.0) - 1e-4
-        return Decision(
-            better,
-            f"It {_verb(better)} the live metric on {answers} held-out answers: "
-            f"log-loss {candidate.log_loss:.3f} against {live.log_loss:.3f}, "
-            f"accuracy {candidate.accuracy:.1%} against {live.accuracy:.1%}.",
-        )
+        return _by_answers(candidate, live, answers)
     items = len(candidate.tag_scores)
     if items >= FEWEST_TAGGED_ITEMS:
-        better = (candidate.tag_agreement or 0.0) > (live.tag_agreement or 0.0) + 1e-4
-        return Decision(
-            better,
-            f"It {_verb(better)} the live metric on the tags of {items} held-out items: "
-            f"neighbours agree {candidate.tag_agreement:.1%} against {live.tag_agreement:.1%}.",
+        ours, theirs = candidate.tag_agreement or 0.0, live.tag_agreement or 0.0
+        return _decision(
+            ours > theirs + _LEAST_GAIN,
+            f"the tags of {items} held-out items: neighbours agree {ours:.1%} against {theirs:.1%}",
         )
     return Decision(
         False,
@@ -52,5 +50,20 @@ def decide_promotion(candidate: Evidence, live: Evidence) -> Decision:
     )
 
 
-def _verb(better: bool) -> str:
-    return "beats" if better else "does not beat"
+def _by_answers(candidate: Evidence, live: Evidence, answers: int) -> Decision:
+    ours, theirs = candidate.log_loss or 0.0, live.log_loss or 0.0
+    figures = (
+        f"{answers} held-out answers: log-loss {ours:.3f} against {theirs:.3f}, "
+        f"accuracy {candidate.accuracy:.1%} against {live.accuracy:.1%}"
+    )
+    better = ours < theirs - _LEAST_GAIN
+    # On random clicks both metrics score as a coin does, and either would win half the time.
+    lead = min(_LEAD_OVER_COIN_PER_ANSWER, _LEAD_OVER_COIN_IN_ALL / len(candidate.answers))
+    if better and ours > math.log(2) - lead:
+        return Decision(False, f"It does no better than a coin on {figures}.")
+    return _decision(better, figures)
+
+
+def _decision(better: bool, evidence: str) -> Decision:
+    verb = "beats" if better else "does not beat"
+    return Decision(better, f"It {verb} the live metric on {evidence}.")
