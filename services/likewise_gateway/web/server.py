@@ -22,7 +22,7 @@ class WebServer:
         self.url = f"http://{_LOOPBACK}:{self._socket.getsockname()[1]}"
         self._client = Client(gateway_address)
         config = uvicorn.Config(
-            create_app(self._client, settings),
+            create_app(self._client),
             log_config=None,
             access_log=False,
             lifespan="off",

@@ -1,0 +1,35 @@
+"""The app's pages, one module for each area."""
+
+from likewise_gateway.web.areas import (
+    answering,
+    catalogs,
+    duplicates,
+    items,
+    learning,
+    lenses,
+    operations,
+    publishing,
+    search,
+    shaping,
+    tagger,
+    tags,
+    tree,
+    words,
+)
+
+AREAS = (
+    catalogs.area,
+    items.area,
+    lenses.area,
+    answering.area,
+    learning.area,
+    tree.area,
+    shaping.area,
+    publishing.area,
+    tags.area,
+    tagger.area,
+    words.area,
+    search.area,
+    duplicates.area,
+    operations.area,
+)

@@ -1,0 +1,62 @@
+"""Templates, and the filters that put numbers and names into words."""
+
+from datetime import UTC
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import jinja2
+from google.protobuf.timestamp_pb2 import Timestamp
+from markupsafe import Markup
+from starlette.requests import Request
+from starlette.responses import HTMLResponse
+
+from likewise.v1 import catalog_pb2
+from likewise_gateway.web import assets
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def sentence(message: str) -> str:
+    """The API's messages are written to follow "Error: "."""
+    return message[:1].upper() + message[1:] + ("" if message.endswith((".", "?")) else ".")
+
+
+def _moment(time: Timestamp) -> Markup:
+    """The browser rewrites it in its own time zone."""
+    when = time.ToDatetime(UTC).replace(microsecond=0)
+    return Markup('<time datetime="{}">{}</time>').format(when.isoformat(), f"{when:%F %R} UTC")
+
+
+def _state_name(state: catalog_pb2.TagState.ValueType) -> str:
+    return catalog_pb2.TagState.Name(state).removeprefix("TAG_STATE_").lower()
+
+
+_templates = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.globals["static"] = assets.PREFIX
+_templates.filters.update(
+    counted=counted,
+    sentence=sentence,
+    moment=_moment,
+    state_name=_state_name,
+    number="{:,}".format,
+    percent="{:.0%}".format,
+    exact=lambda text: quote(text, safe=""),
+    trail=" \N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK} ".join,
+)
+
+
+def render(template: str, /, **values: Any) -> HTMLResponse:
+    return HTMLResponse(_templates.get_template(template).render(values))
+
+
+def wants_json(request: Request) -> bool:
+    return request.headers.get("accept") == "application/json"

@@ -1,0 +1,50 @@
+// Follows the work in the background: the line in the side bar, and pages that wait for it.
+
+import { parse, pause } from "./http.js";
+
+const isIdle = () => !document.querySelector("dialog[open], [aria-busy=true], [type=file]:valid");
+
+async function followCatalog(line) {
+  let wasBusy = false;
+  for (let polls = 0; ; polls++) {
+    if (!document.hidden) {
+      const { state = "stuck", text = "Not connected" } = await fetch(line.dataset.activity, { headers: { Accept: "application/json" } })
+        .then((reply) => reply.json())
+        .catch(() => ({}));
+      line.dataset.state = state;
+      line.textContent = text;
+      // The work may also have ended between the page's making and the first poll.
+      if (state === "quiet" && (wasBusy || !polls)) await catchUp();
+      wasBusy = state === "busy";
+    }
+    await pause(wasBusy ? 1500 : 4000);
+  }
+}
+
+async function catchUp() {
+  document.dispatchEvent(new Event("caught-up"));
+  const waiting = document.querySelector("[data-waits]");
+  if (!waiting) return;
+  const before = (waiting.dataset.waits ||= waiting.textContent);
+  const page = await fetch(location.href).then((reply) => reply.text(), () => "");
+  if (page && parse(page).querySelector("[data-waits]")?.textContent !== before && isIdle()) location.reload();
+}
+
+/** Replaces the parts marked data-fresh for as long as the server marks the page data-live. */
+async function followPage() {
+  for (let wait = 300; ; wait = Math.min(1500, wait * 1.5)) {
+    await pause(wait);
+    const reply = await fetch(location.href).catch(() => null);
+    if (!reply || reply.status >= 500) continue;
+    const page = parse(await reply.text());
+    if (!page.querySelector("[data-live]")) return location.replace(reply.url);
+    for (const part of document.querySelectorAll("[data-fresh]")) {
+      const fresh = page.querySelector(`[data-fresh="${part.dataset.fresh}"]`);
+      if (fresh && !fresh.isEqualNode(part)) part.replaceWith(fresh);
+    }
+  }
+}
+
+const line = document.querySelector("[data-activity]");
+if (line) followCatalog(line);
+if (document.querySelector("[data-live]")) followPage();
