@@ -1,4 +1,5 @@
 import json
+import random
 from xml.etree import ElementTree
 
 import grpc
@@ -7,11 +8,16 @@ import pytest
 import sqlalchemy as sa
 from scipy.cluster import hierarchy
 
-from likewise import LikewiseError, NewItem
+from likewise import Client, LikewiseError, NewItem
+from likewise.answers import NewAnswer
 from likewise.v1 import hierarchy_pb2 as pb
+from likewise.v1.embedding_pb2 import EmbedTextRequest
+from likewise_cli.system import System
 from likewise_hierarchy import tables
+from likewise_runtime.settings import Settings
 from tests.photos import SHAPES, photo, products
 from tests.taxonomies import checked, leaf_of, rebuild
+from tests.text_model import tiny_text_model
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -162,6 +168,41 @@ def test_names_follow_new_tags(stocked):
     stocked.items.accept_tag("Bestseller", list(stocked.tree.items(node.id)))
     stocked.operations.settle()
     assert stocked.tree.node(node.id).node.name == "Bestseller"
+
+
+def test_nodes_are_named_from_a_word_list_until_it_is_dropped(tmp_path):
+    words = ["red disc", "blue bars", "green triangle"]
+    settings = Settings(home=tmp_path / "home", text_model=str(tiny_text_model(tmp_path / "text")))
+    with System(settings) as system, Client(system.address) as client:
+        client.items.ingest(products(each=2))
+        client.operations.settle()
+        client.operations.wait(client.tree.name_from(words))
+        assert rebuild(client, width=3).words == words
+        images = system.contexts["hierarchy"].features("default", text=True)
+        texts = client.rpc.embedding.EmbedText(EmbedTextRequest(texts=words)).vectors
+        best = (images.read("text") @ np.array([text.values for text in texts]).T).argmax(axis=1)
+        for child in client.tree.node().children:
+            fitting = {words[best[images.row_of[item]]] for item in client.tree.items(child.id)}
+            assert any(word in child.name.lower() for word in fitting)
+        client.operations.wait(client.tree.name_from([]))
+        assert {c.name for c in client.tree.node().children} == {"Group 1", "Group 2", "Group 3"}
+
+
+def test_a_new_metric_redraws_the_draft_and_not_the_published_tree(stocked):
+    stocked.tree.publish()
+    before, rng = leaf_of(stocked), random.Random(0)
+    drawn = (rng.sample(sorted(before), 3) for _ in range(2000))
+    by_colour = (t for t in drawn if t[0].split("-")[1] == t[1].split("-")[1] != t[2].split("-")[1])
+    stocked.answers.add(NewAnswer(*triplet) for triplet in by_colour)
+    stocked.operations.settle()
+    assert stocked.tree.get().metric_version == stocked.metrics.live().version > 0
+    for node in checked(stocked).values():
+        assert not node.is_leaf or len({item.split("-")[1] for item in node.items}) == 1
+    stocked.items.ingest([NewItem("late", [photo(seed=9)])])
+    stocked.operations.settle()
+    published = leaf_of(stocked, published=True)
+    assert published.pop("late") in before.values()
+    assert published == before
 
 
 def test_pages_cover_a_node_once(stocked):
