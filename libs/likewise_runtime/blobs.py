@@ -98,12 +98,12 @@ class FolderBlobs:
         return path.with_name(f"{PARTIAL}{uuid.uuid4().hex}")
 
     def _commit(self, partial: Path, key: str) -> None:
-        _sync(partial)
+        sync(partial)
         partial.replace(self._place(key))
-        _sync(partial.parent)
+        sync(partial.parent)
 
 
-def _sync(path: Path) -> None:
+def sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -72,6 +72,10 @@ class LocalCluster:
         }
         self.environment["LIKEWISE_SERVICE_KEY"] = secrets.token_hex(24)
         for component in self.components.values():
+            # Ray's workers read blobs, and find S3 as the services do.
+            if component.environment is not None and self.environment.get("AWS_ENDPOINT_URL"):
+                s3 = {n: value for n, value in self.environment.items() if n.startswith("AWS_")}
+                component.environment = {**component.environment, **s3}
             self.environment |= component.provides
         self.environment |= settings or {}
 

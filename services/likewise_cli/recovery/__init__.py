@@ -1,0 +1,1 @@
+"""Backing up, restoring and examining a deployment, straight from its stores."""
