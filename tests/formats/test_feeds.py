@@ -120,7 +120,8 @@ GOOGLE = [
       <m:image_link>http://h/4</m:image_link><m:material>Clay</m:material></entry></feed>
     """.encode("iso-8859-2"),
     (
-        "id\titem group id\ttitle\timage link\tadditional image link\tcolor\tmaterial\tproduct type\n"
+        "id\titem group id\ttitle\timage link\tadditional image link\tcolor\tmaterial\t"
+        "product type\n"
         "j-s\tj\tBiały & jug\thttp://h/1\thttp://h/2,x,http://h/3\tWhite/Gold\t\tHome > Jugs\n"
         "j-l\tj\tRed jug\thttp://h/4\t\tRed\tClay\t\n"
     ),

@@ -1,5 +1,6 @@
 """`likewise export store`, and `likewise imports`, which lists the feeds that it builds on."""
 
+import os
 import sys
 import time
 from itertools import islice
@@ -25,6 +26,7 @@ from likewise_cli.target import Target, pass_target
 from likewise_formats.exports import STORES
 
 _DAY_S = 24 * 3600
+_SHOWN = 70
 
 
 @export.command("store")
@@ -107,7 +109,7 @@ def _download(client: Client, result: pb.StoreExport, output: Path) -> dict[str,
 
 def _print_export(result: pb.StoreExport, files: dict[str, Path]) -> None:
     if result.changes:
-        rows = ([c.id, c.field, _end(c.before), _end(c.after)] for c in result.changes)
+        rows = ([c.id, c.field, *_where_they_differ(c.before, c.after)] for c in result.changes)
         print_table(["id", "field", "before", "after"], rows)
     for held in result.held_back:
         click.echo(printable(f"Held back: {held.source}: {held.reason}"), err=True)
@@ -126,9 +128,11 @@ def _print_export(result: pb.StoreExport, files: dict[str, Path]) -> None:
         click.echo("This is a preview; --output writes the files.")
 
 
-def _end(cell: str) -> str:
-    """New values come last in a cell."""
-    return cell if len(cell) <= 60 else "..." + cell[-57:]
+def _where_they_differ(*cells: str) -> list[str]:
+    same = len(os.path.commonprefix(cells))  # noqa: RUF071
+    start = max(0, same - 12) if max(map(len, cells)) > _SHOWN else 0
+    shown = [("..." if start else "") + cell[start:] for cell in cells]
+    return [cell if len(cell) <= _SHOWN else cell[: _SHOWN - 3] + "..." for cell in shown]
 
 
 def _age(when: Timestamp) -> str:
