@@ -14,6 +14,13 @@ from starlette.responses import HTMLResponse
 from likewise.v1 import catalog_pb2
 from likewise_gateway.web import assets
 
+_FORMAT_NAMES = {
+    "folder": "Photos",
+    "generic": "Table",
+    "woocommerce": "WooCommerce",
+    "google": "Google Merchant",
+}
+
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
@@ -30,7 +37,7 @@ def _moment(time: Timestamp) -> Markup:
     return Markup('<time datetime="{}">{}</time>').format(when.isoformat(), f"{when:%F %R} UTC")
 
 
-def _state_name(state: catalog_pb2.TagState.ValueType) -> str:
+def state_name(state: catalog_pb2.TagState.ValueType) -> str:
     return catalog_pb2.TagState.Name(state).removeprefix("TAG_STATE_").lower()
 
 
@@ -46,7 +53,8 @@ _templates.filters.update(
     counted=counted,
     sentence=sentence,
     moment=_moment,
-    state_name=_state_name,
+    state_name=state_name,
+    format_name=lambda name: _FORMAT_NAMES.get(name, name.capitalize()),
     number="{:,}".format,
     percent="{:.0%}".format,
     exact=lambda text: quote(text, safe=""),

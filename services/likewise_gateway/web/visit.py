@@ -106,9 +106,9 @@ class Visit:
     def image_url(self, image_hash: str, large: bool = False) -> str:
         return self.url(f"/images/{image_hash}", lens=DEFAULT, large=large)
 
-    def return_url(self) -> str:
-        """The parameter `then`, if it is a page of this catalog."""
-        then, home = self.text("then"), self.url(lens=DEFAULT)
+    def return_url(self, parameter: str = "then") -> str:
+        """The address in a parameter, if it is a page of this catalog."""
+        then, home = self.text(parameter), self.url(lens=DEFAULT)
         return then if then.startswith((f"{home}/", f"{home}?")) else self.url()
 
     def page(self, template: str, **values: Any) -> Response:
@@ -133,6 +133,6 @@ class Visit:
             guards.set_cookie(self.request, response, _NOTICE_COOKIE, quote(notice[:300]), 60)
         return response
 
-    def follow(self, operation: operations_pb2.Operation, then: str) -> Response:
-        """Shows the operation's progress, and goes on once it has succeeded."""
-        return self.done(self.url("/operation", id=operation.id, then=then))
+    def follow(self, operation: operations_pb2.Operation, then: str, back: str = "") -> Response:
+        """Shows the operation's progress, and goes on once it has succeeded, or else back."""
+        return self.done(self.url("/operation", id=operation.id, then=then, back=back or then))

@@ -4,6 +4,8 @@ from likewise_gateway.web.areas import (
     answering,
     catalogs,
     duplicates,
+    exports,
+    imports,
     items,
     learning,
     lenses,
@@ -19,6 +21,7 @@ from likewise_gateway.web.areas import (
 
 AREAS = (
     catalogs.area,
+    imports.area,
     items.area,
     lenses.area,
     answering.area,
@@ -31,5 +34,6 @@ AREAS = (
     words.area,
     search.area,
     duplicates.area,
+    exports.area,
     operations.area,
 )

@@ -22,7 +22,7 @@ def groups(visit: Visit) -> Response:
 @area.post("/find")
 def find(visit: Visit) -> Response:
     operation = visit.rpc.search.FindDuplicates(pb.FindDuplicatesRequest()).operation
-    return visit.follow(operation, visit.url("/duplicates", looked=True))
+    return visit.follow(operation, visit.url("/duplicates", looked=True), visit.url("/duplicates"))
 
 
 @area.post("/dismiss")

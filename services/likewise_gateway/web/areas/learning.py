@@ -3,12 +3,11 @@
 from starlette.responses import Response
 
 from likewise.v1 import training_pb2 as pb
-from likewise_gateway.web.areas.operations import get_operation
+from likewise_gateway.web.areas.operations import result_of
 from likewise_gateway.web.curve import plot
 from likewise_gateway.web.paging import LIST_PAGE
 from likewise_gateway.web.routing import Area
 from likewise_gateway.web.visit import Visit
-from likewise_runtime.errors import NotFound
 
 area = Area("/c/{catalog}/learning")
 
@@ -44,15 +43,13 @@ def train(visit: Visit) -> Response:
 def compare(visit: Visit) -> Response:
     request = pb.CompareMetricsRequest(baseline_version=visit.number("version"))
     operation = visit.rpc.training.CompareMetrics(request).operation
-    return visit.follow(operation, visit.url("/learning/comparison", operation=operation.id))
+    then = visit.url("/learning/comparison", operation=operation.id)
+    return visit.follow(operation, then, back=visit.url("/learning/versions"))
 
 
 @area.get("/comparison")
 def comparison(visit: Visit) -> Response:
-    result = pb.MetricComparison()
-    if not get_operation(visit).result.Unpack(result):
-        raise NotFound("that operation holds no comparison")
-    return visit.page("comparison.html", comparison=result)
+    return visit.page("comparison.html", comparison=result_of(visit, pb.MetricComparison))
 
 
 @area.post("/roll-back")

@@ -1,12 +1,17 @@
 """Work in the background: one operation's progress, and what a catalog is busy with."""
 
+from typing import TypeVar
+
+from google.protobuf.message import Message
 from starlette.responses import JSONResponse, Response
 
 from likewise.v1 import operations_pb2 as pb
 from likewise_gateway.web.routing import Area
 from likewise_gateway.web.visit import Visit
+from likewise_runtime.errors import NotFound
 
 area = Area()
+Result = TypeVar("Result", bound=Message)
 
 _DOINGS = {
     "catalog": "Importing products",
@@ -18,26 +23,29 @@ _DOINGS = {
     "triplets": "Choosing questions",
 }
 _KINDS = {
-    "compare": "Comparing versions",
-    "evaluate": "Measuring the tagger",
-    "duplicates": "Looking for duplicates",
-    "name": "Naming groups",
-    "export": "Writing the update file",
+    "compare-metrics": "Comparing versions",
+    "evaluate-tagger": "Measuring the tagger",
+    "find-duplicates": "Looking for duplicates",
+    "name-tree": "Naming groups",
+    "export-store": "Writing the update file",
 }
 
 
 def doing(operation: pb.Operation) -> str:
-    known = next((words for kind, words in _KINDS.items() if kind in operation.kind), "")
-    return known or _DOINGS.get(operation.service, "Working")
+    return _KINDS.get(operation.kind) or _DOINGS.get(operation.service, "Working")
 
 
-def get_operation(visit: Visit, parameter: str = "operation") -> pb.Operation:
-    return visit.client.operations.get(visit.text(parameter))
+def result_of(visit: Visit, kind: type[Result]) -> Result:
+    """The result of the operation that the address names."""
+    result = kind()
+    if not visit.client.operations.get(visit.text("operation")).result.Unpack(result):
+        raise NotFound("that piece of work has no result to show here")
+    return result
 
 
 @area.get("/operation")
 def operation(visit: Visit) -> Response:
-    found = get_operation(visit, "id")
+    found = visit.client.operations.get(visit.text("id"))
     if found.state == pb.OPERATION_STATE_SUCCEEDED:
         return visit.done(visit.return_url())
     running = found.state in (pb.OPERATION_STATE_PENDING, pb.OPERATION_STATE_RUNNING)
@@ -47,7 +55,7 @@ def operation(visit: Visit) -> Response:
 @area.post("/operation/cancel")
 def cancel(visit: Visit) -> Response:
     visit.client.operations.cancel(visit.text("id"))
-    return visit.done(visit.url("/operation", id=visit.text("id"), then=visit.return_url()))
+    return visit.done(visit.return_url())
 
 
 @area.get("/activity")

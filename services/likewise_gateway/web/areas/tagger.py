@@ -3,7 +3,7 @@
 from starlette.responses import Response
 
 from likewise.v1 import tagging_pb2 as pb
-from likewise_gateway.web.areas.operations import get_operation
+from likewise_gateway.web.areas.operations import result_of
 from likewise_gateway.web.routing import Area
 from likewise_gateway.web.visit import Visit
 from likewise_runtime.errors import InvalidArgument
@@ -14,9 +14,8 @@ area = Area("/c/{catalog}/tags/settings")
 @area.get("")
 def settings(visit: Visit) -> Response:
     tagger = visit.rpc.tagging.GetTagger(pb.GetTaggerRequest()).tagger
-    evaluation = pb.TaggerEvaluation()
-    measured = visit.text("operation") and get_operation(visit).result.Unpack(evaluation)
-    return visit.page("tagger.html", tagger=tagger, evaluation=evaluation if measured else None)
+    evaluation = result_of(visit, pb.TaggerEvaluation) if visit.text("operation") else None
+    return visit.page("tagger.html", tagger=tagger, evaluation=evaluation)
 
 
 @area.post("")
@@ -32,4 +31,5 @@ def update(visit: Visit) -> Response:
 @area.post("/evaluate")
 def evaluate(visit: Visit) -> Response:
     operation = visit.rpc.tagging.EvaluateTagger(pb.EvaluateTaggerRequest()).operation
-    return visit.follow(operation, visit.url("/tags/settings", operation=operation.id))
+    then = visit.url("/tags/settings", operation=operation.id)
+    return visit.follow(operation, then, back=visit.url("/tags/settings"))

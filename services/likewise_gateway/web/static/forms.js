@@ -6,7 +6,8 @@ import { notify } from "./notice.js";
 
 document.addEventListener("submit", async (event) => {
   const form = event.target;
-  if (form.getAttribute("method") !== "post") return;
+  const attribute = (name) => event.submitter?.getAttribute(`form${name}`) ?? form.getAttribute(name);
+  if (attribute("method") !== "post") return;
   event.preventDefault();
   if (form.ariaBusy === "true") return;
   form.ariaBusy = "true";
@@ -14,7 +15,7 @@ document.addEventListener("submit", async (event) => {
   const progress = form.querySelector("progress");
   try {
     const onProgress = progress && (({ loaded, total }) => Object.assign(progress, { hidden: false, max: total, value: loaded }));
-    const reply = await post(form.getAttribute("action"), fieldsOf(form, event.submitter), { onProgress });
+    const reply = await post(attribute("action"), fieldsOf(form, event.submitter), { onProgress });
     if (!form.dataset.results) return go(JSON.parse(reply).location);
     const results = document.getElementById(form.dataset.results);
     results.replaceChildren(...parse(reply).childNodes);
@@ -31,7 +32,9 @@ function fieldsOf(form, submitter) {
   if (form.dataset.picks) {
     for (const box of selection(document.getElementById(form.dataset.picks))) fields.append(box.name, box.value);
   }
-  return form.querySelector("[type=file]") ? fields : [...fields];
+  const file = form.querySelector("[type=file]")?.files[0];
+  if (file) fields.set("modified", Math.max(0, Math.floor(file.lastModified / 1000)));
+  return file ? fields : [...fields];
 }
 
 /** A reload keeps the place on the page. */
