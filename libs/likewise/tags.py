@@ -3,9 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from likewise._base import Part, pages
+from likewise.items import Items
+from likewise.v1 import hierarchy_pb2
 from likewise.v1 import tagging_pb2 as pb
-from likewise.v1.catalog_pb2 import TagState
+from likewise.v1.catalog_pb2 import TAG_STATE_REJECTED, TagState
 from likewise.v1.operations_pb2 import Operation
+
+_IDS_AT_ONCE = 1000
 
 
 class Tags(Part):
@@ -58,6 +62,27 @@ class Tags(Part):
         """Given tags that look wrong, most doubtful first."""
         for page in pages(self._rpc.tagging.ListDoubtfulTags, pb.ListDoubtfulTagsRequest()):
             yield from page.tags
+
+    def accept_node(self, node_id: str, tag: str, *, published: bool = False) -> int:
+        """Accepts a tag for every item under a node of the tree, and returns how many changed.
+
+        An item on which the tag was rejected keeps that decision.
+        """
+        rpc = self._rpc
+        listing = hierarchy_pb2.ListNodeItemsRequest(node_id=node_id, published=published)
+        ids = [i for page in pages(rpc.hierarchy.ListNodeItems, listing) for i in page.item_ids]
+        changed = 0
+        # The server knows which spellings are the same tag.
+        key = rpc.tagging.ListTaggedItems(pb.ListTaggedItemsRequest(tag=tag, page_size=1)).summary.tag
+        items = Items(rpc)
+        for start in range(0, len(ids), _IDS_AT_ONCE):
+            undecided = [
+                item.id
+                for item in items.get_many(ids[start : start + _IDS_AT_ONCE]).values()
+                if not any(t.tag == key and t.state == TAG_STATE_REJECTED for t in item.tags)
+            ]
+            changed += items.accept_tag(tag, undecided) if undecided else 0
+        return changed
 
     def export(self, top: int = 0) -> Iterator[pb.ScoredTag]:
         """By item: every tag in every state, or each item's `top` best suggestions."""
