@@ -23,89 +23,126 @@ Secret = Annotated[SecretStr, AfterValidator(_strong)]
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="LIKEWISE_", env_ignore_empty=True, frozen=True)
 
-    home: Path = Field(Path("~/.local/share/likewise"), description="The data folder.")
-    port: int = Field(0, ge=0, le=65535, description="The gRPC port; 0 picks a free one.")
-    http_port: int = Field(8420, ge=0, le=65535, description="The web app's port.")
+    home: Path = Field(default=Path("~/.local/share/likewise"), description="The data folder.")
+    port: int = Field(default=0, ge=0, le=65535, description="The gRPC port; 0 picks a free one.")
+    http_port: int = Field(default=8420, ge=0, le=65535, description="The web app's port.")
     backbone: str = Field(
-        "facebook/dinov2-small", description="A DINOv2 model: its hub name or a folder."
+        default="facebook/dinov2-small", description="A DINOv2 model: its hub name or a folder."
     )
     preset: Literal["fast", "accurate"] = Field(
-        "fast", description="How closely new catalogs' images are looked at: 128 or 256 patches."
+        default="fast",
+        description="How closely new catalogs' images are looked at: 128 or 256 patches.",
     )
     text_model: str = Field(
-        "", description="A SigLIP model, such as google/siglip2-base-patch16-224. Empty is off."
+        default="",
+        description="A SigLIP model, such as google/siglip2-base-patch16-224. Empty is off.",
     )
     allow_networks: str = Field(
-        "", description="Private address ranges, comma-separated, that image URLs may point at."
+        default="",
+        description="Private address ranges, comma-separated, that image URLs may point at.",
     )
 
-    host: str = Field("127.0.0.1", description="The address that servers bind.")
+    host: str = Field(default="127.0.0.1", description="The address that servers bind.")
     peers: str = Field(
-        "",
+        default="",
         description="Where `serve NAME` finds the other services: NAME=TARGET entries, separated "
         "by spaces, and for the rest one gRPC target with {service} in it.",
     )
     database_url: str = Field(
-        "", repr=False, description="postgresql://USER:PASSWORD@HOST/DATABASE. Empty is SQLite."
+        default="",
+        repr=False,
+        description="postgresql://USER:PASSWORD@HOST/DATABASE. Empty is SQLite.",
     )
     redis_url: str = Field(
-        "", repr=False, description="redis:// or rediss://. Empty reads events from the outbox."
+        default="",
+        repr=False,
+        description="redis:// or rediss://. Empty reads events from the outbox.",
     )
     blob_url: str = Field(
-        "", description="s3://BUCKET/PREFIX (with the AWS_* variables) or a folder."
+        default="", description="s3://BUCKET/PREFIX (with the AWS_* variables) or a folder."
     )
-    blob_cache_mb: int = Field(4096, ge=1, description="Local copies of S3 blobs, in the home.")
-    qdrant_url: str = Field("", description="A Qdrant server. Empty is Qdrant Edge, in the home.")
-    qdrant_api_key: str = Field("", repr=False, description="The Qdrant server's API key.")
-    qdrant_ca_file: str = Field("", description="The authority of Qdrant's TLS certificate.")
+    blob_cache_mb: int = Field(
+        default=4096, ge=1, description="Local copies of S3 blobs, in the home."
+    )
+    qdrant_url: str = Field(
+        default="", description="A Qdrant server. Empty is Qdrant Edge, in the home."
+    )
+    qdrant_api_key: str = Field(default="", repr=False, description="The Qdrant server's API key.")
+    qdrant_ca_file: str = Field(
+        default="", description="The authority of Qdrant's TLS certificate."
+    )
     qdrant_prefix: str = Field(
-        "likewise", pattern=r"^[a-z0-9_-]+$", description="Starts this deployment's collections."
+        default="likewise",
+        pattern=r"^[a-z0-9_-]+$",
+        description="Starts this deployment's collections.",
     )
-    torchserve_url: str = Field("", description="TorchServe's inference URL. Empty is in process.")
-    ray_address: str = Field("", description="A Ray cluster. Empty trains in child processes.")
+    torchserve_url: str = Field(
+        default="", description="TorchServe's inference URL. Empty is in process."
+    )
+    ray_address: str = Field(
+        default="", description="A Ray cluster. Empty trains in child processes."
+    )
     lease_seconds: float = Field(
-        30, ge=1, description="How long a silent replica keeps its events and operations."
+        default=30, ge=1, description="How long a silent replica keeps its events and operations."
     )
 
     admin_key: Secret = Field(
-        SecretStr(""), description="Turns API keys on, and is the first admin key. For the gateway."
+        default=SecretStr(""),
+        description="Turns API keys on, and is the first admin key. For the gateway.",
     )
     service_key: Secret = Field(
-        SecretStr(""), description="What services present to each other; the same in all of them."
+        default=SecretStr(""),
+        description="What services present to each other; the same in all of them.",
     )
-    tls_cert: Path | None = Field(None, description="The gateway's certificate chain, as PEM.")
-    tls_key: Path | None = Field(None, description="That certificate's private key, as PEM.")
+    tls_cert: Path | None = Field(
+        default=None, description="The gateway's certificate chain, as PEM."
+    )
+    tls_key: Path | None = Field(
+        default=None, description="That certificate's private key, as PEM."
+    )
     public_url: str = Field(
-        "",
+        default="",
         pattern=r"^(https?://([A-Za-z0-9._-]+|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?/?)?$",
         description="Where browsers reach the web app, such as https://likewise.example.com.",
     )
     rate_limit: float = Field(
-        200, ge=0, description="Calls a second that one gateway allows a key; 0 is no limit."
+        default=200,
+        ge=0,
+        description="Calls a second that one gateway allows a key; 0 is no limit.",
     )
     probe_port: int | None = Field(
-        None, ge=0, le=65535, description="A gateway port with gRPC health alone, and no TLS."
+        default=None,
+        ge=0,
+        le=65535,
+        description="A gateway port with gRPC health alone, and no TLS.",
     )
     max_connection_seconds: float = Field(
-        300, ge=1, le=1e6, description="After this clients reconnect, and so find new replicas."
+        default=300,
+        ge=1,
+        le=1e6,
+        description="After this clients reconnect, and so find new replicas.",
     )
     shutdown_seconds: float = Field(
-        10, ge=0, le=3600, description="How long a stopping server lets its calls finish."
+        default=10, ge=0, le=3600, description="How long a stopping server lets its calls finish."
     )
     metrics_port: int | None = Field(
-        None, ge=0, le=65535, description="The port of Prometheus's /metrics. Unset is off."
+        default=None, ge=0, le=65535, description="The port of Prometheus's /metrics. Unset is off."
     )
-    log_format: Literal["text", "json"] = Field("text", description="How log lines are written.")
+    log_format: Literal["text", "json"] = Field(
+        default="text", description="How log lines are written."
+    )
     log_level: Literal["debug", "info", "warning", "error"] = Field(
-        "warning",
+        default="warning",
         description="The least level that is logged; info has a line for each failed RPC.",
     )
     otlp_endpoint: str = Field(
-        "",
+        default="",
         pattern=r"^(https?://\S+)?$",
         description="An OpenTelemetry collector's HTTP address. Empty exports no traces.",
     )
-    trace_sample: float = Field(1, ge=0, le=1, description="The share of traces that is exported.")
+    trace_sample: float = Field(
+        default=1, ge=0, le=1, description="The share of traces that is exported."
+    )
 
     @field_validator("home")
     @classmethod

@@ -13,7 +13,7 @@ def summarise(client: Client) -> dict[str, Any]:
     indexed = client.search.index().item_count
     backlog = client.operations.backlog()
     tags = list(client.tags.summaries())
-    root = client.trees.node()
+    root = client.tree.node()
     accuracy = metric.figures.accuracy.value if metric.figures.HasField("accuracy") else None
     return {
         "catalog": catalog.name,

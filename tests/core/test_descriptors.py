@@ -1,0 +1,34 @@
+import colorsys
+
+import numpy as np
+import pytest
+
+from likewise_core.descriptors import SIDE, describe, to_hsv, to_lab
+
+
+def test_lab_of_the_primaries():
+    rgb = np.array([[1, 1, 1], [0, 0, 0], [1, 0, 0], [0, 0, 1]], np.float32)
+    expected = [[100, 0, 0], [0, 0, 0], [53.24, 80.09, 67.20], [32.30, 79.19, -107.86]]
+    assert to_lab(rgb) == pytest.approx(np.array(expected), abs=0.1)
+
+
+def test_hsv_agrees_with_the_standard_library():
+    rgb = np.random.default_rng(0).integers(0, 6, (300, 3)) / 5
+    assert to_hsv(rgb) == pytest.approx(np.array([colorsys.rgb_to_hsv(*c) for c in rgb]))
+
+
+def test_every_block_sums_to_one_whatever_else_is_in_the_batch():
+    pixels = np.random.default_rng(0).integers(0, 256, (4, SIDE, SIDE, 3), dtype=np.uint8)
+    pixels[0] = 255
+    alone = describe(pixels[2:3])
+    for name, block in describe(pixels).items():
+        assert block.sum(axis=1) == pytest.approx(1, abs=1e-4)
+        assert block[2] == pytest.approx(alone[name][0], abs=1e-6)
+
+
+def test_each_strip_has_its_own_bins():
+    pixels = np.zeros((1, SIDE, SIDE, 3), np.uint8)
+    pixels[:, : SIDE // 3] = 255
+    strips = describe(pixels)["rgb"].reshape(3, -1)
+    assert strips.argmax(axis=1).tolist() == [63, 0, 0]
+    assert strips.max(axis=1) == pytest.approx(1 / 3)
