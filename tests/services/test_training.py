@@ -8,6 +8,7 @@ from likewise import LikewiseError, NewItem
 from likewise.v1 import training_pb2 as pb
 from tests.answering import COLOUR, SHAPE, agreement, answer_questions, simulated
 from tests.photos import photo, products
+from tests.taxonomies import leaf_of
 
 
 def train(client, *arguments, **options):
@@ -121,6 +122,17 @@ def test_tags_teach_only_the_lenses_that_allow_it(client):
     assert (live.version, live.answer_count, live.tagged_item_count) == (1, 0, 36)
     assert agreement(client) > 0.85
     assert versions(client.using(lens="style")) == [0]
+
+
+def test_an_edit_of_the_tree_teaches_the_metric(stocked):
+    leaves = leaf_of(stocked)
+    target = leaves["disc-red-0"]
+    moved = [item for item, leaf in leaves.items() if "red" in item and leaf != target]
+    stocked.tree.move_items(moved, target)
+    stocked.operations.settle()
+    result = train(stocked)
+    assert result.metric.answer_count == 0 and result.metric.constraint_count > 10
+    assert result.metric.live and result.comparison.accuracy_gain.value > 0
 
 
 def test_someone_who_guesses_is_flagged_and_not_learned_from(stocked):

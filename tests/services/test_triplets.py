@@ -1,12 +1,15 @@
+import socket
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import pytest
 
-from likewise import LikewiseError, NewItem
+from likewise import Client, LikewiseError, NewItem
 from likewise.answers import NewAnswer
 from likewise.v1 import triplets_pb2 as pb
+from likewise_cli.system import EVERY_SERVICE, Wiring
+from likewise_runtime.settings import Settings
 from likewise_triplets.tables import leases
 from tests.answering import answer_questions, identity, ids_of, simulated
 from tests.photos import photo, products
@@ -110,6 +113,24 @@ def test_the_picker_is_chosen_by_name(stocked, picker, picks):
     stocked.operations.settle()
     purposes = {question.purpose for question in stocked.answers.questions(10)}
     assert (pb.QUESTION_PURPOSE_PICKED in purposes) == picks
+
+
+def test_questions_are_picked_and_answered_while_training_is_down(tmp_path):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        down = {"training": f"127.0.0.1:{deaf.getsockname()[1]}"}
+        running = [name for name in EVERY_SERVICE if name not in down]
+        with (
+            Wiring(Settings(home=tmp_path), running, down) as system,
+            Client(system.address) as client,
+        ):
+            client.items.ingest(products(1))
+            client.operations.settle(["embedding"])
+            answer_questions(client, 5)
+            client.operations.settle(["triplets"])
+            purposes = {question.purpose for question in answer_questions(client, 5)}
+            assert pb.QUESTION_PURPOSE_PICKED in purposes
+            assert client.lenses.get().answer_count == 10
 
 
 def test_answers_are_append_only_and_safe_to_send_again(stocked):

@@ -18,6 +18,8 @@ FLAG_ABOVE = 0.9
 
 _LEVELS = np.linspace(0, 0.96, 25)
 _GUESSING = _LEVELS < 0.15
+# Someone counts as guessing below this share of the careful people's reliability, too.
+_GUESSING_SHARE = 1 / 3
 # Before their first answer, one person in ten is taken to be guessing. The rest lean to careful.
 _CAREFUL = np.where(_GUESSING, 0, _LEVELS**2)
 _PRIOR = 0.1 * softmax(-40 * _LEVELS) + 0.9 * _CAREFUL / _CAREFUL.sum()
@@ -106,16 +108,13 @@ def _summarise(posterior: Floats, votes: _Votes) -> Reliability:
     people = len(posterior)
     mean = posterior @ _LEVELS
     cumulative = posterior.cumsum(axis=1)
-    flagged = posterior[:, _GUESSING].sum(axis=1) > FLAG_ABOVE
     given = votes.first + votes.second
     answers = np.bincount(votes.person, given, people)
-    weights = np.where(flagged, 0.0, 1.0)
-    if (answers[~flagged] > 0).any():
-        # Relative to the careful, since the learner already allows for their rate of slips.
-        careful = np.quantile(
-            mean[~flagged], 0.75, weights=answers[~flagged], method="inverted_cdf"
-        )
-        weights = np.where(flagged, 0, np.minimum(1, mean / careful))
+    # Both are relative to the careful: on hard questions everyone slips, and the learner allows
+    # for that already.
+    guessing = _GUESSING | (_careful(mean, answers) * _GUESSING_SHARE > _LEVELS)
+    flagged = posterior[:, guessing].sum(axis=1) > FLAG_ABOVE
+    weights = np.where(flagged, 0, np.minimum(1, mean / _careful(mean, answers * ~flagged)))
     repeated = given > 1
     unanimous = (votes.first == 0) | (votes.second == 0)
     return Reliability(
@@ -127,3 +126,10 @@ def _summarise(posterior: Floats, votes: _Votes) -> Reliability:
         repeats=np.bincount(votes.person[repeated], minlength=people),
         consistent_repeats=np.bincount(votes.person[repeated & unanimous], minlength=people),
     )
+
+
+def _careful(reliability: Floats, answers: Ints) -> float:
+    """The reliability behind the best quarter of the answers."""
+    if not answers.any():
+        return float(_PRIOR @ _LEVELS)
+    return float(np.quantile(reliability, 0.75, weights=answers, method="inverted_cdf"))

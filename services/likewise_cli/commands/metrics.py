@@ -163,7 +163,7 @@ def print_annotators(people: Sequence[pb.Annotator]) -> None:
                 f"{p.consistent_repeat_count} of {p.repeat_count}",
                 percent(p.reliability),
                 f"{p.weight:.2f}",
-                "flagged: no better than guessing" if p.flagged else "",
+                "flagged: seems to be guessing" if p.flagged else "",
             ]
             for p in people
         ),

@@ -30,6 +30,13 @@ def test_the_metric_tells_guessers_from_careful_and_careless_people(seed):
     assert found.weights[5:].tolist() == [0, 0]
 
 
+def test_a_guesser_cannot_win_by_giving_most_of_the_answers():
+    rng = np.random.default_rng(0)
+    people = np.repeat([0, 1], [200, 2000])
+    triplets, margins = answer(rng, *some_questions(rng, 2200), np.array([0.85, 0])[people])
+    assert estimate_reliability(triplets, people, margins).weights.tolist() == [1, 0]
+
+
 def test_agreement_between_people_is_enough():
     rng = np.random.default_rng(0)
     questions, positions = some_questions(rng, 150)
