@@ -9,6 +9,7 @@ import grpc
 from likewise._base import Part, pages
 from likewise.errors import LikewiseError
 from likewise.v1 import access_pb2 as pb
+from likewise.v1.common_pb2 import ROLE_READER
 
 RoleName = Literal["reader", "annotator", "editor", "admin"]
 Catalogs = Sequence[str] | Literal["*"]
@@ -49,6 +50,18 @@ class Keys(Part):
 
     def revoke(self, key_id: str) -> pb.Key:
         return self._rpc.access.RevokeKey(pb.RevokeKeyRequest(key_id=key_id)).key
+
+
+def role_name(role: int) -> str:
+    return ROLES[role - ROLE_READER]
+
+
+def state_name(state: pb.KeyState.ValueType) -> str:
+    return pb.KeyState.Name(state).removeprefix("KEY_STATE_").lower()
+
+
+def catalogs_of(grant: pb.Grant) -> str:
+    return "all catalogs" if grant.all_catalogs else ", ".join(grant.catalogs)
 
 
 def _grant(

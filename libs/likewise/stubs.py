@@ -1,6 +1,7 @@
 """The typed gRPC stubs of all services."""
 
 from collections.abc import Callable
+from functools import cached_property
 from importlib import import_module
 
 import grpc
@@ -47,16 +48,46 @@ _SPREAD_OVER_REPLICAS = (
 
 
 class Stubs:
+    """Each is made on first use, since the web app has a client for every request."""
+
     def __init__(self, channel_to: Callable[[str], grpc.Channel]) -> None:
-        self.catalog = CatalogServiceStub(channel_to("catalog"))
-        self.embedding = EmbeddingServiceStub(channel_to("embedding"))
-        self.search = SearchServiceStub(channel_to("search"))
-        self.triplets = TripletServiceStub(channel_to("triplets"))
-        self.training = TrainingServiceStub(channel_to("training"))
-        self.hierarchy = HierarchyServiceStub(channel_to("hierarchy"))
-        self.tagging = TaggingServiceStub(channel_to("tagging"))
-        self.operations = OperationServiceStub(channel_to("gateway"))
-        self.access = AccessServiceStub(channel_to("gateway"))
+        self._channel_to = channel_to
+
+    @cached_property
+    def catalog(self) -> CatalogServiceStub:
+        return CatalogServiceStub(self._channel_to("catalog"))
+
+    @cached_property
+    def embedding(self) -> EmbeddingServiceStub:
+        return EmbeddingServiceStub(self._channel_to("embedding"))
+
+    @cached_property
+    def search(self) -> SearchServiceStub:
+        return SearchServiceStub(self._channel_to("search"))
+
+    @cached_property
+    def triplets(self) -> TripletServiceStub:
+        return TripletServiceStub(self._channel_to("triplets"))
+
+    @cached_property
+    def training(self) -> TrainingServiceStub:
+        return TrainingServiceStub(self._channel_to("training"))
+
+    @cached_property
+    def hierarchy(self) -> HierarchyServiceStub:
+        return HierarchyServiceStub(self._channel_to("hierarchy"))
+
+    @cached_property
+    def tagging(self) -> TaggingServiceStub:
+        return TaggingServiceStub(self._channel_to("tagging"))
+
+    @cached_property
+    def operations(self) -> OperationServiceStub:
+        return OperationServiceStub(self._channel_to("gateway"))
+
+    @cached_property
+    def access(self) -> AccessServiceStub:
+        return AccessServiceStub(self._channel_to("gateway"))
 
 
 def descriptor_of(name: str) -> ServiceDescriptor:

@@ -2,6 +2,9 @@
 
 import ipaddress
 import ssl
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
 
 from likewise_runtime.errors import FailedPrecondition
 from likewise_runtime.settings import Settings
@@ -37,18 +40,41 @@ def dialable(host: str) -> str:
     return LOOPBACK if host.strip("[]") in ("", "0.0.0.0", "::") else host
 
 
-def tls_context(settings: Settings) -> ssl.SSLContext | None:
-    """None when TLS is off. Fails unless the certificate and its key can be used together."""
-    certificate, key = settings.tls_cert, settings.tls_key
-    if not certificate and not key:
-        return None
-    if not certificate or not key:
-        raise FailedPrecondition("set both LIKEWISE_TLS_CERT and LIKEWISE_TLS_KEY, or neither")
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    try:
-        context.load_cert_chain(certificate, key, password="")
-    except OSError as error:
-        raise FailedPrecondition(
-            f"{certificate} and {key} are not a PEM certificate and its unencrypted key: {error}"
-        ) from None
-    return context
+@dataclass(frozen=True)
+class Pair:
+    key: bytes
+    chain: bytes
+    context: ssl.SSLContext
+
+
+class Certificate:
+    """The gateway's. A renewed one is used for new connections once both files are in place."""
+
+    def __init__(self, settings: Settings) -> None:
+        if not (settings.tls_cert and settings.tls_key):
+            raise FailedPrecondition("set both LIKEWISE_TLS_CERT and LIKEWISE_TLS_KEY, or neither")
+        self._key, self._chain = settings.tls_key, settings.tls_cert
+        try:
+            self._pair = _load(self._key, self._chain)
+        except OSError as error:
+            raise FailedPrecondition(
+                f"{self._chain} and {self._key} are not a PEM certificate "
+                f"and its unencrypted key: {error}"
+            ) from None
+
+    def current(self) -> Pair:
+        pair = self._pair
+        with suppress(OSError):
+            if (self._key.read_bytes(), self._chain.read_bytes()) != (pair.key, pair.chain):
+                pair = self._pair = _load(self._key, self._chain)
+        return pair
+
+
+def certificate_of(settings: Settings) -> Certificate | None:
+    return Certificate(settings) if settings.tls_cert or settings.tls_key else None
+
+
+def _load(key: Path, chain: Path) -> Pair:
+    pair = Pair(key.read_bytes(), chain.read_bytes(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER))
+    pair.context.load_cert_chain(chain, key, password="")
+    return pair

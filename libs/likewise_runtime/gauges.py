@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib import import_module
 from importlib.util import find_spec
-from itertools import islice
+from typing import TypeVar
 
 import sqlalchemy as sa
 from prometheus_client.core import GaugeMetricFamily
@@ -22,16 +22,17 @@ from likewise_runtime.tables import operations, outbox
 log = logging.getLogger(__name__)
 
 MOST_SERIES = 100
-"""Catalogs and lenses are named by users, so a gauge has at most this many."""
+"""Catalogs and lenses are named by users, so a gauge reports about this many at most."""
 
+Key = TypeVar("Key", bound=Sequence[str])
 Reader = Callable[[sa.Connection], Iterable[GaugeMetricFamily]]
 
 
 def gauge(
-    name: str, text: str, labels: Sequence[str], values: Mapping[tuple[str, ...], float]
+    name: str, text: str, labels: Sequence[str], values: Mapping[Key, float]
 ) -> GaugeMetricFamily:
     family = GaugeMetricFamily(f"likewise_{name}", text, labels=labels)
-    for key, value in islice(values.items(), MOST_SERIES):
+    for key, value in values.items():
         family.add_metric(key, value)
     return family
 

@@ -3,7 +3,6 @@
 import hmac
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any
 
 import grpc
@@ -21,7 +20,7 @@ from likewise_runtime.caller import (
 )
 from likewise_runtime.channels import service_key
 from likewise_runtime.errors import FailedPrecondition
-from likewise_runtime.exposure import LOOPBACK, check_exposure, dialable, joined, tls_context
+from likewise_runtime.exposure import LOOPBACK, certificate_of, check_exposure, dialable, joined
 from likewise_runtime.handlers import Behaviour, Guard, Guarded, Handlers, handler, handlers_of
 from likewise_runtime.settings import Settings
 
@@ -139,22 +138,11 @@ def _listen(
 
 
 def _credentials(settings: Settings) -> grpc.ServerCredentials | None:
-    """New connections get a renewed certificate as soon as its files are in place."""
-    if tls_context(settings) is None:
+    if (certificate := certificate_of(settings)) is None:
         return None
-    files = Path(str(settings.tls_key)), Path(str(settings.tls_cert))
-    loaded: list[bytes] = []
 
-    def renewed() -> Any:
-        try:
-            pair = [file.read_bytes() for file in files]
-            if pair == loaded:
-                return None
-            tls_context(settings)
-        except (OSError, FailedPrecondition):
-            # One file of the pair is not yet replaced.
-            return None
-        loaded[:] = pair
-        return grpc.ssl_server_certificate_configuration([(pair[0], pair[1])])
+    def current() -> Any:
+        pair = certificate.current()
+        return grpc.ssl_server_certificate_configuration([(pair.key, pair.chain)])
 
-    return grpc.dynamic_ssl_server_credentials(renewed(), renewed)
+    return grpc.dynamic_ssl_server_credentials(current(), current)

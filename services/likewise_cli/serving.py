@@ -30,7 +30,20 @@ def serving_settings(**chosen: Any) -> "Settings":
     settings = load_settings(**chosen)
     usual = {"port": _GRPC_PORT, "http_port": settings.http_port}
     unchosen = usual.keys() - settings.model_fields_set
-    return settings.model_copy(update={name: _if_free(usual[name]) for name in unchosen})
+    ports = {name: _if_free(usual[name]) for name in unchosen}
+    if settings.tls_cert and not ports.get("port", settings.port):
+        # The services report only their local address, so the public port must be known here.
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            ports["port"] = free.getsockname()[1]
+    return settings.model_copy(update=ports)
+
+
+def public_address(address: str, settings: "Settings") -> str:
+    """What clients call, given the gateway's local address."""
+    from likewise_runtime.exposure import dialable, joined
+
+    tls = f"grpcs://{joined(dialable(settings.host), settings.port)}"
+    return tls if settings.tls_cert else address
 
 
 def _if_free(port: int) -> int:

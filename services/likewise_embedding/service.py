@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from likewise.v1 import embedding_pb2 as pb
 from likewise_embedding.inference import Inference, Kind, LocalInference
+from likewise_embedding.metrics import Metered
 from likewise_embedding.recipes import recipe_for, require_text_model, stored_recipe
 from likewise_embedding.store import TEXT_JOB, FeatureStore
 from likewise_embedding.tables import feature_rows, metadata
@@ -24,7 +25,7 @@ _MOST_TEXTS = 1000
 
 
 def build(context: Context) -> Service:
-    inference = LocalInference(context.settings.backbone, context.settings.text_model)
+    inference = Metered(LocalInference(context.settings.backbone, context.settings.text_model))
     store = FeatureStore(context, inference)
     return Service(
         EmbeddingServicer(context, inference),

@@ -12,7 +12,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from likewise.v1 import access_pb2 as pb
-from likewise.v1.common_pb2 import ROLE_ADMIN, Role
+from likewise.v1.common_pb2 import ROLE_ADMIN
 from likewise_runtime.operation_rows import timestamp
 
 INVITATION_SECONDS = 7 * 24 * 3600
@@ -38,10 +38,6 @@ ANYONE = Caller("", pb.Grant(role=ROLE_ADMIN, all_catalogs=True))
 """The caller while keys are off."""
 
 current_caller: ContextVar[Caller] = ContextVar("caller")
-
-
-def role_name(role: int) -> str:
-    return Role.Name(role).removeprefix("ROLE_").lower()  # type: ignore[arg-type]
 
 
 def grant_of(key: sa.Row[Any]) -> pb.Grant:

@@ -7,10 +7,11 @@ from typing import Any
 import grpc
 from google.protobuf.descriptor import MethodDescriptor
 
+from likewise.keys import role_name
 from likewise.stubs import RETRY_HEADER
 from likewise.v1 import common_pb2
 from likewise.v1.common_pb2 import ROLE_ADMIN, ROLE_ANNOTATOR, ROLE_READER
-from likewise_gateway.grants import ADMIN_KEY_ID, ANYONE, Caller, current_caller, role_name
+from likewise_gateway.grants import ADMIN_KEY_ID, ANYONE, Caller, current_caller
 from likewise_gateway.keyring import Keyring
 from likewise_gateway.rate_limits import RateLimits
 from likewise_runtime.caller import Metadata, PermissionDenied, Unauthenticated, bearer_of

@@ -6,7 +6,13 @@ import click
 
 from likewise.stubs import SERVICES
 from likewise_cli.groups import cli
-from likewise_cli.serving import port_options, serving_settings, start_web_app, wait_for_stop
+from likewise_cli.serving import (
+    port_options,
+    public_address,
+    serving_settings,
+    start_web_app,
+    wait_for_stop,
+)
 from likewise_cli.source_options import allow_network_option
 from likewise_cli.target import target_options
 
@@ -30,5 +36,6 @@ def serve(name: str | None, network_settings: dict[str, str], **ports: int | Non
             address = stack.enter_context(services_of(settings, must_own=True))
         where = f"gRPC at {address}"
         if name in (None, "gateway"):
-            where += f", web app at {start_web_app(stack, address, settings).url}"
+            url = start_web_app(stack, address, settings).url
+            where = f"gRPC at {public_address(address, settings)}, web app at {url}"
         wait_for_stop(f"Serving {name or 'Likewise'}: {where}")

@@ -10,19 +10,22 @@ from likewise.errors import LikewiseError
 from likewise_gateway.web import assets
 from likewise_gateway.web.areas import AREAS
 from likewise_gateway.web.failures import failure_response
-from likewise_gateway.web.guards import LOOPBACK_HOSTS, Guards
+from likewise_gateway.web.guards import Guards
+from likewise_gateway.web.measuring import Measuring
 from likewise_runtime.errors import ServiceError
+from likewise_runtime.settings import Settings
 
 
-def create_app(client: Client) -> Starlette:
+def create_app(client: Client, settings: Settings) -> Starlette:
     failures = (LikewiseError, ServiceError, HTTPException, Exception)
     app = Starlette(
         routes=[
             Mount(assets.PREFIX, assets.Assets()),
             *(route for area in AREAS for route in area.routes),
         ],
-        middleware=[Middleware(Guards, hosts=LOOPBACK_HOSTS)],
+        middleware=[Middleware(Measuring), Middleware(Guards, settings=settings)],
         exception_handlers=dict.fromkeys(failures, failure_response),
     )
     app.state.client = client
+    app.state.needs_keys = bool(settings.admin_key)
     return app

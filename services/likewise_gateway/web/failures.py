@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from typing import TypeVar
+from urllib.parse import urlencode
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from likewise.errors import LikewiseError
 from likewise_gateway.web.guards import SECURITY_HEADERS
@@ -33,6 +34,8 @@ _HEADINGS = {
     403: "You cannot do that here",
     404: "Not found",
     409: "Not possible right now",
+    410: "Ask for a new invitation",
+    429: "Too many requests",
     500: "Something went wrong",
     503: "Likewise is not answering",
 }
@@ -40,6 +43,13 @@ _HEADINGS = {
 
 def failure_response(request: Request, error: Exception) -> Response:
     status, message = _explain(error)
+    if (
+        status == 401
+        and request.method == "GET"
+        and "text/html" in request.headers.get("accept", "")
+    ):
+        here = f"{request.url.path}?{request.url.query}".rstrip("?")
+        return RedirectResponse(f"/sign-in?{urlencode({'then': here})}", 303)
     response: Response = JSONResponse({"error": message})
     if not wants_json(request):
         response = render(

@@ -2,7 +2,6 @@
 
 import re
 import secrets
-from collections.abc import Collection
 
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
@@ -10,7 +9,9 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-LOOPBACK_HOSTS = frozenset({"127.0.0.1", "localhost", "[::1]"})
+from likewise_runtime.exposure import joined
+from likewise_runtime.settings import Settings
+
 YEAR_S = 365 * 24 * 3600
 
 SECURITY_HEADERS = {
@@ -24,15 +25,20 @@ SECURITY_HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
 }
+_LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "[::1]")
 _TOKEN_COOKIE = "likewise_csrf"
 
 
 class Guards:
     """A page elsewhere can point its own name at 127.0.0.1, so the Host is checked there too."""
 
-    def __init__(self, app: ASGIApp, hosts: Collection[str]) -> None:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
-        self._hosts = hosts
+        self._public_origin = re.sub(r"^(https:.*):443$|^(http:.*):80$", r"\1\2", _origin(settings))
+        self._public_host = _without_port(self._public_origin.partition("://")[2])
+        self._hosts = {*_LOOPBACK_HOSTS, _without_port(joined(settings.host, 0))}
+        # A page under a foreign name has no session, so with keys the name need not be known.
+        self._any_host = bool(settings.admin_key) and not settings.public_url
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
@@ -42,22 +48,45 @@ class Guards:
                 headers.setdefault("Cache-Control", "no-store")
             await send(message)
 
+        if self._came_by_https(Request(scope)):
+            scope["scheme"] = "https"
         await (self._refusal(Request(scope)) or self._app)(scope, receive, send_guarded)
 
     def _refusal(self, request: Request) -> Response | None:
         host = request.headers.get("host", "").lower()
-        if re.sub(r":[0-9]{1,5}$", "", host) not in self._hosts:
-            return PlainTextResponse("Likewise does not answer to this host name.", 400)
-        if request.method not in ("GET", "HEAD") and _is_foreign(request, host):
+        if not (self._any_host or self._is_public(request) or _without_port(host) in self._hosts):
+            return PlainTextResponse(
+                "Likewise does not answer to this host name. Its operator can set "
+                "LIKEWISE_PUBLIC_URL.",
+                400,
+            )
+        if request.method not in ("GET", "HEAD") and self._is_foreign(request, host):
             return PlainTextResponse("Likewise takes changes only from its own pages.", 403)
         return None
 
+    def _is_public(self, request: Request) -> bool:
+        host = _without_port(request.headers.get("host", "").lower())
+        return bool(host) and host == self._public_host
 
-def _is_foreign(request: Request, host: str) -> bool:
-    """Cookies are shared between a host's ports, so the token alone would not tell."""
-    site = request.headers.get("sec-fetch-site", "same-origin")
-    origin = request.headers.get("origin", f"http://{host}").lower()
-    return site != "same-origin" or origin not in (f"http://{host}", f"https://{host}")
+    def _came_by_https(self, request: Request) -> bool:
+        """Through a proxy that ends TLS. Believing its header only makes cookies stricter."""
+        public = self._is_public(request) and self._public_origin.startswith("https:")
+        return public or request.headers.get("x-forwarded-proto") == "https"
+
+    def _is_foreign(self, request: Request, host: str) -> bool:
+        """Cookies are shared between a host's ports, so the token alone would not tell."""
+        site = request.headers.get("sec-fetch-site", "same-origin")
+        origin = request.headers.get("origin", f"http://{host}").lower()
+        own = f"http://{host}", f"https://{host}", self._public_origin or None
+        return site != "same-origin" or origin not in own
+
+
+def _origin(settings: Settings) -> str:
+    return settings.public_url.lower().rstrip("/")
+
+
+def _without_port(host: str) -> str:
+    return re.sub(r":[0-9]{1,5}$", "", host)
 
 
 def set_cookie(request: Request, response: Response, name: str, value: str, seconds: int) -> None:

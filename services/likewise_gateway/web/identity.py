@@ -1,4 +1,4 @@
-"""Who is at the browser."""
+"""Who is at the browser. Every route asks, so each is closed unless it is named here."""
 
 from dataclasses import dataclass
 from urllib.parse import unquote
@@ -6,9 +6,14 @@ from urllib.parse import unquote
 from starlette.requests import Request
 
 from likewise import Client
-from likewise.v1 import common_pb2
+from likewise.v1 import access_pb2, common_pb2
+from likewise_runtime.caller import PermissionDenied, Unauthenticated, bearer_of
+from likewise_runtime.errors import FailedPrecondition
 
 NAME_COOKIE = "likewise_name"
+SESSION_COOKIE = "likewise_session"
+
+_OPEN_ROUTES = ("/sign-in", "/sign-out", "/join/{invitation}")
 
 
 @dataclass(frozen=True)
@@ -20,9 +25,27 @@ class Identity:
     role: int
     """Pages leave out the controls that it does not allow. The gateway is what enforces it."""
     may_rename: bool
+    grant: access_pb2.Grant | None = None
+    """None unless they have signed in."""
 
 
 def identify(request: Request) -> Identity:
-    """On loopback everyone is an administrator, under the name that they typed."""
-    name = unquote(request.cookies.get(NAME_COOKIE, ""))
-    return Identity(request.app.state.client, name, common_pb2.ROLE_ADMIN, may_rename=True)
+    """While keys are off everyone is an administrator, under the name that they typed."""
+    keyless: Client = request.app.state.client
+    if request.scope["route"].path in _OPEN_ROUTES:
+        return Identity(keyless, "", common_pb2.ROLE_UNSPECIFIED, may_rename=False)
+    secret = request.cookies.get(SESSION_COOKIE) or bearer_of(request.headers)
+    if request.app.state.needs_keys and not secret:
+        raise Unauthenticated("sign in to go on")
+    client = keyless.using(api_key=secret)
+    caller = client.keys.caller()
+    grant = caller.grant
+    if not caller.keys_required:
+        if request.app.state.needs_keys:
+            raise FailedPrecondition("LIKEWISE_ADMIN_KEY is set here, but not for the gateway")
+        name = unquote(request.cookies.get(NAME_COOKIE, ""))
+        return Identity(client, name, grant.role, may_rename=True)
+    catalog = request.path_params.get("catalog")
+    if catalog is not None and not grant.all_catalogs and catalog not in grant.catalogs:
+        raise PermissionDenied(f"you have no access to the catalog {catalog!r}")
+    return Identity(client, grant.name, grant.role, may_rename=False, grant=grant)

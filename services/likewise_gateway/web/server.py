@@ -2,6 +2,7 @@
 
 import os
 import socket
+import ssl
 import threading
 
 import uvicorn
@@ -9,28 +10,36 @@ import uvicorn
 from likewise import Client
 from likewise_gateway.web.app import create_app
 from likewise_runtime.errors import FailedPrecondition
+from likewise_runtime.exposure import Certificate, certificate_of, check_exposure, dialable, joined
 from likewise_runtime.settings import Settings
-
-_LOOPBACK = "127.0.0.1"
 
 
 class WebServer:
     """Answers at `url` from its construction until `stop`."""
 
     def __init__(self, gateway_address: str, settings: Settings) -> None:
-        self._socket = _listen(settings.http_port)
-        self.url = f"http://{_LOOPBACK}:{self._socket.getsockname()[1]}"
-        self._client = Client(gateway_address)
+        check_exposure("gateway", settings.host, settings)
+        certificate = certificate_of(settings)
+        self._socket = _listen(settings.host.strip("[]"), settings.http_port)
+        here = joined(dialable(settings.host), self._socket.getsockname()[1])
+        self.url = f"{'https' if certificate else 'http'}://{here}"
+        # The app has no rights of its own, whatever key is in this process's environment.
+        ca_file = None if gateway_address.startswith("grpcs://") else ""
+        self._client = Client(gateway_address, api_key="", ca_file=ca_file)
         config = uvicorn.Config(
-            create_app(self._client),
+            create_app(self._client, settings),
             log_config=None,
             access_log=False,
             lifespan="off",
             ws="none",
             proxy_headers=False,
             server_header=False,
-            timeout_graceful_shutdown=1,
+            timeout_graceful_shutdown=round(settings.shutdown_seconds),
+            # Longer than a proxy keeps its idle connections, so that none closes under a request.
+            timeout_keep_alive=125,
         )
+        config.load()
+        config.ssl = _renewing(certificate) if certificate else None
         self._server = uvicorn.Server(config)
         self._thread = threading.Thread(
             target=self._server.run, args=([self._socket],), name="web", daemon=True
@@ -44,9 +53,21 @@ class WebServer:
         self._client.close()
 
 
-def _listen(port: int) -> socket.socket:
+def _renewing(certificate: Certificate) -> ssl.SSLContext:
+    def use_current(connection: ssl.SSLObject | ssl.SSLSocket, *_: object) -> None:
+        connection.context = certificate.current().context
+
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.sni_callback = use_current
+    return context
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((_LOOPBACK, port), backlog=512)
+        return socket.create_server(
+            (host, port), family=family, backlog=512, dualstack_ipv6=host == "::"
+        )
     except OSError as error:
         raise FailedPrecondition(
             f"the web app cannot listen on port {port} ({os.strerror(error.errno or 0)}): "

@@ -1,6 +1,7 @@
 """The app's pages, one module for each area."""
 
 from likewise_gateway.web.areas import (
+    access,
     answering,
     catalogs,
     duplicates,
@@ -20,6 +21,7 @@ from likewise_gateway.web.areas import (
 )
 
 AREAS = (
+    access.area,
     catalogs.area,
     imports.area,
     items.area,
