@@ -73,7 +73,9 @@ class Tags(Part):
         ids = [i for page in pages(rpc.hierarchy.ListNodeItems, listing) for i in page.item_ids]
         changed = 0
         # The server knows which spellings are the same tag.
-        key = rpc.tagging.ListTaggedItems(pb.ListTaggedItemsRequest(tag=tag, page_size=1)).summary.tag
+        key = rpc.tagging.ListTaggedItems(
+            pb.ListTaggedItemsRequest(tag=tag, page_size=1)
+        ).summary.tag
         items = Items(rpc)
         for start in range(0, len(ids), _IDS_AT_ONCE):
             undecided = [

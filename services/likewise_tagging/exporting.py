@@ -20,15 +20,21 @@ from likewise_tagging.tables import UNSCORED, tag_scores, tagged_items
 
 _ITEMS_PER_BATCH = 500
 
+_Row = sa.Row[*tuple[Any, ...]]
+
 
 def photo_tags(context: Context, models: Models, request: pb.TagImageRequest) -> list[pb.ScoredTag]:
-    embed = embedding_pb2.EmbedImageRequest(catalog=request.catalog, image=request.image)
+    with context.read() as sql:
+        state = taggers.read(sql, request.catalog)
+    embed = embedding_pb2.EmbedImageRequest(
+        catalog=request.catalog, image=request.image, text=bool(state.words)
+    )
     # Rounded as stored features are, so that a photo gets the same tags once it is ingested.
     features = {
         block.name: np.array([block.values], np.float16).astype(np.float32)
         for block in context.peers.embedding.EmbedImage(embed).blocks
     }
-    suggester = _suggester(context, models, request.catalog)
+    suggester = models.suggester(state)
     scores, vocabulary = suggester.score_photo(features), suggester.vocabulary
     chosen = (
         vocabulary.best(scores, request.top) if request.top else vocabulary.worth_a_look(scores)
@@ -43,7 +49,9 @@ def catalog_tags(
     context: Context, models: Models, catalog: str, top: int
 ) -> Iterator[pb.ScoredTag]:
     """By item. The `top` best are scored afresh, because only likely suggestions are stored."""
-    suggester = _suggester(context, models, catalog) if top else None
+    with context.read() as sql:
+        state = taggers.read(sql, catalog)
+    suggester = models.suggester(state) if top else None
     c = tagged_items.c
     last = ""
     while True:
@@ -60,18 +68,12 @@ def catalog_tags(
         hashes = {item.item_id: item.image_hash for item in items}
         for item_id, own in groupby(rows, key=lambda row: row[0]):
             yield from best_first(
-                found[tag].scored(item_id, score, state, hashes[item_id])
-                for _, tag, score, state in own
+                found[tag].scored(item_id, score, held, hashes[item_id])
+                for _, tag, score, held in own
             )
 
 
-def _suggester(context: Context, models: Models, catalog: str) -> Suggester:
-    with context.read() as sql:
-        state = taggers.read(sql, catalog)
-    return models.suggester(state)
-
-
-def _stored(context: Context, catalog: str, items: Sequence[sa.Row[Any]]) -> Sequence[Any]:
+def _stored(context: Context, catalog: str, items: Sequence[_Row]) -> Sequence[Any]:
     c = tag_scores.c
     query = sa.select(c.item_id, c.tag, c.score, c.state).filter_by(catalog=catalog)
     query = query.where(c.item_id.in_([item.item_id for item in items]))
@@ -79,7 +81,7 @@ def _stored(context: Context, catalog: str, items: Sequence[sa.Row[Any]]) -> Seq
         return sql.execute(query.order_by(c.item_id)).all()
 
 
-def _best(suggester: Suggester, items: Sequence[sa.Row[Any]], top: int) -> Iterator[Any]:
+def _best(suggester: Suggester, items: Sequence[_Row], top: int) -> Iterator[Any]:
     vocabulary = suggester.vocabulary
     known = [Known.from_json(item.known) for item in items]
     scores = suggester.score_items([item.item_id for item in items])

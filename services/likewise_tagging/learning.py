@@ -18,7 +18,7 @@ Items = Mapping[str, ItemTags]
 class Fitted:
     """Empty when there was too little to learn from."""
 
-    precisions: dict[str, list[float]] = field(default_factory=dict)
+    precisions: dict[str, list[list[float]]] = field(default_factory=dict)
     summary: dict[str, Any] = field(default_factory=dict)
     """Fields of the Tagger message."""
 
@@ -47,7 +47,7 @@ def fit(progress: Progress, located: ArraySet, items: Items, method: str, key: s
         "reference_count": len(tagger.reference_ids),
         "single_valued_facets": list(tagger.annotations.single_facets),
     }
-    return Fitted(dict(zip(tagger.tags, tagger.precision.tolist(), strict=True)), summary)
+    return Fitted(dict(zip(tagger.tags, tagger.curves.tolist(), strict=True)), summary)
 
 
 def measure(

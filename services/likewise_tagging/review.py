@@ -6,7 +6,7 @@ call, so a decision or a deletion shows before its event has been handled.
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import sqlalchemy as sa
 
@@ -28,7 +28,7 @@ from likewise_runtime.records import chunks
 from likewise_tagging.known import Known, spellings
 from likewise_tagging.tables import NEVER, UNSCORED, tag_doubts, tag_facts, tag_scores
 
-State = catalog_pb2.TagState.ValueType
+State: TypeAlias = catalog_pb2.TagState.ValueType
 
 _COUNTS = {
     TAG_STATE_GIVEN: "given_count",
@@ -131,7 +131,7 @@ def grid(context: Context, request: pb.ListTaggedItemsRequest) -> pb.ListTaggedI
 def _in_states(states: set[State], threshold: float) -> list[sa.ColumnElement[bool]]:
     c = tag_scores.c
     stored = {TAG_STATE_SUGGESTED if state == TAG_STATE_AUTO else state for state in states}
-    conditions = [c.state.in_(stored)]
+    conditions: list[sa.ColumnElement[bool]] = [c.state.in_(stored)]
     if (TAG_STATE_AUTO in states) != (TAG_STATE_SUGGESTED in states):
         side = c.score >= threshold if TAG_STATE_AUTO in states else c.score < threshold
         conditions.append(side if len(stored) == 1 else side | (c.state != TAG_STATE_SUGGESTED))

@@ -73,8 +73,8 @@ tag_doubts = sa.Table(
     sa.Index(None, "catalog", "doubt", "item_id", "tag"),
 )
 
-# `precisions` is the tag's estimated precision at each candidate threshold. `untaught` counts the
-# decisions that other items' scores do not show yet.
+# `precisions` is the tag's precision curve, from which any target's threshold follows.
+# `untaught` counts the decisions that other items' scores do not show yet.
 tag_facts = sa.Table(
     "tag_facts",
     metadata,

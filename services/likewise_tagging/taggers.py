@@ -98,7 +98,7 @@ def update(tx: Transaction, catalog: str, method: str | None, precision: float |
 def install(
     sql: sa.Connection,
     before: State,
-    precisions: Mapping[str, list[float]],
+    precisions: Mapping[str, list[list[float]]],
     **values: Any,
 ) -> State:
     """Makes a model live. Changes that came after `before` was read still count."""
@@ -113,8 +113,7 @@ def install(
         **values,
     )
     facts = tag_facts.update().filter_by(catalog=state.catalog)
-    sql.execute(facts.where(tag_facts.c.threshold < NEVER).values(threshold=NEVER))
-    sql.execute(facts.values(precisions=[]))
+    sql.execute(facts.values(threshold=NEVER, precisions=[]))
     _update_facts(sql, state.catalog, "precisions", precisions)
     _set_thresholds(sql, state)
     return state

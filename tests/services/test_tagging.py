@@ -16,7 +16,10 @@ from likewise.v1.catalog_pb2 import TAG_STATE_AUTO as AUTO
 from likewise.v1.catalog_pb2 import TAG_STATE_GIVEN as GIVEN
 from likewise.v1.catalog_pb2 import TAG_STATE_REJECTED as REJECTED
 from likewise.v1.catalog_pb2 import TAG_STATE_SUGGESTED as SUGGESTED
+from likewise_cli.system import System
+from likewise_runtime.settings import Settings
 from tests.photos import photo, products
+from tests.text_model import tiny_text_model
 
 MISTAGGED = "disc-red-0"
 
@@ -242,6 +245,40 @@ def test_too_little_to_learn_from_gives_an_empty_result(client, likewise, tmp_pa
     )
     assert client.operations.result(client.tags.evaluate(), pb.TaggerEvaluation).held_out_count == 0
     assert client.operations.result(client.tags.fit(), pb.Tagger).tag_count == 0
+
+
+def test_a_node_is_accepted_whole_but_for_rejections(stocked):
+    stocked.items.reject_tag("Shape", ["disc-red-1"])
+    assert stocked.tags.accept_node("root", "SHAPE") == 35
+    assert states(stocked, "disc-red-1")["shape"] == REJECTED
+    assert stocked.tags.accept_node("root", "shape") == 0
+
+
+def test_words_are_suggested_taught_and_cleared(tmp_path):
+    """The text model is untrained, so only the plumbing and the rules can be checked."""
+    settings = Settings(home=tmp_path / "home", text_model=str(tiny_text_model(tmp_path / "text")))
+    with System(settings) as system, Client(system.address, catalog="words") as client:
+        client.catalogs.create("words")
+        stock(client, products(each=1))
+        listed = ["Disc", "bars", "colour:red", "colour:blue", "disc "]
+        tagger = client.operations.result(client.tags.suggest_from_words(listed), pb.Tagger)
+        assert tagger.words == listed[:4]
+        stock(client, [NewItem("late", [photo(seed=9)])])
+        best = [tag for tag in client.tags.export(top=4) if tag.item_id == "late"]
+        assert sorted(tag.tag[:4] for tag in best) == ["bars", "colo", "disc"]
+        assert {tag.state for tag in client.tags.export()} == {SUGGESTED}
+        scores = {tag.tag: tag.score for tag in client.tags.of_photo(photo(seed=9), top=4)}
+        assert scores == pytest.approx({tag.tag: tag.score for tag in best}, abs=0.01)
+
+        client.items.accept_tag("disc", [item.id for item in products(each=1)[:4]])
+        settle(client)
+        assert score(client, "late", "disc") > scores["disc"] + 0.1
+        assert client.tags.tagger().tag_count == 0
+
+        client.operations.wait(client.tags.suggest_from_words([]))
+        settle(client)
+        assert [summary.tag for summary in client.tags.summaries()] == ["disc"]
+        assert client.tags.tagger().tag_count == 1
 
 
 def test_commands(client, likewise, tmp_path):

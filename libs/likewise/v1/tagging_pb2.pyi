@@ -42,7 +42,9 @@ class Tagger(_message.Message):
     method: _builtins.str
     """"default", "2pknn", "2pknn-ml" or "knn"."""
     precision: _builtins.float
-    """The share of automatic tags that should be right, for each tag."""
+    """The share of automatic tags that should be right. No single tag may be wrong more than twice
+    as often as that allows.
+    """
     version: _builtins.int
     """Rises with each fit; 0 before the first."""
     tag_count: _builtins.int

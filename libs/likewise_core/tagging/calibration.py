@@ -1,10 +1,10 @@
-"""From a scorer's signals to probabilities: one logistic model for each group of tags.
+"""From a scorer's raw scores to probabilities, fitted on leave-one-out scores.
 
-It is fitted on leave-one-out signals and shared by the group's tags, so a tag with three
-examples is calibrated by all the others.
+One logistic model is shared by a group's tags, so a tag with three examples is calibrated by all
+the others. Each tag then gets its own slope and shift, as far as its examples justify.
 """
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
@@ -14,51 +14,77 @@ from likewise_core.arrays import Floats
 _MAX_PAIRS = 120_000
 _PRIOR_STRENGTH = 0.5
 _NEWTON_STEPS = 25
+_TAG_STEPS = 8
+_SLOPE_SPREAD, _SHIFT_SPREAD = 0.2, 0.5
 
 
-def _terms(signals: Sequence[Floats], examples: Floats, single: bool) -> list[Floats]:
-    """The model's inputs, each [item, tag]. `examples` counts the other items with the tag."""
-    first = signals[0]
-    commonness = np.broadcast_to(np.log1p(examples) / 4 - 1, first.shape)
-    terms = [np.ones_like(first), first, commonness, commonness * first, np.maximum(first - 0.5, 0)]
-    terms += [np.arcsinh(signal * 50) / 4 for signal in signals]
-    terms += signals[1:]
-    if single and first.shape[1] > 1:
-        second, best = np.partition(first, -2, axis=1)[:, -2:].T[:, :, None]
-        terms.append(np.where(first == best, second, best))
+@dataclass(frozen=True)
+class Calibration:
+    shared: Floats
+    slopes: Floats
+    shifts: Floats
+
+    def probabilities(self, raw: Floats, examples: Floats, single: bool) -> Floats:
+        """[item, tag]. `examples` counts each tag's items; `single` tags exclude each other."""
+        odds = _shared_odds(self.shared, raw, examples, single)
+        scores: Floats = expit(odds * self.slopes + self.shifts)
+        if single:
+            scores /= np.maximum(scores.sum(axis=1, keepdims=True), 1)
+        return scores
+
+
+def _terms(raw: Floats, examples: Floats, single: bool) -> list[Floats]:
+    """The shared model's inputs, each [item, tag] or [tag]."""
+    commonness = np.log1p(examples) / 4 - 1
+    terms = [np.ones_like(commonness), raw, commonness, commonness * raw]
+    terms += [np.maximum(raw - 0.5, 0), np.arcsinh(raw * 50) / 4]
+    if single and raw.shape[1] > 1:
+        second, best = np.partition(raw, -2, axis=1)[:, -2:].T[:, :, None]
+        terms.append(np.where(raw == best, second, best))
     return terms
 
 
-def probabilities(
-    weights: Floats, signals: Sequence[Floats], examples: Floats, single: bool
-) -> Floats:
-    odds = np.zeros(signals[0].shape, np.float32)
-    for weight, term in zip(weights, _terms(signals, examples, single), strict=True):
+def _shared_odds(weights: Floats, raw: Floats, examples: Floats, single: bool) -> Floats:
+    odds = np.zeros(raw.shape, np.float32)
+    for weight, term in zip(weights, _terms(raw, examples, single), strict=True):
         odds += np.float32(weight) * term
-    scores: Floats = expit(odds)
-    if single:
-        scores /= np.maximum(scores.sum(axis=1, keepdims=True), 1)
-    return scores
+    return odds
 
 
 def fit_calibration(
-    signals: Sequence[Floats],
-    examples: Floats,
-    truth: Floats,
-    single: bool,
-    rng: np.random.Generator,
-) -> Floats:
+    raw: Floats, examples: Floats, truth: Floats, single: bool, rng: np.random.Generator
+) -> Calibration:
     # Nearly all pairs are plain negatives: a weighted sample of those does as well as all.
-    telling = (truth > 0) | (signals[0] > 0.05)
-    kept = np.ones(truth.shape)
+    telling = (truth > 0) | (raw > 0.05)
+    kept = np.ones(truth.shape, np.float32)
     for kind in (telling, ~telling):
-        kept[kind] = min(1, _MAX_PAIRS / 2 / max(np.count_nonzero(kind), 1))
-    chosen = rng.random(truth.shape) < kept
-    design = np.stack([term[chosen] for term in _terms(signals, examples, single)], axis=1)
-    # With little data the first signal is read as roughly a probability already.
-    prior = np.zeros(design.shape[1])
+        kept[kind] = min(1, _MAX_PAIRS / 2 / max(int(kind.sum()), 1))
+    chosen = rng.random(truth.shape, np.float32) < kept
+    terms = [np.broadcast_to(term, raw.shape)[chosen] for term in _terms(raw, examples, single)]
+    # With little data a raw score is read as roughly a probability already.
+    prior = np.zeros(len(terms))
     prior[:2] = -3, 6
-    return _logistic(design.astype(np.float64), truth[chosen], 1 / kept[chosen], prior)
+    shared = _logistic(np.stack(terms, axis=1, dtype=float), truth[chosen], 1 / kept[chosen], prior)
+    return Calibration(shared, *_per_tag(_shared_odds(shared, raw, examples, single), truth))
+
+
+def _per_tag(odds: Floats, truth: Floats) -> tuple[Floats, Floats]:
+    """Platt scaling of every tag at once, by Newton steps of bounded length."""
+    slopes, shifts = np.ones(odds.shape[1], np.float32), np.zeros(odds.shape[1], np.float32)
+    for _ in range(_TAG_STEPS):
+        p = expit(odds * slopes + shifts)
+        error, weight = p - truth, p * (1 - p)
+        by_slope = (error * odds).sum(axis=0) + (slopes - 1) / _SLOPE_SPREAD**2
+        by_shift = error.sum(axis=0) + shifts / _SHIFT_SPREAD**2
+        a = (weight * odds**2).sum(axis=0) + _SLOPE_SPREAD**-2
+        b = (weight * odds).sum(axis=0)
+        c = weight.sum(axis=0) + _SHIFT_SPREAD**-2
+        step = np.stack([c * by_slope - b * by_shift, a * by_shift - b * by_slope]) / (
+            a * c - b * b
+        )
+        step /= np.maximum(np.abs(step).max(axis=0) / 0.4, 1)
+        slopes, shifts = slopes - step[0], shifts - step[1]
+    return slopes, shifts
 
 
 def _logistic(design: Floats, truth: Floats, counts: Floats, prior: Floats) -> Floats:

@@ -93,9 +93,8 @@ def tune_kernel(embedded: Features, truth: Floats) -> tuple[Floats, float]:
         distances = view_distances(embedded, embedded)
         if truth.shape[1] > _AXES:
             # A random projection of the labels keeps the error's size at a fraction of the cost.
-            truth = truth @ np.random.default_rng(0).choice(
-                np.float32([-1, 1]), (truth.shape[1], _AXES)
-            )
+            signs = np.random.default_rng(0).choice([-1, 1], (truth.shape[1], _AXES))
+            truth = truth @ signs.astype(np.float32)
 
         def error(at: Floats) -> float:
             gram = kernel(distances, np.exp(at[:-1]))

@@ -7,6 +7,7 @@ says something about it: one without any `colour:` tag is no example of "not red
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -38,6 +39,11 @@ class Annotations:
     matrix: sparse.csr_array
     groups: tuple[Group, ...]
     single_facets: tuple[str, ...]
+
+    @cached_property
+    def counts(self) -> Floats:
+        """How many items have each tag."""
+        return np.asarray(self.matrix.sum(axis=0), np.float32)
 
     def truth(self, group: Group) -> Floats:
         block: Floats = self.matrix[group.rows][:, group.columns].toarray()
@@ -77,7 +83,7 @@ def annotate(items: Sequence[ItemTags]) -> Annotations:
     groups = []
     for name in sorted(set(names)):
         columns = np.flatnonzero(names == name)
-        # One accepted value settles a single-valued facet. One accepted word says nothing of others.
+        # An accepted value settles a single-valued facet; an accepted word says nothing else.
         told = matrix if name in single else given
         about = np.flatnonzero(facets != CATEGORY) if name == _GENERAL else columns
         rows = np.flatnonzero(told[:, about].sum(axis=1))

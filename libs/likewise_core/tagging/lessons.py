@@ -18,7 +18,7 @@ from likewise_core.tagging.terms import ItemTags
 MAX_DECIDED_ITEMS = 2000
 _VARIANCE = 6.0
 _SHARPNESS = 2
-_NEWTON_STEPS = 8
+_NEWTON_STEPS = 20
 _SURE = 1e-4
 
 
@@ -67,7 +67,7 @@ class Lessons:
             return
         # Scored as strangers, so a decision that the last fit has absorbed is not counted twice.
         prior = _log_odds(model.score(embedded))
-        groups = np.array([model.group_of(column) for column in decided_columns])
+        groups = np.array([model.group_of(column) for column in decided_columns.tolist()])
         for group in np.unique(groups).tolist():
             columns = decided_columns[groups == group]
             rows = np.flatnonzero(known[:, columns].any(axis=1))
@@ -101,13 +101,22 @@ def _log_odds(scores: Floats) -> Floats:
 
 
 def _mode(covariance: Floats, prior: Floats, verdicts: Floats) -> Floats:
-    """Solves pull = verdicts - sigmoid(prior + covariance @ pull) by damped Newton steps."""
+    """Solves pull = verdicts - sigmoid(prior + covariance @ pull) by Newton's method."""
+
+    def loss(pull: Floats) -> float:
+        shift = covariance @ pull
+        odds = prior + shift
+        return float(np.sum(np.logaddexp(0, odds) - verdicts * odds) + pull @ shift / 2)
+
+    covariance = covariance.astype(np.float64)
     pull = np.zeros(len(prior))
     for _ in range(_NEWTON_STEPS):
-        odds = prior + covariance @ pull
-        # The curvature of the logistic's quadratic bound: unlike p(1 - p), it cannot overshoot.
-        size = np.maximum(np.abs(odds), 1e-6)
-        curvature = np.tanh(size / 2) / (2 * size)
-        system = np.eye(len(prior)) + curvature[:, None] * covariance
-        pull += np.linalg.solve(system, verdicts - expit(odds) - pull)
+        p = expit(prior + covariance @ pull)
+        residual = verdicts - p - pull
+        if np.abs(residual).max() < 1e-3:
+            break
+        step = np.linalg.solve(np.eye(len(p)) + (p * (1 - p))[:, None] * covariance, residual)
+        while loss(pull + step) > loss(pull):
+            step /= 2
+        pull += step
     return pull

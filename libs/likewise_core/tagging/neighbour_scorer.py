@@ -54,15 +54,16 @@ class NeighbourScorer:
         distances[np.flatnonzero(own >= 0), own[own >= 0]] = np.inf
         return _vote(self.method, distances, groups, self.decay)
 
-    def signals(self, embedded: Features, own: Ints) -> list[list[Floats]]:
+    def raw_scores(self, embedded: Features, own: Ints) -> list[Floats]:
+        """The votes, for each group of tags."""
         votes = self.votes(embedded, own).astype(np.float32)
-        signals = []
+        scores: list[Floats] = []
         for group in self.annotations.groups:
             share = votes[:, group.columns]
             if group.single:
                 share = share / np.maximum(share.sum(axis=1, keepdims=True), 1e-30)
-            signals.append([share])
-        return signals
+            scores.append(share)
+        return scores
 
     def similarity(self, a: Features, b: Features, group: int) -> Floats:
         return np.exp(-2 / _SPREAD * np.maximum(pairwise(self.distance, a, b), 0))

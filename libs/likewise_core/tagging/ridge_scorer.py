@@ -40,9 +40,10 @@ class RidgeScorer:
     def embed(self, features: Features) -> Features:
         return self.views.embed(features)
 
-    def signals(self, embedded: Features, own: Ints) -> list[list[Floats]]:
+    def raw_scores(self, embedded: Features, own: Ints) -> list[Floats]:
+        """[item, tag] for each group. `own` is each item's row among the references, or -1."""
         distances = view_distances(embedded, self.references)
-        signals = []
+        scores: list[Floats] = []
         for group, fit, places in zip(
             self.annotations.groups, self.fits, self._places, strict=True
         ):
@@ -54,8 +55,8 @@ class RidgeScorer:
             place = places[own[inside]]
             truth = self.annotations.matrix[own[inside]][:, group.columns].toarray()
             fitted[inside] = truth - fit.coefficients[place] / fit.diagonal[place, None]
-            signals.append([fitted])
-        return signals
+            scores.append(fitted)
+        return scores
 
     def similarity(self, a: Features, b: Features, group: int) -> Floats:
         return np.minimum(kernel(view_distances(a, b), self.fits[group].weights), 1)

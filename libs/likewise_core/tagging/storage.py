@@ -7,6 +7,7 @@ import numpy as np
 import safetensors.numpy
 from scipy import sparse
 
+from likewise_core.tagging.calibration import Calibration
 from likewise_core.tagging.distance import Block
 from likewise_core.tagging.kernel import Views
 from likewise_core.tagging.labels import Annotations, Group
@@ -30,12 +31,13 @@ def dump_tagger(tagger: Tagger) -> bytes:
         "single_groups": [group.single for group in annotations.groups],
     }
     tensors: Tensors = {
-        "precision": tagger.precision,
+        "curves": tagger.curves,
         "labels/columns": annotations.matrix.indices,
         "labels/starts": annotations.matrix.indptr,
     }
     for number, group in enumerate(annotations.groups):
-        tensors[f"calibration/{number}"] = tagger.calibrations[number]
+        calibration = vars(tagger.calibrations[number])
+        tensors |= {f"calibration{number}/{name}": array for name, array in calibration.items()}
         tensors |= {f"group{number}/{k}": v for k, v in vars(group).items() if k != "single"}
     tensors |= {f"references/{k}": v.astype(np.float16) for k, v in scorer.references.items()}
     if isinstance(scorer, RidgeScorer):
@@ -81,8 +83,10 @@ def load_tagger(data: bytes) -> Tagger:
         scorer = NeighbourScorer(
             header["method"], annotations, references, distance, header["decay"]
         )
-    calibrations = tuple(tensors[f"calibration/{number}"] for number in range(len(groups)))
-    return Tagger(header["method"], ids, scorer, calibrations, tensors["precision"])
+    calibrations = tuple(
+        Calibration(**_below(tensors, f"calibration{n}")) for n in range(len(groups))
+    )
+    return Tagger(header["method"], ids, scorer, calibrations, tensors["curves"])
 
 
 def _below(tensors: Tensors, folder: str) -> Tensors:

@@ -6,15 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from likewise_core.arrays import Features, Floats, Ints, Progress, no_progress
-from likewise_core.tagging.calibration import fit_calibration, probabilities
+from likewise_core.arrays import Features, Floats, Progress, no_progress
+from likewise_core.tagging.calibration import Calibration, fit_calibration
 from likewise_core.tagging.distance import row_count, take
 from likewise_core.tagging.labels import Annotations, annotate
 from likewise_core.tagging.neighbour_scorer import NeighbourScorer, fit_neighbour_scorer
 from likewise_core.tagging.ridge_scorer import RidgeScorer, fit_ridge_scorer
 from likewise_core.tagging.selection import Vocabulary
 from likewise_core.tagging.terms import METHODS, ItemTags
-from likewise_core.tagging.thresholds import LEVELS, estimate_precision, thresholds_for
+from likewise_core.tagging.thresholds import LEVELS, precision_curves, thresholds_for
 
 FEWEST_TAGGED_ITEMS = 4
 _BATCH = 256
@@ -29,9 +29,9 @@ class Tagger:
     method: str
     reference_ids: tuple[str, ...]
     scorer: Scorer
-    calibrations: tuple[Floats, ...]
-    precision: Floats
-    """[tag, level]: the estimated precision of the tag's scores from that level up."""
+    calibrations: tuple[Calibration, ...]
+    curves: Floats
+    """See `precision_curves`."""
 
     @property
     def annotations(self) -> Annotations:
@@ -43,7 +43,7 @@ class Tagger:
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        shares = self.annotations.matrix.sum(axis=0).astype(np.float32) + 1
+        shares = self.annotations.counts + 1
         for group in self.annotations.groups:
             shares[group.columns] /= len(group.rows) + 1
         return Vocabulary(self.tags, self.annotations.single_facets, shares)
@@ -60,20 +60,17 @@ class Tagger:
         own = np.full(row_count(embedded), -1)
         own[: len(item_ids)] = [self._row_of.get(item_id, -1) for item_id in item_ids]
         scores = np.empty((len(own), len(self.tags)), np.float32)
+        groups = self.annotations.groups
         for rows in _batches(len(own)):
-            signals = self.scorer.signals(take(embedded, rows), own[rows])
-            examples = _other_examples(self.annotations, own[rows])
-            for group, weights, signal in zip(
-                self.annotations.groups, self.calibrations, signals, strict=True
-            ):
-                scores[rows, group.columns] = probabilities(
-                    weights, signal, examples[:, group.columns], group.single
-                )
+            raws = self.scorer.raw_scores(take(embedded, rows), own[rows])
+            for group, calibration, raw in zip(groups, self.calibrations, raws, strict=True):
+                examples = self.annotations.counts[group.columns]
+                scores[rows, group.columns] = calibration.probabilities(raw, examples, group.single)
         return scores
 
     def thresholds(self, precision: float) -> Floats:
         """Each tag's least automatic score; infinite where `precision` is out of reach."""
-        return thresholds_for(self.precision, precision)
+        return thresholds_for(self.curves, precision)
 
     def group_of(self, column: int) -> int:
         return next(i for i, group in enumerate(self.annotations.groups) if column in group.columns)
@@ -94,13 +91,6 @@ class Tagger:
 
 def _batches(count: int) -> Iterator[slice]:
     return (slice(start, start + _BATCH) for start in range(0, count, _BATCH))
-
-
-def _other_examples(annotations: Annotations, own: Ints) -> Floats:
-    """[item, tag] references with the tag, not counting the item itself."""
-    examples = np.tile(annotations.matrix.sum(axis=0).astype(np.float32), (len(own), 1))
-    examples[own >= 0] -= annotations.matrix[own[own >= 0]].toarray()
-    return examples
 
 
 def fit_tagger(
@@ -126,15 +116,14 @@ def fit_tagger(
         scorer = fit_neighbour_scorer(method, features, annotations, rng, progress)
 
     own = np.arange(len(items))
-    parts = [scorer.signals(take(scorer.references, r), own[r]) for r in _batches(len(own))]
-    examples = _other_examples(annotations, own)
+    parts = [scorer.raw_scores(take(scorer.references, r), own[r]) for r in _batches(len(own))]
     calibrations = []
-    precision = np.zeros((len(annotations.tags), len(LEVELS)))
+    curves = np.zeros((len(annotations.tags), 2, len(LEVELS)))
     for number, group in enumerate(annotations.groups):
-        rows = group.rows[group.typical]
-        signals = [np.vstack(s)[rows] for s in zip(*(p[number] for p in parts), strict=True)]
-        truth, counts = annotations.truth(group)[group.typical], examples[rows][:, group.columns]
-        calibrations.append(fit_calibration(signals, counts, truth, group.single, rng))
-        scores = probabilities(calibrations[-1], signals, counts, group.single)
-        precision[group.columns] = estimate_precision(scores, truth)
-    return Tagger(method, tuple(items), scorer, tuple(calibrations), precision)
+        raw = np.vstack([part[number] for part in parts])[group.rows[group.typical]]
+        truth, examples = annotations.truth(group)[group.typical], annotations.counts[group.columns]
+        calibration = fit_calibration(raw, examples, truth, group.single, rng)
+        scores = calibration.probabilities(raw, examples, group.single)
+        curves[group.columns] = precision_curves(scores, truth)
+        calibrations.append(calibration)
+    return Tagger(method, tuple(items), scorer, tuple(calibrations), curves)

@@ -4,23 +4,20 @@ import numpy as np
 
 from likewise_core.arrays import Floats
 
-LEVELS = np.concatenate([np.arange(0.5, 0.99, 0.01), [0.99, 0.995, 0.999]])
+LEVELS = np.concatenate([np.arange(50, 100) / 100, [0.995, 0.999]])
 """The candidates. Below one half a tag is more likely wrong than right, so never automatic."""
 
-_BORROWED = 20.0
+_IMAGINED = 5.0
+_ALLOWANCES = np.linspace(2, 1, 21)
+_STANDARD_ERRORS = 2
 
 
-def thresholds_for(precision: Floats, target: float) -> Floats:
-    """Each tag's lowest level that reaches `target`, or infinity if none does."""
-    reached = precision >= target
-    return np.where(reached.any(axis=1), LEVELS[reached.argmax(axis=1)], np.inf)
+def precision_curves(scores: Floats, truth: Floats) -> Floats:
+    """[tag, 2, level] for one group: the precision of the scores from each level up; their count.
 
-
-def estimate_precision(scores: Floats, truth: Floats) -> Floats:
-    """[tag, level] for one group of tags.
-
-    A rare tag has too few scores to judge by, so every tag borrows some observations from its
-    group. The group starts with one failure, so that a few lucky items make nothing automatic.
+    A rare tag has too few scores to judge by, so each tag also gets a few imagined ones at the
+    level itself, right as often as the level says but no more often than the group's really are.
+    The group starts with one failure, so that a few lucky items make nothing automatic.
     """
     rows, tags = np.nonzero(scores >= LEVELS[0])
     level = np.searchsorted(LEVELS, scores[rows, tags], side="right") - 1
@@ -29,5 +26,22 @@ def estimate_precision(scores: Floats, truth: Floats) -> Floats:
     np.add.at(hits, (tags, level), truth[rows, tags])
     counts, hits = (np.cumsum(part[:, ::-1], axis=1)[:, ::-1] for part in (counts, hits))
     group = hits.sum(axis=0) / (counts.sum(axis=0) + 1)
-    precision: Floats = (hits + _BORROWED * group) / (counts + _BORROWED)
-    return precision
+    precision = (hits + _IMAGINED * np.minimum(group, LEVELS)) / (counts + _IMAGINED)
+    return np.stack([precision, counts], axis=1)
+
+
+def thresholds_for(curves: Floats, target: float) -> Floats:
+    """Each tag's least automatic score, or infinity, so that automatic tags reach `target`.
+
+    Easy tags do far better than the target. What they save is shared out: every tag may be wrong
+    up to twice as often as the target allows, while all together are still safely within it.
+    """
+    tags = np.arange(len(curves))
+    for allowance in _ALLOWANCES:
+        reached = curves[:, 0] >= 1 - allowance * (1 - target)
+        level, usable = reached.argmax(axis=1), reached.any(axis=1)
+        precision, counts = curves[tags[usable], :, level[usable]].T
+        margin = _STANDARD_ERRORS * np.sqrt(counts.sum() * target * (1 - target))
+        if precision @ counts - margin > target * counts.sum():
+            break
+    return np.where(usable, LEVELS[level], np.inf)
