@@ -7,9 +7,9 @@ import numpy as np
 
 from benchmarks.annotators import FASHION_MNIST_PATHS, Annotator, SimulatedAnnotator, true_triplets
 from benchmarks.data import fashion_mnist
+from benchmarks.reporting import accuracy, print_header, print_row
 from likewise_core.deep import ResNetMetric, Schedule, fit_resnet
 from likewise_core.hierarchy import cut, level, linkage, nmi
-from likewise_core.metric import margins
 from likewise_core.questions.bayes_factor import bayes_factor_questions
 
 ANSWERS = 1700
@@ -36,16 +36,11 @@ def recipe(
     return metric
 
 
-def spread(values: list[float]) -> str:
-    """The mean, and the standard deviation if there are several."""
-    return f"{np.mean(values):.3f}" + (f" ± {np.std(values, ddof=1):.3f}" if values[1:] else "")
-
-
 def scores(vectors: np.ndarray, classes: np.ndarray) -> list[float]:
     tree = linkage(vectors, "complete")
     truth = true_triplets(FASHION_MNIST_PATHS[classes], 20_000, np.random.default_rng(0))
     levels = [nmi(level(tree, depth), classes) for depth in range(1, 6)]
-    return [*levels, nmi(cut(tree, 10), classes), float(np.mean(margins(vectors, truth) > 0))]
+    return [*levels, nmi(cut(tree, 10), classes), accuracy(vectors, truth)]
 
 
 def main() -> None:
@@ -53,25 +48,23 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="unused: the images come from Debian's package")
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--rounds", type=int, default=4)
-    parser.add_argument("--epochs", type=int, default=5, help="in each round")
+    parser.add_argument("--epochs", type=int, default=3, help="in each round")
     arguments = parser.parse_args()
 
     grey, classes = fashion_mnist()
     pixels = np.repeat(grey[..., None], 3, axis=3)
     asked, scored = slice(0, 5000), slice(5000, None)
-    print("| | Level 1 | 2 | 3 | 4 | 5 | 10 clusters | Triplet accuracy |\n|" + " --- |" * 8)
+    print_header("", *(f"Level {depth}" for depth in range(1, 6)), "10 clusters", "Accuracy")
     for name, figures in PUBLISHED.items():
-        print(f"| {name} | " + " | ".join(f"{figure:.3f}" for figure in figures) + " | | |")
-    raw = scores(grey[scored].reshape(5000, -1).astype(np.float32), classes[scored])
-    print("| raw pixels | " + " | ".join(f"{figure:.3f}" for figure in raw) + " |", flush=True)
+        print_row(name, figures)
+    print_row("raw pixels", scores(grey[scored].reshape(5000, -1).astype("f"), classes[scored]))
     runs = []
     for seed in range(arguments.seeds):
         rng = np.random.default_rng([seed, 1])
         annotator = SimulatedAnnotator(FASHION_MNIST_PATHS[classes[asked]], rng)
         metric = recipe(pixels[asked], annotator, ANSWERS, arguments.rounds, arguments.epochs, seed)
         runs.append(scores(metric.transform({"pixels": pixels[scored]}), classes[scored]))
-    columns = (spread(list(column)) for column in zip(*runs, strict=True))
-    print("| the recipe, simulated answers | " + " | ".join(columns) + " |")
+    print_row("the recipe, simulated answers", runs)
 
 
 if __name__ == "__main__":

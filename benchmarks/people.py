@@ -1,18 +1,18 @@
 """What annotators who click at random cost, and whether they are found."""
 
-import argparse
-import csv
 from pathlib import Path
 
 import numpy as np
 from scipy.stats import spearmanr
 
 from benchmarks.annotators import FASHION_MNIST_PATHS, SimulatedAnnotator, true_triplets
+from benchmarks.answering import ROUNDS, learn, rows_of, sample_pool
 from benchmarks.data import Blocks, fashion_mnist, features
-from benchmarks.paper2019 import spread
-from benchmarks.shapes import picked_answers
-from likewise_core.metric import POOL_SAMPLE, Answers, fit_metric, margins
+from benchmarks.reporting import accuracy, arguments, print_header, print_row
+from likewise_core.metric import Answers, fit_metric, margins
 from likewise_core.people import FOLDS, Weighing, weigh_answers
+from likewise_core.questions import VALIDATION_SHARE
+from likewise_formats.answers import read_answers
 
 PEOPLE, CLICKERS = 10, 3
 
@@ -24,30 +24,36 @@ def weighed(blocks: Blocks, answers: Answers, annotators: np.ndarray) -> Weighin
     )
 
 
+def who_answers(answers: Answers) -> np.ndarray:
+    """Each question falls to one of ten people, whichever way it is answered."""
+    return (answers.triplets @ [7, 1, 1]) % PEOPLE
+
+
 def with_clickers(answers: Answers, rng: np.random.Generator) -> Answers:
-    """Ten people answer in turn, and the first three click at random."""
-    swap = (np.arange(len(answers)) % PEOPLE < CLICKERS) & (rng.random(len(answers)) < 0.5)
+    """The first three people click at random."""
+    swap = (who_answers(answers) < CLICKERS) & (rng.random(len(answers)) < 0.5)
     return Answers.of(np.where(swap[:, None], answers.triplets[:, [0, 2, 1]], answers.triplets))
 
 
 def trial(blocks: Blocks, answers: Answers, scored: Blocks, truth: np.ndarray) -> list[float]:
-    annotators = np.arange(len(answers)) % PEOPLE
+    annotators = who_answers(answers)
     weighing = weighed(blocks, answers, annotators)
     accuracies = [
-        float(np.mean(margins(fit_metric(blocks, used).transform(scored), truth) > 0))
+        accuracy(fit_metric(blocks, used).transform(scored), truth)
         for used in (answers[annotators >= CLICKERS], weighing.answers, answers)
     ]
     flagged = weighing.people.flagged
-    return [*accuracies, flagged[:CLICKERS].sum(), flagged[CLICKERS:].sum()]
+    return [*accuracies, flagged[:CLICKERS].mean(), flagged[CLICKERS:].mean()]
 
 
 def fmnist_trial(data: Path, rng: np.random.Generator) -> list[float]:
     blocks, paths = features("fmnist", data)[1], FASHION_MNIST_PATHS[fashion_mnist()[1]]
-    asked = {name: block[:POOL_SAMPLE] for name, block in blocks.items()}
-    scored = {name: block[5000:] for name, block in blocks.items()}
-    careful = SimulatedAnnotator(paths, rng)
-    answers = picked_answers(asked, lambda q: with_clickers(careful(q), rng), 1667, 5, rng)
-    return trial(asked, answers, scored, true_triplets(paths[5000:], 20_000, rng))
+    rows = sample_pool(5000, rng)
+    pool, careful = rows_of(blocks, rows), SimulatedAnnotator(paths[rows], rng)
+    *_, last = learn(pool, lambda asked: with_clickers(careful(asked), rng), "default", ROUNDS, rng)
+    training = last.answers[: round(ROUNDS[-1] * (1 - VALIDATION_SHARE))]
+    truth = true_triplets(paths[5000:], 20_000, rng)
+    return trial(pool, training, rows_of(blocks, slice(5000, None)), truth)
 
 
 def materials_trial(data: Path, rng: np.random.Generator) -> list[float]:
@@ -57,18 +63,18 @@ def materials_trial(data: Path, rng: np.random.Generator) -> list[float]:
     return trial(blocks, answers, blocks, test)
 
 
-def read(path: Path, ids: list[str]) -> tuple[np.ndarray, list[dict[str, str]]]:
-    with path.open(newline="") as file:
-        rows = list(csv.DictReader(file))
-    place = {item: row for row, item in enumerate(ids)}
-    return np.array([[place[row[c]] for c in ("anchor", "near", "far")] for row in rows]), rows
+def read(path: Path, ids: list[str]) -> tuple[np.ndarray, list[str]]:
+    """An answer file's triplets as rows of `ids`, and who gave each."""
+    rows = list(read_answers(path))
+    triplets = [[ids.index(item) for item in (row.anchor, row.near, row.far)] for row in rows]
+    return np.array(triplets), [row.annotator for row in rows]
 
 
 def eggs(data: Path) -> None:
     """Real people, checked against the scale that generated the drawings."""
     ids, blocks = features("eggs", data)
-    triplets, rows = read(data / "eggs/answers.csv", ids)
-    annotators = np.unique([row["annotator"] for row in rows], return_inverse=True)[1]
+    triplets, names = read(data / "eggs/answers.csv", ids)
+    annotators = np.unique(names, return_inverse=True)[1]
     people = weighed(blocks, Answers.of(triplets), annotators).people
     scale = np.array([[float(item[1:5])] for item in ids])
     counts = np.bincount(annotators)
@@ -80,21 +86,11 @@ def eggs(data: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--seeds", type=int, default=5)
-    arguments = parser.parse_args()
-    print("| | Left out | Weighed | Counted alike | Clickers flagged | Others flagged |")
-    print("|" + " --- |" * 6)
+    given = arguments(__doc__)
+    print_header("", "Left out", "Weighed", "Counted alike", "Clickers flagged", "Others flagged")
     for name, run in (("materials", materials_trial), ("fmnist", fmnist_trial)):
-        seeds = arguments.seeds
-        runs = np.array([run(arguments.data, np.random.default_rng(s)) for s in range(seeds)])
-        found, wronged = runs[:, 3:].sum(axis=0)
-        cells = [spread(list(column)) for column in runs.T[:3]]
-        cells += [f"{found:.0f} of {CLICKERS * seeds}"]
-        cells += [f"{wronged:.0f} of {(PEOPLE - CLICKERS) * seeds}"]
-        print(f"| {name} | " + " | ".join(cells) + " |", flush=True)
-    eggs(arguments.data)
+        print_row(name, [run(given.data, np.random.default_rng(s)) for s in range(given.seeds)])
+    eggs(given.data)
 
 
 if __name__ == "__main__":

@@ -7,21 +7,16 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmarks.annotators import Annotator, SimulatedAnnotator
+from benchmarks.annotators import SimulatedAnnotator
+from benchmarks.answering import learn
 from benchmarks.data import Blocks, features
-from benchmarks.paper2019 import recipe, spread
+from benchmarks.paper2019 import recipe
+from benchmarks.reporting import print_header, print_row
 from likewise_core.hierarchy import cut, linkage, nmi
-from likewise_core.metric import Answers, fit_metric
-from likewise_core.questions import (
-    VALIDATION_SHARE,
-    fit_posterior,
-    pick_questions,
-    question_key,
-)
+from likewise_core.people import FOLDS
 from likewise_core.shapes import generate_shapes
 
-ANSWERS = 840
-ROUNDS = 4
+BUDGETS = (210, 420, 630, 840)
 
 
 def shape_features() -> Blocks:
@@ -33,34 +28,14 @@ def shape_features() -> Blocks:
         return features("shapes", Path(data))[1]
 
 
-def picked_answers(
-    blocks: Blocks, annotator: Annotator, budget: int, rounds: int, rng: np.random.Generator
-) -> Answers:
-    """The default picker's answers. The budget also pays for the validation share."""
-    answers = Answers.of()
-    for _ in range(rounds):
-        questions = pick_questions(
-            blocks,
-            fit_posterior(blocks, answers),
-            round(budget * (1 - VALIDATION_SHARE) / rounds),
-            rng,
-            exclude={question_key(*row) for row in answers.triplets.tolist()},
-        )
-        answers = Answers.concatenate([answers, annotator(questions)])
-    return answers
-
-
-def report(name: str, trees: list[np.ndarray], family: np.ndarray, colour: np.ndarray) -> None:
-    cells = []
+def scores(tree: np.ndarray, family: np.ndarray, colour: np.ndarray) -> list[float]:
+    figures = []
     for labels in (family, colour):
         values = len(set(labels))
         # The first split follows an attribute when none of its values lies on both sides.
-        follows = sum(len(set(zip(cut(tree, 2), labels, strict=True))) == values for tree in trees)
-        cells += [
-            f"{follows} of {len(trees)}",
-            spread([nmi(cut(t, values), labels) for t in trees]),
-        ]
-    print(f"| {name} | " + " | ".join(cells) + " |", flush=True)
+        follows = len(set(zip(cut(tree, 2), labels, strict=True))) == values
+        figures += [float(follows), nmi(cut(tree, values), labels)]
+    return figures
 
 
 def main() -> None:
@@ -74,20 +49,20 @@ def main() -> None:
     pixels = np.stack([shape.pixels for shape in shapes])
     attributes = np.array([(shape.family, shape.outline, shape.colour) for shape in shapes])
     family, _, colour = attributes.T
-    print("| | First split by shape | Shape NMI | First split by colour | Colour NMI |")
-    print("|" + " --- |" * 5)
-    report("no answers", [linkage(blocks["token"])], family, colour)
+    print_header("", "First split by shape", "Shape NMI", "First split by colour", "Colour NMI")
+    print_row("no answers", scores(linkage(blocks["token"]), family, colour))
     for lens, columns in {"shape": [0, 1], "colour": [2]}.items():
         default, paper = [], []
         for seed in range(arguments.seeds):
             rng = np.random.default_rng([seed, 1])
             annotator = SimulatedAnnotator(attributes[:, columns], rng)
-            answers = picked_answers(blocks, annotator, ANSWERS, 2 * ROUNDS, rng)
-            default.append(linkage(fit_metric(blocks, answers).transform(blocks)))
-            metric = recipe(pixels, annotator, ANSWERS, ROUNDS, arguments.epochs, seed)
-            paper.append(linkage(metric.transform({"pixels": pixels}), "complete"))
-        report(f"{lens} lens, default", default, family, colour)
-        report(f"{lens} lens, 2019 recipe", paper, family, colour)
+            *_, last = learn(blocks, annotator, "default", BUDGETS, rng, folds=FOLDS)
+            default.append(scores(linkage(last.live.transform(blocks)), family, colour))
+            metric = recipe(pixels, annotator, BUDGETS[-1], len(BUDGETS), arguments.epochs, seed)
+            tree = linkage(metric.transform({"pixels": pixels}), "complete")
+            paper.append(scores(tree, family, colour))
+        print_row(f"{lens} lens, default", default)
+        print_row(f"{lens} lens, 2019 recipe", paper)
 
 
 if __name__ == "__main__":
