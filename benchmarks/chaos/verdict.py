@@ -1,0 +1,86 @@
+"""Compares what a cluster has with what it acknowledged. Nothing here helps it to catch up."""
+
+import json
+import subprocess
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from benchmarks.chaos.load import Load, insist
+from likewise import Client
+from likewise.v1.catalog_pb2 import TAG_STATE_ACCEPTED
+from likewise.v1.operations_pb2 import OPERATION_STATE_SUCCEEDED
+from likewise_cli.cluster.local import LocalCluster
+from tests.taxonomies import leaf_of
+
+_CONVERGE_S = 600
+
+
+def await_quiet(client: Client) -> list[str]:
+    """Watches the backlog. Settling would hurry delayed work and retry failed work."""
+    deadline = time.monotonic() + _CONVERGE_S
+    while (left := insist(client.operations.backlog)).services or left.operations:
+        if time.monotonic() > deadline:
+            return [f"work is left after {_CONVERGE_S} s: {left}"]
+        time.sleep(0.5)
+    return []
+
+
+def problems(cluster: LocalCluster, client: Client, load: Load) -> Iterator[str]:
+    yield from _acknowledged(client, load)
+    yield from _derived(client, load)
+    command = [sys.executable, "-m", "likewise_cli", "doctor", "--json"]
+    environment = cluster.environment | {"LIKEWISE_HOME": str(cluster.folder / "homes" / "doctor")}
+    done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=False)
+    yield from (
+        f"doctor: {f['subject']}: {f['detail']}" for f in json.loads(done.stdout) if not f["ok"]
+    )
+
+
+def _acknowledged(client: Client, load: Load) -> Iterator[str]:
+    items = list(client.items.all())
+    yield from _same("items", (item.id for item in items), load.items)
+    if (counted := client.catalogs.get().item_count) != len(load.items):
+        yield f"the catalog counts {counted} of {len(load.items)} items"
+    yield from _same("answers", (answer.id for answer in client.answers.all()), load.answers)
+    renames = (edit.description.rpartition("“")[2].strip("”") for edit in client.tree.edits())
+    yield from _same("tree edits", renames, load.names)
+    if load.names and (name := client.tree.node().node.name) != load.names[-1]:
+        yield f"the tree's root is called {name!r}, not {load.names[-1]!r}"
+    accepted = ((t.tag, i.id) for i in items for t in i.tags if t.state == TAG_STATE_ACCEPTED)
+    yield from _same("tag decisions", accepted, load.decisions.items())
+    for training in map(client.operations.get, load.trainings):
+        if training.state != OPERATION_STATE_SUCCEEDED:
+            yield f"a training did not succeed: {training.error}"
+
+
+def _derived(client: Client, load: Load) -> Iterator[str]:
+    yield from _same("vectors", client.search.vectors()[0], load.items)
+    some = min(load.items)
+    if len(load.items) <= 1000:
+        found = (match.item_id for match in client.search.similar(some, 1000))
+        yield from _same("search results", found, load.items - {some})
+    for tag, item in load.decisions.items():
+        found = (match.item_id for match in client.search.similar(some, tags=[tag]))
+        yield from _same(f"search results for {tag}", found, {item} - {some})
+    yield from _same("items in the tree", leaf_of(client), load.items)
+    versions = {
+        "live": client.metrics.live().version,
+        "index": client.search.index().metric_version,
+        "tree": client.tree.get().metric_version,
+    }
+    if len(set(versions.values())) > 1:
+        yield f"metric versions differ: {versions}"
+    tags = list(client.tags.export())
+    yield from _same("items with tags", {tag.item_id for tag in tags}, load.items)
+    accepted = ((tag.tag, tag.item_id) for tag in tags if tag.state == TAG_STATE_ACCEPTED)
+    yield from _same("decisions in the tagger", accepted, load.decisions.items())
+
+
+def _same(what: str, found: Iterable, expected: Iterable) -> Iterator[str]:
+    have, want = Counter(found), Counter(expected)
+    if lost := want - have:
+        yield f"{what}: {lost.total()} lost, such as {next(iter(lost))}"
+    if extra := have - want:
+        yield f"{what}: {extra.total()} doubled or unasked for, such as {next(iter(extra))}"
