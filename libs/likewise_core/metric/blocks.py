@@ -56,5 +56,5 @@ def fit_block_weights(blocks: list[Floats], answers: Answers) -> Floats:
         gradient = np.tensordot(slopes * odds_slopes, distances)
         return float(losses.sum()), gradient * weights * _LOG_WEIGHT_SPREAD
 
-    weights: Floats = np.exp(prior + _LOG_WEIGHT_SPREAD * most_probable(loss, len(blocks)))
+    weights: Floats = np.exp(prior + _LOG_WEIGHT_SPREAD * most_probable(loss, 0 * prior))
     return weights / float(weights.sum())

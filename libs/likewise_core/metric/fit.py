@@ -17,14 +17,8 @@ from likewise_core.metric.blocks import (
 )
 from likewise_core.metric.labels import Labels, label_answers
 from likewise_core.metric.learned import LearnedMetric
-from likewise_core.metric.likelihood import answer_losses, log_odds, most_probable
+from likewise_core.metric.reshaping import FREE_DIRECTIONS, FREEDOM, Reshaping
 from likewise_core.metric.smoothing import Smoother
-
-FREE_DIRECTIONS = 12
-"""How many leading dimensions of a vector the answers may reshape."""
-
-FREEDOM = 0.28
-"""The prior standard deviation of each coefficient of that reshaping."""
 
 _DETAIL_WIDTH = 192
 _DETAIL_AXES = 128
@@ -102,7 +96,8 @@ def _starting_metric(
     mixing = np.eye(projection.shape[1], min(width, _SMOOTH_AXES), dtype=np.float32)
     mixing[:, FREE_DIRECTIONS:] *= _FIXED_SHARE**0.5
     block_weights = dict(zip(names, shares.tolist(), strict=True))
-    return LearnedMetric(block_weights, centre, projection, width, smoother, mixing)
+    freedom = np.full(min(width, FREE_DIRECTIONS), FREEDOM, np.float32)
+    return LearnedMetric(block_weights, centre, projection, width, smoother, mixing, freedom)
 
 
 def _shares(weights: Floats, power: float) -> Floats:
@@ -121,21 +116,13 @@ def _reshaped(metric: LearnedMetric, features: Features, answers: Answers) -> Le
     triplets = inverse.reshape(-1, 3)
     smooth, detail = metric.coordinates({name: features[name][rows] for name in metric.inputs})
     mixed = smooth @ metric.mixing
-    fixed = squared_lengths(option_gaps(np.hstack([mixed[:, FREE_DIRECTIONS:], detail]), triplets))
-    start = option_gaps(mixed[:, :FREE_DIRECTIONS], triplets)
-    basis = FREEDOM * option_gaps(smooth[:, metric.detail :], triplets)
-    shape = (basis.shape[2], start.shape[2])
+    rest = np.hstack([mixed[:, FREE_DIRECTIONS:], detail])
+    basis = option_gaps(smooth[:, metric.detail :], triplets)
     if not basis.size:
         return metric
-
-    def loss(change: Floats) -> tuple[float, Floats]:
-        gaps = start + basis @ change.reshape(shape).astype(np.float32)
-        odds, odds_slopes = log_odds(fixed + squared_lengths(gaps))
-        losses, slopes = answer_losses(odds, answers)
-        gaps *= (2 * slopes * odds_slopes).astype(np.float32)[..., None]
-        return float(losses.sum()), (basis.mT @ gaps).sum(axis=0).ravel()
-
-    change = most_probable(loss, shape[0] * shape[1]).reshape(shape)
+    start = option_gaps(mixed[:, :FREE_DIRECTIONS], triplets)
+    fixed = squared_lengths(option_gaps(rest, triplets))
+    change, freedom = Reshaping(answers, start, basis, fixed).solve()
     mixing = metric.mixing.copy()
-    mixing[metric.detail :, :FREE_DIRECTIONS] += FREEDOM * change
-    return replace(metric, mixing=mixing)
+    mixing[metric.detail :, :FREE_DIRECTIONS] += change
+    return replace(metric, mixing=mixing, freedom=freedom.astype(np.float32))

@@ -74,7 +74,7 @@ def _relevance(names: list[str], matrix: sparse.csr_array, answers: Answers) -> 
         by_facet = _FACET_SPREAD * np.bincount(facet, gradient)
         return float(losses.sum()), np.concatenate([_LABEL_SPREAD * gradient, by_facet])
 
-    return relevance(most_probable(loss, len(names) + int(facet.max()) + 1))
+    return relevance(most_probable(loss, np.zeros(len(names) + facet.max() + 1)))
 
 
 def _draw_triplets(matrix: sparse.csr_array, relevance: Floats, tagged: Ints) -> Ints:

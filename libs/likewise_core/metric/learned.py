@@ -31,6 +31,8 @@ class LearnedMetric:
     detail: int
     smoother: Smoother
     mixing: Floats
+    freedom: Floats
+    """The prior standard deviation under which each free direction of `mixing` was fitted."""
     image_size: int = 0
 
     @property
@@ -73,6 +75,7 @@ class LearnedMetric:
             "reference_values": self.smoother.values,
             "smoothing": np.array([self.smoother.reach, self.smoother.strength]),
             "mixing": self.mixing,
+            "freedom": self.freedom,
         }
         return tensors, {"method": METHOD, "inputs": ",".join(self.inputs)}
 
@@ -81,10 +84,13 @@ class LearnedMetric:
         tensors, metadata = state
         reach, strength = tensors["smoothing"].tolist()
         return cls(
-            dict(zip(metadata["inputs"].split(","), tensors["block_weights"].tolist(), strict=True)),
+            dict(
+                zip(metadata["inputs"].split(","), tensors["block_weights"].tolist(), strict=True)
+            ),
             tensors["centre"],
             tensors["projection"],
             int(tensors["detail"][0]),
             Smoother(tensors["reference_keys"], tensors["reference_values"], reach, strength),
             tensors["mixing"],
+            tensors["freedom"],
         )

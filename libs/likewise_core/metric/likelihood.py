@@ -53,7 +53,7 @@ def fisher_information(odds: Floats) -> Floats:
     return _chance_slope(near) ** 2 / (near * (1 - near))
 
 
-def most_probable(loss: Callable[[Floats], tuple[float, Floats]], size: int) -> Floats:
+def most_probable(loss: Callable[[Floats], tuple[float, Floats]], start: Floats) -> Floats:
     """Minimises `loss`, which gives a value and a gradient, under a standard normal prior."""
 
     def with_prior(parameters: Floats) -> tuple[float, Floats]:
@@ -61,9 +61,7 @@ def most_probable(loss: Callable[[Floats], tuple[float, Floats]], size: int) -> 
         return value + float(parameters @ parameters) / 2, gradient + parameters
 
     options = {"maxiter": _ITERATIONS, "ftol": 1e-5}
-    best: Floats = minimize(
-        with_prior, np.zeros(size), jac=True, method="L-BFGS-B", options=options
-    ).x
+    best: Floats = minimize(with_prior, start, jac=True, method="L-BFGS-B", options=options).x
     return best
 
 

@@ -11,14 +11,12 @@ from likewise_core.metric.likelihood import chance, fisher_information
 from likewise_core.questions.posterior import PoolView, Posterior
 from likewise_core.questions.sampling import Key, allowed, random_questions
 
-_CANDIDATES = 3000
-_LOCAL_SHARE = 0.6
+_CANDIDATES = 2500
+_LOCAL_SHARE = 0.3
 _LOCAL_ANCHORS = 400
-_NEAREST_SHARE = 0.01
+_NEAREST_SHARE = 0.03
 _SHORTLIST_PER_QUESTION = 8
 _REPEAT_PENALTY = 0.9
-_REL = 1.0
-_VS = 1.0
 
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
 _NODE_WEIGHTS /= _NODE_WEIGHTS.sum()
@@ -45,7 +43,7 @@ def pick_questions(
     if not len(options):
         return options
     odds, spread = view.predicted(options, posterior)
-    relevance = _relevance(odds, spread) ** _REL
+    relevance = _relevance(odds, spread)
     worth = relevance * expected_information(odds, squared_lengths(spread))
     best = np.argsort(-worth)[: _SHORTLIST_PER_QUESTION * count]
     return _varied_batch(options[best], odds[best], spread[best], relevance[best], count)
@@ -56,7 +54,7 @@ def expected_information(odds: Floats, variances: Floats) -> Floats:
 
     It is small for an obvious question, and also for a known tie, whose answer is a coin flip.
     """
-    first = chance(odds[:, None] + np.sqrt(_VS * np.maximum(variances, 0))[:, None] * _NODES)
+    first = chance(odds[:, None] + np.sqrt(np.maximum(variances, 0))[:, None] * _NODES)
     return _entropy(first @ _NODE_WEIGHTS) - _entropy(first) @ _NODE_WEIGHTS
 
 

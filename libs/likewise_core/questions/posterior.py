@@ -8,7 +8,6 @@ from scipy.linalg import cholesky, solve_triangular
 from likewise_core.arrays import Features, Floats, Ints
 from likewise_core.metric import Answers, LearnedMetric, Metric, fit_metric
 from likewise_core.metric.blocks import option_gaps, squared_lengths
-from likewise_core.metric.fit import FREE_DIRECTIONS, FREEDOM
 from likewise_core.metric.likelihood import fisher_information, log_odds
 from likewise_core.metric.storage import dump_state, load_state
 
@@ -35,8 +34,8 @@ class PoolView:
         smooth, detail = metric.coordinates(features)
         mixed = smooth @ metric.mixing
         self.vectors = np.hstack([mixed, detail])
-        self.free = mixed[:, :FREE_DIRECTIONS]
-        self._basis = FREEDOM * smooth[:, metric.detail :][:, :_BASIS_AXES]
+        self.free = mixed[:, : len(metric.freedom)] * metric.freedom
+        self._basis = smooth[:, metric.detail :][:, :_BASIS_AXES]
 
     def linearised(self, questions: Ints, directions: Floats) -> tuple[Floats, Floats]:
         """Each question's log-odds for its first option, and their gradient in the parameters."""
