@@ -62,7 +62,7 @@ def imports(visit: Visit) -> Response:
 @area.post("", file_bytes=FEED_BYTES)
 def upload(visit: Visit) -> Response:
     file = visit.file("file")
-    first = pb.UploadFeedRequest(file_name=file.filename)
+    first = pb.UploadFeedRequest(file_name=file.filename or "")
     if modified := visit.number("modified"):
         first.feed_time.FromSeconds(modified)
 

@@ -36,7 +36,7 @@ def items(visit: Visit) -> Response:
 def item(visit: Visit) -> Response:
     found = visit.rpc.catalog.GetItem(pb.GetItemRequest(item_id=visit.text("id"))).item
     like = search_pb2.SearchSimilarRequest(item_id=found.id, limit=12)
-    matches = if_ready(lambda: visit.rpc.search.SearchSimilar(like).matches) or []
+    matches = if_ready(lambda: list(visit.rpc.search.SearchSimilar(like).matches)) or []
     return visit.page(
         "item.html",
         item=found,
@@ -48,12 +48,9 @@ def item(visit: Visit) -> Response:
 
 
 def _tags(visit: Visit, item: pb.Item) -> list[tagging_pb2.ScoredTag]:
-    """The tagger hears of decisions a moment late, so states come from the catalog."""
-    request = tagging_pb2.GetItemTagsRequest(item_id=item.id)
-    scored = if_ready(lambda: visit.rpc.tagging.GetItemTags(request).tags) or []
-    decided = (pb.TAG_STATE_ACCEPTED, pb.TAG_STATE_REJECTED)
-    known = {tag.tag for tag in item.tags}
-    tags = {tag.tag: tag for tag in scored if tag.tag in known or tag.state not in decided}
+    """The item's own tags show even before the tagger has seen it."""
+    scored = if_ready(lambda: visit.client.tags.of_item(item.id)) or []
+    tags = {tag.tag: tag for tag in scored}
     for tag in item.tags:
         blank = tagging_pb2.ScoredTag(item_id=item.id, tag=tag.tag, spelling=tag.spelling)
         tags.setdefault(tag.tag, blank).state = tag.state

@@ -69,7 +69,7 @@ def activity(visit: Visit) -> Response:
     }
     for waiting in backlog.services:
         if waiting.service == "embedding" and waiting.items:
-            texts["embedding"] += f", {waiting.items:,} to go"
+            texts["embedding"] += f" ({waiting.items:,} left)"
     for running in backlog.operations:
         share = f", {running.done / running.total:.0%}" if running.total else ""
         texts[running.service] = doing(running) + share

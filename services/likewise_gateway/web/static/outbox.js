@@ -48,10 +48,18 @@ export function flush() {
 
 async function sendAll() {
   clearTimeout(retry);
-  for (let entry; (entry = pending()[0]); ) {
+  // A refused answer may be that of someone else who signs in here, so it stays but holds up no other.
+  const refused = new Set();
+  let refusal = null;
+  for (let entry; (entry = pending().find(({ fields }) => !refused.has(fields.question))); ) {
     try {
       await post(entry.address, entry.fields, { timeout: 15000 });
     } catch (error) {
+      if (error.status === 403) {
+        refused.add(entry.fields.question);
+        report((refusal = error));
+        continue;
+      }
       if (!NEVER_ACCEPTED.includes(error.status)) {
         retry = setTimeout(flush, 2000);
         return report(error);
@@ -59,7 +67,7 @@ async function sendAll() {
       notify(`An answer could not be saved: ${error.message}`, { bad: true });
     }
     if (!unstored.delete(entry.key)) localStorage.removeItem(entry.key);
-    report(null);
+    report(refusal);
   }
 }
 
