@@ -105,25 +105,31 @@ class _Training:
             self._replace_annotators(tx, findings.annotators)
             if not keep and self.twin is None:
                 return None
+            if self.twin == self.before.live_version:
+                return self._live_result(versions)
             result.metric.CopyFrom(versions.get(version))
         result.metric.reason = self._reason(findings.comparison, forced)
         return result
 
     def confirm(self) -> pb.TrainingResult:
-        """The live version is what this training would make: reports how it was promoted."""
+        """The live version is what this training would make."""
         with self.run.write() as tx:
             versions = self._versions(tx)
             if self.run.params.get("promote"):
                 versions.set_state(held=False)
-            result = versions.result(self.before.live_version)
-            result.metric.CopyFrom(versions.get())
-        result.stale_answer_count = self.material.stale_answers
-        return result
+            return self._live_result(versions)
 
     def forget_reports(self) -> None:
         with self.run.write() as tx:
             self._versions(tx).set_state(curve=b"", studied=b"")
             self._replace_annotators(tx, [])
+
+    def _live_result(self, versions: Versions) -> pb.TrainingResult:
+        """How the live version did when it was trained. Against itself it would only tie."""
+        result = versions.result(self.before.live_version)
+        result.metric.CopyFrom(versions.get())
+        result.stale_answer_count = self.material.stale_answers
+        return result
 
     def _versions(self, tx: Transaction) -> Versions:
         versions = Versions(tx.sql, self.run.catalog, self.run.lens)

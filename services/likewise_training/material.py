@@ -1,6 +1,6 @@
 """Gathers what a lens can learn from: answers, tree edits, tags and categories."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +21,7 @@ MOST_ANSWERS = 30_000
 
 # One edit yields dozens of triplets, which together say less than as many separate answers.
 _CONSTRAINT_WEIGHT = 0.25
+_ANSWERS_TO_JUDGE_A_PERSON = 10
 _UNBIASED = (triplets_pb2.QUESTION_PURPOSE_RANDOM, triplets_pb2.QUESTION_PURPOSE_IMPORTED)
 _CARRIED = (catalog_pb2.TAG_STATE_GIVEN, catalog_pb2.TAG_STATE_ACCEPTED)
 
@@ -76,7 +77,8 @@ def gather(context: Context, catalog: str, lens: triplets_pb2.Lens) -> Material:
     current = about_current_photos(pool, given)
     answers = [answer for answer, _ in current]
     edits = [ids for ids in edits if len(set(ids) & pool.row_of.keys()) == 3]
-    names = sorted({answer.annotator for answer in answers})
+    counts = Counter(answer.annotator for answer in answers)
+    names = sorted(counts)
     number_of = {name: number for number, name in enumerate(names)}
     labels = _labels(context, catalog, pool) if lens.learn_from_tags else {}
     return Material(
@@ -97,6 +99,7 @@ def gather(context: Context, catalog: str, lens: triplets_pb2.Lens) -> Material:
         item_folds=_folds([(item_id,) for item_id in pool.ids]),
         signature=Signature.of(
             answers=(answer.id for answer in answers),
+            people=(name for name in names if counts[name] >= _ANSWERS_TO_JUDGE_A_PERSON),
             constraints=edits,
             labels=((item_id, sorted(own)) for item_id, own in labels.items() if own),
             photos=zip(pool.ids, pool.hashes, strict=True),

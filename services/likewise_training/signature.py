@@ -14,6 +14,7 @@ from likewise_core.arrays import Ints
 # shares, trainings and versions grow with the logarithm of the answers.
 _ENOUGH = {
     "answers": (10, 0.1),
+    "people": (1, 0.1),
     "constraints": (1, 0.0),
     "labels": (10, 0.05),
     "photos": (50, 0.5),
@@ -51,8 +52,8 @@ class Signature:
                 len(self.hashes[kind]) >= _ENOUGH[kind][0] for kind in ("constraints", "labels")
             )
         before = safetensors.numpy.load(earlier)
-        return any(
-            len(np.setxor1d(before[kind], self.hashes[kind]))
-            >= max(count, share * len(before[kind]))
-            for kind, (count, share) in _ENOUGH.items()
-        )
+        for kind, (count, share) in _ENOUGH.items():
+            old = before.get(kind, np.empty(0, np.int64))
+            if len(np.setxor1d(old, self.hashes[kind])) >= max(count, share * len(old)):
+                return True
+        return False
