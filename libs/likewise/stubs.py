@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property
 from importlib import import_module
+from typing import cast
 
 import grpc
 from google.protobuf.descriptor import ServiceDescriptor
@@ -92,9 +93,8 @@ class Stubs:
 
 def descriptor_of(name: str) -> ServiceDescriptor:
     """The service that the proto file of this name declares."""
-    descriptor: ServiceDescriptor
     (descriptor,) = import_module(f"likewise.v1.{name}_pb2").DESCRIPTOR.services_by_name.values()
-    return descriptor
+    return cast(ServiceDescriptor, descriptor)
 
 
 def open_channel(address: str, credentials: grpc.ChannelCredentials | None = None) -> grpc.Channel:

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import grpc
@@ -22,7 +23,8 @@ log = logging.getLogger(__name__)
 Behaviour = Callable[[Any, grpc.ServicerContext], Any]
 """Takes the bytes of a request and gives those of the reply; iterators where the RPC streams."""
 Handlers = dict[str, Behaviour]
-Guarded = Callable[[Any, grpc.ServicerContext, Metadata], Any]
+Guarded = Callable[[Callable[[], Any], grpc.ServicerContext, Metadata], Any]
+"""Reads the request only when it has accepted the caller, so a stranger holds no thread."""
 Guard = Callable[[MethodDescriptor, Behaviour], Guarded]
 """Puts the check of the caller in front of a behaviour."""
 
@@ -97,12 +99,6 @@ def _refuse_nul(message: Message) -> None:
                 _refuse_nul(part)
 
 
-def shape_of(method: MethodDescriptor) -> str:
-    """gRPC's name for a method's kind, such as "unary_stream"."""
-    sides = method.client_streaming, method.server_streaming
-    return "_".join("stream" if streaming else "unary" for streaming in sides)
-
-
 def handler(
     component: str, method: MethodDescriptor, behaviour: Guarded
 ) -> "grpc.RpcMethodHandler[Any, Any]":
@@ -113,7 +109,7 @@ def handler(
 
     @contextmanager
     def served(call: grpc.ServicerContext) -> Iterator[Metadata]:
-        metadata: Metadata = dict(call.invocation_metadata())  # type: ignore[arg-type]
+        metadata: Metadata = dict(call.invocation_metadata())
         started, outcome = time.monotonic(), "CANCELLED"
         # gRPC gives each call a context of its own, so nothing set here outlives the call.
         channels.deadline.set(started + call.time_remaining())
@@ -129,17 +125,24 @@ def handler(
             durations.observe(time.monotonic() - started)
             (counts.get(outcome) or _requests.labels(component, method.name, outcome)).inc()
 
-    def reply(request: Any, call: grpc.ServicerContext) -> Any:
-        with served(call) as metadata:
-            return behaviour(request, call, metadata)
+    def read(requests: Iterator[bytes]) -> bytes | Iterator[bytes]:
+        request = requests if method.client_streaming else next(requests, None)
+        if request is None:
+            raise InvalidArgument("the call has no request")
+        return request
 
-    def replies(request: Any, call: grpc.ServicerContext) -> Iterator[Any]:
+    def reply(requests: Iterator[bytes], call: grpc.ServicerContext) -> Any:
         with served(call) as metadata:
-            yield from behaviour(request, call, metadata)
+            return behaviour(partial(read, requests), call, metadata)
 
-    make = getattr(grpc, f"{shape_of(method)}_rpc_method_handler")
-    made: grpc.RpcMethodHandler[Any, Any] = make(replies if method.server_streaming else reply)
-    return made
+    def replies(requests: Iterator[bytes], call: grpc.ServicerContext) -> Iterator[Any]:
+        with served(call) as metadata:
+            yield from behaviour(partial(read, requests), call, metadata)
+
+    # On the wire one request is a stream of one, and gRPC does not wait for a stream's first.
+    if method.server_streaming:
+        return grpc.stream_stream_rpc_method_handler(replies)
+    return grpc.stream_unary_rpc_method_handler(reply)
 
 
 def _status(name: str, error: Exception) -> tuple[grpc.StatusCode, str]:

@@ -3,7 +3,7 @@
 import hmac
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, cast
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
@@ -24,7 +24,7 @@ from likewise_runtime.exposure import LOOPBACK, certificate_of, check_exposure, 
 from likewise_runtime.handlers import Behaviour, Guard, Guarded, Handlers, handler, handlers_of
 from likewise_runtime.settings import Settings
 
-REFLECTION: ServiceDescriptor = reflection_pb2.DESCRIPTOR.services_by_name["ServerReflection"]
+REFLECTION = cast(ServiceDescriptor, reflection_pb2.DESCRIPTOR.services_by_name["ServerReflection"])
 
 _THREADS = 128
 _OPTIONS = (
@@ -58,7 +58,7 @@ class Server:
             self.address = joined(LOOPBACK, _listen(self._server, LOOPBACK, 0))
         # A pool of its own lets health checks through while every other thread is busy.
         self._health = health.HealthServicer()
-        self._health.Check = _OwnPool(self._health.Check)  # type: ignore[method-assign]
+        self._health.Check = _OwnPool(self._health.Check)  # type: ignore[assignment]
         self._servers = [self._server]
         if name == "gateway" and settings.probe_port is not None:
             self._servers.append(grpc.server(ThreadPoolExecutor(2), options=_OPTIONS))
@@ -108,7 +108,7 @@ class _OwnPool:
 
 def _services_only(key: str) -> Guard:
     def guard(_: MethodDescriptor, behaviour: Behaviour) -> Guarded:
-        def guarded(request: Any, call: grpc.ServicerContext, metadata: Metadata) -> Any:
+        def guarded(read: Callable[[], Any], call: grpc.ServicerContext, metadata: Metadata) -> Any:
             if key and not hmac.compare_digest(bearer_of(metadata).encode(), key.encode()):
                 raise Unauthenticated(
                     "this port is for Likewise's own services, which all need the same "
@@ -116,7 +116,7 @@ def _services_only(key: str) -> Guard:
                 )
             if isinstance(annotator := metadata.get(ANNOTATOR_HEADER), bytes):
                 acting_annotator.set(annotator.decode())
-            return behaviour(request, call)
+            return behaviour(read(), call)
 
         return guarded
 
@@ -141,8 +141,13 @@ def _credentials(settings: Settings) -> grpc.ServerCredentials | None:
     if (certificate := certificate_of(settings)) is None:
         return None
 
-    def current() -> Any:
-        pair = certificate.current()
+    in_use = None
+
+    def renewed() -> Any:
+        nonlocal in_use
+        if (pair := certificate.current()) is in_use:
+            return None
+        in_use = pair
         return grpc.ssl_server_certificate_configuration([(pair.key, pair.chain)])
 
-    return grpc.dynamic_ssl_server_credentials(current(), current)
+    return grpc.dynamic_ssl_server_credentials(renewed(), renewed)

@@ -13,7 +13,7 @@ from likewise_gateway.grants import current_caller
 from likewise_gateway.policy import role_of
 from likewise_runtime.caller import ANNOTATOR_HEADER
 from likewise_runtime.errors import Cancelled
-from likewise_runtime.handlers import Behaviour, Handlers, shape_of
+from likewise_runtime.handlers import Behaviour, Handlers
 
 
 def forwarders(service: str, channel: grpc.Channel) -> Handlers:
@@ -26,13 +26,14 @@ def forwarders(service: str, channel: grpc.Channel) -> Handlers:
 
 def _forwarder(channel: grpc.Channel, method: MethodDescriptor) -> Behaviour:
     path = f"/{method.containing_service.full_name}/{method.name}"
-    send = getattr(channel, shape_of(method))(path)
+    sides = method.client_streaming, method.server_streaming
+    send = getattr(channel, "_".join("stream" if side else "unary" for side in sides))(path)
 
     def forward(request: Any, call: grpc.ServicerContext) -> Any:
         grant = current_caller.get().grant
         metadata = [(ANNOTATOR_HEADER, grant.name.encode())] if grant.role == ROLE_ANNOTATOR else []
         # The channel shortens either deadline to the caller's.
-        if not (method.client_streaming or method.server_streaming):
+        if not any(sides):
             return send(request, timeout=CALL_SECONDS, metadata=metadata)
         relay = _Relay()
         requests = relay.requests(request) if method.client_streaming else request

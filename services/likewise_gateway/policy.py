@@ -1,6 +1,7 @@
 """Decides each call from its RPC's `role` option and the catalog that its request names."""
 
 import math
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -23,12 +24,13 @@ _CATALOG_FIELDS = {"CreateCatalog": "name", "DeleteCatalog": "name"}
 _MIND_THE_SCOPE_THEMSELVES = ("ListCatalogs", "AccessService", REFLECTION.name)
 _FOR_THE_INVITED = ("GetCaller", "CreateSession")
 _LONGEST_WAIT_S = 86_400
+STREAMS_PER_KEY = 32
 
 
 def role_of(method: MethodDescriptor) -> int:
     if method.containing_service is REFLECTION:
         return ROLE_READER
-    role: int = method.GetOptions().Extensions[common_pb2.role]  # type: ignore[index]
+    role: int = method.GetOptions().Extensions[common_pb2.role]
     return role
 
 
@@ -37,20 +39,24 @@ class Policy:
         self._keyring = keyring
         self._rate_limit = rate_limit
         self._limits = RateLimits()
+        self._streams: dict[str, threading.Semaphore] = {}
 
     def guard(self, method: MethodDescriptor, behaviour: Behaviour) -> Guarded:
         role, check = role_of(method), _request_check(method)
 
-        def guarded(request: Any, call: grpc.ServicerContext, metadata: Metadata) -> Any:
+        def guarded(read: Callable[[], Any], call: grpc.ServicerContext, metadata: Metadata) -> Any:
             if not ROLE_READER <= role <= ROLE_ADMIN:
                 raise PermissionDenied(f"{method.name} is not for clients")
             if not self._keyring.required:
                 current_caller.set(ANYONE)
-                return behaviour(request, call)
+                return behaviour(read(), call)
             caller = self._keyring.caller(bearer_of(metadata))
             self._throttle(caller, call)
             _require_role(caller, method, role)
+            if method.client_streaming or method.server_streaming:
+                self._count_stream(caller, call)
             current_caller.set(caller)
+            request = read()
             if method.client_streaming:
                 request = (check(caller, data) for data in self._while_valid(caller, request))
             else:
@@ -65,6 +71,17 @@ class Policy:
         for message in messages:
             self._keyring.caller(caller.secret)
             yield message
+
+    def _count_stream(self, caller: Caller, call: grpc.ServicerContext) -> None:
+        """Each open stream holds one of the gateway's threads."""
+        if caller.key_id == ADMIN_KEY_ID:
+            return
+        places = self._streams.setdefault(caller.key_id, threading.Semaphore(STREAMS_PER_KEY))
+        if not places.acquire(blocking=False):
+            call.set_trailing_metadata(((RETRY_HEADER, "1000"),))
+            raise ResourceExhausted(f"this key has {STREAMS_PER_KEY} streams open; close some")
+        if not call.add_callback(places.release):
+            places.release()
 
     def _throttle(self, caller: Caller, call: grpc.ServicerContext) -> None:
         rate = caller.grant.rate_limit or self._rate_limit

@@ -1,5 +1,8 @@
 """Walks all RPCs of all proto files, so that a new one is covered without anyone adding it."""
 
+import threading
+
+import grpc
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2
@@ -41,7 +44,7 @@ def test_an_rpc_without_a_role_is_denied_even_while_keys_are_off():
     roleless = health_pb2.DESCRIPTOR.services_by_name["Health"].methods[0]
     guarded = Policy(Keyring(None, ""), 0).guard(roleless, lambda *_: b"served")
     with pytest.raises(PermissionDenied):
-        guarded(b"", None, {})
+        guarded(bytes, None, {})
 
 
 def test_no_request_names_a_catalog_where_the_gateway_does_not_look():
@@ -124,6 +127,16 @@ def test_every_message_of_a_stream_is_checked(channel, key, method):
     first = {"file_name": "feed.csv"} if method.name == "UploadFeed" else {}
     requests = request_for(method, "other", **first), request_for(method, "shop")
     assert outcome(channel, method, key("editor", "other"), *requests) == "PERMISSION_DENIED"
+
+
+def test_a_stranger_is_refused_before_the_request_is_waited_for(channel):
+    never = threading.Event()
+    send = channel.stream_unary("/likewise.v1.CatalogService/GetCatalog")
+    with pytest.raises(grpc.RpcError) as refusal:
+        send(iter(never.wait, True), timeout=60)
+    never.set()
+    assert refusal.value.code() == grpc.StatusCode.UNAUTHENTICATED
+    assert outcome(channel, method_named("GetCatalog"), ADMIN_KEY) == "INVALID_ARGUMENT"
 
 
 def test_a_catalog_given_twice_counts_as_the_service_reads_it(channel, key):

@@ -17,6 +17,7 @@ from likewise.v1.common_pb2 import ROLE_INTERNAL, ROLE_READER
 from likewise_cli.main import cli
 from likewise_gateway import tables
 from likewise_gateway.keyring import TRUST_SECONDS, Keyring
+from likewise_gateway.policy import STREAMS_PER_KEY
 from likewise_gateway.rate_limits import BURST_SECONDS, RateLimits
 from likewise_runtime.caller import ANNOTATOR_HEADER, Unauthenticated
 from tests.access.calls import ADMIN_KEY, method_named, outcome, request_for
@@ -211,6 +212,25 @@ def test_a_rate_limit_holds_one_key_and_its_sessions(admin, channel, key):
     with refused("RESOURCE_EXHAUSTED", "0.001 calls a second"):
         admin.using(api_key=slow).catalogs.get()
     assert admin.using(api_key=key("reader")).catalogs.get().name == "shop"
+
+
+def test_one_key_cannot_take_all_of_the_gateways_threads(admin, key):
+    editor, finished = admin.using(api_key=key("editor")), threading.Event()
+
+    def batches():
+        yield catalog_pb2.IngestItemsRequest()
+        finished.wait(120)
+
+    streams = [editor.rpc.catalog.IngestItems(batches()) for _ in range(STREAMS_PER_KEY + 1)]
+    try:
+        for stream in streams[:-1]:
+            next(stream)
+        with refused("RESOURCE_EXHAUSTED", "streams open"):
+            next(streams[-1])
+    finally:
+        finished.set()
+    assert [list(stream) for stream in streams[:-1]] == [[]] * STREAMS_PER_KEY
+    editor.operations.settle(["catalog"])
 
 
 def test_the_client_waits_out_a_short_limit(admin, channel, key):

@@ -114,9 +114,12 @@ def test_no_page_does_more_than_the_role_allows(browser, shop, key, role):
             and (not codes or sample.labels["code"] in codes)
         )
 
-    client = browser(key(role, "unmade" if role == "editor" else "shop"))
+    # An editor is let into the rest, and would change the catalog that other tests read.
+    for_admins = ("/keys", "/keys/revoke", "/catalogs", "/c/{catalog}/delete")
+    routes = [route for route in ROUTES if role != "editor" or route[1] in for_admins]
+    client = browser(key(role))
     before = calls(), calls("PERMISSION_DENIED")
-    statuses = visit_all(client, shop, ROUTES)
+    statuses = visit_all(client, shop, routes)
     assert calls() - before[0] == calls("PERMISSION_DENIED") - before[1] > 0
     assert statuses["GET", "/keys"] == statuses["POST", "/keys"] == 403
     assert statuses["POST", "/catalogs"] == statuses["POST", "/c/{catalog}/delete"] == 403

@@ -59,7 +59,7 @@ def test_listening_beyond_loopback_needs_a_key(no_binding, tmp_path, host):
 
 @pytest.mark.parametrize("weak", ["short-secret", " " * 30, "with a space in the middle of it"])
 def test_a_weak_key_is_refused_and_not_repeated(weak):
-    with pytest.raises(InvalidArgument, match="LIKEWISE_ADMIN_KEY.*24") as refusal:
+    with pytest.raises(InvalidArgument, match=r"LIKEWISE_ADMIN_KEY.*24") as refusal:
         load_settings(admin_key=weak)
     assert weak not in str(refusal.value)
     assert ADMIN_KEY not in repr(Settings(admin_key=ADMIN_KEY))
