@@ -9,7 +9,7 @@ from likewise.errors import code_numbered
 from likewise.v1 import operations_pb2 as pb
 from likewise_runtime.errors import EarlierFailure, Unavailable, is_transient
 from likewise_runtime.operation_rows import OPEN, as_message
-from likewise_runtime.records import Records
+from likewise_runtime.records import Records, unlocked
 from likewise_runtime.tables import operations, outbox
 
 _PATIENCE_S = 60
@@ -48,22 +48,26 @@ def settle(records: Records, scope: Scope) -> Iterator[pb.Backlog]:
     """
     scope.operations &= operations.c.background
     _retry_failures(records, scope)
-    troubled_since = time.monotonic()
+    troubled_since, failing_before = time.monotonic(), 0
     while True:
         seen = records.changes
         with records.read() as sql:
             left = backlog(sql, scope)
             _raise_failure(sql, scope)
+            count = sa.select(sa.func.count()).where(scope.events, outbox.c.error != "")
+            failing = sql.execute(count).scalar_one()
             delayed = sql.execute(sa.select(operations.c.id).where(_delayed(scope))).first()
         errors = [e.error for e in left.services] + [o.error for o in left.operations]
-        if not any(errors):
+        # After an outage, events show its error until their turn comes.
+        if not any(errors) or failing < failing_before:
             troubled_since = time.monotonic()
         elif time.monotonic() - troubled_since > _PATIENCE_S:
             raise Unavailable(max(errors))
+        failing_before = failing
         if delayed and not left.services:
             with records.write() as sql:
                 hurry = operations.update().values(not_before=0, quiet_until=0)
-                sql.execute(hurry.where(_unlocked(operations, _delayed(scope))))
+                sql.execute(hurry.where(unlocked(operations, _delayed(scope))))
             records.announce()
         yield left
         if not left.services and not left.operations:
@@ -79,8 +83,8 @@ def _delayed(scope: Scope) -> sa.ColumnElement[bool]:
 
 def _retry_failures(records: Records, scope: Scope) -> None:
     cleared = {"not_before": 0, "error_code": 0, "error": ""}
-    events = _unlocked(outbox, scope.events & (outbox.c.attempts > 0))
-    failed = _unlocked(
+    events = unlocked(outbox, scope.events & (outbox.c.attempts > 0))
+    failed = unlocked(
         operations, scope.operations & (operations.c.state == pb.OPERATION_STATE_FAILED)
     )
     with records.write() as sql:
@@ -88,12 +92,6 @@ def _retry_failures(records: Records, scope: Scope) -> None:
         again = operations.update().values(state=pb.OPERATION_STATE_PENDING, **cleared)
         sql.execute(again.where(failed))
     records.announce()
-
-
-def _unlocked(table: sa.Table, which: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
-    """Waiting for a row that a service is changing could end in a deadlock."""
-    chosen = sa.select(table.c.id).where(which).correlate(None)
-    return table.c.id.in_(chosen.with_for_update(skip_locked=True))
 
 
 def _raise_failure(sql: sa.Connection, scope: Scope) -> None:

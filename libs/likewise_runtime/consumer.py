@@ -28,6 +28,7 @@ MOST_FAILURES = 8
 _MOST_MERGED = 500
 _LONGEST_BACK_OFF_S = 60
 _LONGEST_OUTAGE_BACK_OFF_S = 8
+_OUTAGE_PAUSE_S = 0.25
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,7 @@ class Consumer:
         self._context = context
         self._service = service
         self._inbox = inbox
+        self._met_outage = False
 
     def step(self) -> bool:
         """Handles one batch of events, if any is due."""
@@ -115,6 +117,10 @@ class Consumer:
                     with context.records.write(context.service) as sql:
                         sql.execute(outcome)
         context.records.announce()
+        # In an outage, racing through a long backlog would only put every event off.
+        if self._met_outage:
+            self._met_outage = False
+            time.sleep(_OUTAGE_PAUSE_S)
         return True
 
     def _rows(self, delivery: Delivery) -> Sequence[sa.Row[Any]]:
@@ -143,7 +149,8 @@ class Consumer:
             code, message = status_of(error)
             if code == grpc.StatusCode.INTERNAL and not first.failures:
                 log.exception("%s could not handle %s", self._context.service, first.topic)
-            return self._put_off(rows, code, message, blamed=not is_transient(code))
+            self._met_outage = is_transient(code)
+            return self._put_off(rows, code, message, blamed=not self._met_outage)
         return outbox.delete().where(outbox.c.id.in_([row.id for row in rows]))
 
     def _put_off(

@@ -116,6 +116,12 @@ def exclude_writers(sql: sa.Connection, owners: Iterable[str]) -> None:
             sql.execute(sa.select(sa.func.pg_advisory_xact_lock(lock_number("", owner))))
 
 
+def unlocked(table: sa.Table, which: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+    """Those rows that no other transaction is changing. Waiting for one could be a deadlock."""
+    chosen = sa.select(table.c.id).where(which).correlate(None)
+    return table.c.id.in_(chosen.with_for_update(skip_locked=True))
+
+
 def lock_number(*name: str) -> sa.BindParameter[int]:
     digest = hashlib.blake2b(repr(name).encode(), digest_size=8).digest()
     return sa.literal(int.from_bytes(digest, signed=True), sa.BigInteger)

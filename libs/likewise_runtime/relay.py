@@ -12,7 +12,7 @@ from likewise.stubs import SERVICES
 from likewise_runtime import dead_letters
 from likewise_runtime.consumer import SIDE_BY_SIDE, first_batch, next_delivery
 from likewise_runtime.errors import Unavailable
-from likewise_runtime.records import Records
+from likewise_runtime.records import Records, unlocked
 from likewise_runtime.streams import (
     DEAD_LETTERS,
     as_entry,
@@ -66,15 +66,14 @@ class Relay:
         if not (ids := list(sql.scalars(free.with_for_update(skip_locked=True)))):
             return False
         entry = self._redis.xadd(stream_of(service), as_entry(replace(delivery, row_ids=ids)))
-        sent = outbox.update().where(outbox.c.id.in_(ids))
-        sql.execute(sent.values(entry=entry))
-        sql.execute(sent.filter_by(attempts=0).where(outbox.c.error != "").values(_NO_ERROR))
+        sql.execute(outbox.update().where(outbox.c.id.in_(ids)).values(entry=entry))
+        reported = queue & (outbox.c.attempts == 0) & (outbox.c.error != "")
+        sql.execute(outbox.update().where(unlocked(outbox, reported)).values(_NO_ERROR))
         return True
 
     def _report(self, outage: Unavailable) -> None:
         """Shows in the backlog, and to whoever waits for it, why it does not move."""
-        unexplained = sa.select(outbox.c.id).where(_WAITING).filter_by(error="").correlate(None)
-        rows = outbox.c.id.in_(unexplained.with_for_update(skip_locked=True))
+        rows = unlocked(outbox, _WAITING & (outbox.c.error == ""))
         cause = {"error_code": grpc.StatusCode.UNAVAILABLE.value[0], "error": str(outage)}
         with self._records.write("relay") as sql:
             sql.execute(outbox.update().where(rows).values(cause))

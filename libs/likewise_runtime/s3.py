@@ -89,9 +89,9 @@ class S3Blobs:
             self._evict()
         _downloaded[self.cache] = added
 
-    def _chunks(self, key: str) -> Iterator[memoryview]:
+    def _chunks(self, key: str) -> Iterator[bytes]:
         with self._reaching(key) as store:
-            yield from map(memoryview, store.get(key))
+            yield from store.get(key)
 
     def _evict(self) -> None:
         """Keeps the copies that were used last."""

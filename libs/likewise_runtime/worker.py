@@ -66,7 +66,8 @@ class Worker:
     def _next_due(self, sql: sa.Connection, rows: list[sa.Row[Any]]) -> sa.Row[Any] | None:
         now = time.time()
         leased = [r for r in rows if r.state == pb.OPERATION_STATE_RUNNING and r.lease_until > now]
-        taken = {(r.kind, r.catalog, r.lens) for r in [*leased, *self._running]}
+        taken = {(row.kind, row.catalog, row.lens) for row in leased}
+        taken |= {(run.kind, run.catalog, run.lens) for run in self._running}
         load = Counter(run.kind for run in self._running)
         for row in rows:
             if row.not_before > now or (row.kind, row.catalog, row.lens) in taken:

@@ -81,14 +81,14 @@ class ServerStore:
             return client.count(collection, exact=True).count
 
     def replace(self, name: str, item_ids: Sequence[str], points: Points) -> None:
-        collection = self._existing(name)
+        collection = self._collection(name)
         self._upsert(collection, points)
         kept = models.HasIdCondition(has_id=[*map(point_id, points.item_ids, points.positions)])
         with self._reaching() as client:
             client.delete(collection, models.Filter(must=[_of_items(item_ids)], must_not=[kept]))
 
     def set_tags(self, name: str, tags: Mapping[str, Sequence[str]]) -> None:
-        collection = self._existing(name)
+        collection = self._collection(name)
         changes = (
             models.SetPayload(
                 payload={"tags": [*shared]}, filter=models.Filter(must=[_of_items(i)])
@@ -155,12 +155,6 @@ class ServerStore:
     def _collection(self, name: str) -> str:
         return f"{self.prefix}.{name}"
 
-    def _existing(self, name: str) -> str:
-        with self._reaching() as client:
-            if not client.collection_exists(collection := self._collection(name)):
-                raise Unavailable("the search index is missing from Qdrant")
-        return collection
-
     def _upsert(self, collection: str, points: Points) -> None:
         size = max(1, min(1024, _VALUES_PER_REQUEST // max(1, points.vectors.shape[1])))
         for some in chunks(points.described(), size):
@@ -180,7 +174,8 @@ class ServerStore:
             if error.status_code in (400, 422):
                 raise FailedPrecondition(f"Qdrant refused a request: {said}") from error
             raise Unavailable(f"Qdrant is not available: {said}") from error
-        except (ResponseHandlingException, QdrantException) as error:
+        # ValueError is an answer that is no JSON, and local mode's word for a missing collection.
+        except (ResponseHandlingException, QdrantException, ValueError) as error:
             raise Unavailable(f"Qdrant is not available: {error}") from error
 
 

@@ -93,4 +93,6 @@ def test_a_dropped_collection_is_missing_and_others_stay(store):
     with pytest.raises(Unavailable):
         store.replace("one", [IDS[0]], points([0]))
     with pytest.raises(Unavailable):
+        store.search("one", VECTORS[0], 1)
+    with pytest.raises(Unavailable):
         store.set_tags("one", TAGS)

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import grpc
-from grpc_health.v1 import health_pb2, health_pb2_grpc
+from grpc_health.v1 import health_pb2
 
 from likewise.stubs import open_channel
 from likewise_cli.cluster import stores
@@ -135,7 +135,11 @@ class LocalCluster:
 def is_serving(target: str, timeout: float = 2) -> bool:
     with open_channel(target) as channel:
         try:
-            check = health_pb2_grpc.HealthStub(channel).Check
+            check = channel.unary_unary(
+                "/grpc.health.v1.Health/Check",
+                health_pb2.HealthCheckRequest.SerializeToString,
+                health_pb2.HealthCheckResponse.FromString,
+            )
             reply = check(health_pb2.HealthCheckRequest(), timeout=timeout)
         except grpc.RpcError:
             return False

@@ -69,7 +69,7 @@ def backup(target: Target, folder: Path, as_json: bool) -> None:
 @json_option
 @pass_target
 def restore(target: Target, folder: Path, as_json: bool) -> None:
-    """Copy a backup, or an embedded home, into a deployment that has no catalogs."""
+    """Copy a backup, or an embedded home, into a deployment that holds no data."""
     from likewise_cli.recovery import backups
 
     _report("Restored", backups.restore(_settings(target), folder.absolute()), as_json)

@@ -19,7 +19,8 @@ from likewise_runtime.adapters import BLOBS_FOLDER, RECORDS_FILE, open_blobs, op
 from likewise_runtime.blobs import Blobs, FolderBlobs, sync
 from likewise_runtime.errors import FailedPrecondition, NotFound
 from likewise_runtime.host import SWEEP_LOCK
-from likewise_runtime.migrate import migrate, require_current
+from likewise_runtime.migrate import migrate, require_current, tables_of
+from likewise_runtime.names import DEFAULT
 from likewise_runtime.records import Records, SqliteRecords, exclude_writers
 from likewise_runtime.settings import Settings
 from likewise_runtime.tables import outbox
@@ -81,7 +82,7 @@ def back_up(settings: Settings, folder: Path) -> Copied:
 
 
 def restore(settings: Settings, folder: Path) -> Copied:
-    """Into a deployment without catalogs. The rows arrive in one transaction, after the blobs."""
+    """Into a deployment that holds no data. The rows arrive in one transaction, after the blobs."""
     if not (folder / RECORDS_FILE).is_file():
         raise NotFound(f"{folder} is neither a finished backup nor a home: no {RECORDS_FILE}")
     settings.home.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -107,6 +108,8 @@ def restore(settings: Settings, folder: Path) -> Copied:
         with saved.read() as sql, records.write() as target:
             exclude_writers(target, SERVICES)
             _require_empty(target)
+            for table in (catalogs, *_by_catalog("runtime", *SERVICES)):
+                target.execute(table.delete())
             rows = copy_rows(sql, target)
             for index in indexes.find(target, state=indexes.LIVE):
                 Transaction(target, "search").schedule(BUILD_JOB, index.catalog, index.lens)
@@ -186,10 +189,17 @@ def _drop_outdated(folder: Path, source: Blobs, scratch: Path) -> None:
 
 
 def _require_empty(sql: sa.Connection) -> None:
-    if (name := sql.scalar(sa.select(catalogs.c.name).limit(1))) is not None:
-        raise FailedPrecondition(
-            f"this deployment has the catalog {name!r}, and a restore never overwrites: "
-            "restore into a new home or database"
-        )
+    """Every deployment that has run has the catalog "default", which may be there if unused."""
+    others = sa.select(catalogs.c.name).where(catalogs.c.name != DEFAULT)
+    for query in (others, *(sa.select(t.c.catalog) for t in _by_catalog("catalog", "triplets"))):
+        if (name := sql.scalar(query.limit(1))) is not None:
+            raise FailedPrecondition(
+                f"this deployment has the catalog {name!r}, and a restore never overwrites: "
+                "restore into a new home or database"
+            )
     if sql.scalar(sa.select(outbox.c.id).limit(1)) is not None:
         raise FailedPrecondition("this deployment is still deleting a catalog; let it finish first")
+
+
+def _by_catalog(*owners: str) -> list[sa.Table]:
+    return [table for owner in owners for table in tables_of(owner) if "catalog" in table.c]

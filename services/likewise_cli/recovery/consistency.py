@@ -64,7 +64,8 @@ def _busy_since(sql: sa.Connection, catalog: str) -> float | None:
         sa.select(outbox.c.origin).filter_by(catalog=catalog).where(~dead_letters.IS_DEAD),
         sa.select(operations.c.origin).filter_by(catalog=catalog).where(OPEN),
     ).subquery()
-    return sql.scalar(sa.select(sa.func.min(work.c.origin)))
+    since: float | None = sql.scalar(sa.select(sa.func.min(work.c.origin)))
+    return since
 
 
 def _differences(sql: sa.Connection, catalog: str) -> Iterator[Finding]:

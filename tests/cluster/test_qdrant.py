@@ -1,0 +1,96 @@
+"""What only the Qdrant server adapter has. The search service runs on the client's local mode."""
+
+import json
+import ssl
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+import trustme
+from qdrant_client import QdrantClient
+
+from likewise import Client, LikewiseError
+from likewise_cli import system as wiring
+from likewise_runtime.errors import Unavailable
+from likewise_runtime.settings import Settings
+from likewise_search import service
+from likewise_search.qdrant_server import ServerStore
+from likewise_search.stores import open_store
+from tests.photos import products
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*[lL]ocal (Qdrant|mode):UserWarning")
+
+
+class ThisProcess:
+    """Local mode lives in one process, so indexes are built there."""
+
+    def run(self, task, progress, check):
+        return task(progress)
+
+    def close(self):
+        pass
+
+
+def test_the_alias_follows_the_metric_and_a_wiped_server_is_refilled(tmp_path, monkeypatch):
+    qdrant = QdrantClient(":memory:")
+    ServerStore(lambda: qdrant, "others").build("theirs", 2, [])
+    monkeypatch.setattr(service, "open_store", lambda _: ServerStore(lambda: qdrant, "ours"))
+    monkeypatch.setattr(wiring, "ChildProcesses", ThisProcess)
+
+    def aliased():
+        (alias,) = qdrant.get_aliases().aliases
+        assert alias.alias_name == "ours.default.default"
+        assert qdrant.count(alias.alias_name).count == 18
+        return alias.collection_name
+
+    with wiring.System(Settings(home=tmp_path)) as system, Client(system.address) as client:
+        client.catalogs.create("default", exist_ok=True)
+        client.items.ingest(products(2, tagged=True))
+        client.operations.settle()
+        first = aliased()
+        client.operations.wait(client.metrics.train(promote=True))
+        client.operations.settle()
+        second = aliased()
+        assert second != first
+        before = client.search.similar("disc-red-0", tags=["colour:blue"])
+
+        qdrant.delete_collection(second)
+        with pytest.raises(LikewiseError):
+            client.search.similar("disc-red-0")
+        client.operations.settle()
+        assert client.search.similar("disc-red-0", tags=["colour:blue"]) == before
+        names = {collection.name for collection in qdrant.get_collections().collections}
+        assert names == {aliased(), "others.theirs"}
+
+
+class Keyed(BaseHTTPRequestHandler):
+    """Answers Qdrant's request for the list of collections, if it has the key."""
+
+    def do_GET(self):
+        self.send_response(200 if self.headers["api-key"] == "right" else 401)
+        self.end_headers()
+        self.wfile.write(json.dumps({"result": {"collections": [{"name": "likewise.x"}]}}).encode())
+
+
+def test_the_key_is_sent_over_tls_and_only_to_a_trusted_server(tmp_path):
+    authority, cert = trustme.CA(), tmp_path / "authority.pem"
+    authority.cert_pem.write_to_path(cert)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    with HTTPServer(("127.0.0.1", 0), Keyed) as server:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+
+        def names(api_key, ca_file):
+            url = f"https://127.0.0.1:{server.server_port}"
+            chosen = Settings(qdrant_url=url, qdrant_api_key=api_key, qdrant_ca_file=str(ca_file))
+            return open_store(chosen).names()
+
+        try:
+            assert names("right", cert) == ["x"]
+            with pytest.raises(Unavailable, match="LIKEWISE_QDRANT_API_KEY"):
+                names("wrong", cert)
+            with pytest.raises(Unavailable, match="CERTIFICATE_VERIFY_FAILED"):
+                names("right", "")
+        finally:
+            server.shutdown()
