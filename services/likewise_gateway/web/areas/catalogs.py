@@ -19,7 +19,7 @@ area = Area("")
 def slug(text: str) -> str:
     """What is left of typed text in the name of a catalog or lens."""
     plain = unicodedata.normalize("NFKD", text.casefold()).encode("ascii", "ignore").decode()
-    return re.sub(r"[^a-z0-9_-]+", "-", plain).strip("-_")[:63]
+    return re.sub(r"[^a-z0-9_-]+", "-", plain).strip("-_")
 
 
 @area.get("/")

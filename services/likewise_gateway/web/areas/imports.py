@@ -47,6 +47,7 @@ def _in_form_terms(message: str) -> str:
         known = _LABELS.get(name) or _LABELS.get(f"{name}s")
         return f"“{known}”" if known else flag[0]
 
+    message = message.replace("--format folder", "the format “Photos”")
     return re.sub(r"--([a-z]+(?:-[a-z]+)*)", label, message)
 
 

@@ -1,6 +1,7 @@
 """Lenses: the questions that a catalog asks."""
 
 import itertools
+import re
 
 from starlette.responses import Response
 
@@ -13,10 +14,10 @@ from likewise_gateway.web.visit import Visit
 area = Area()
 
 # What nearly every question says, and so cannot tell lenses apart.
-_FILLERS = frozenset(
-    slug("which one of these two is are has have looks a an the more most alike like similar "
-         "closer in to for this its it").split("-")
-)  # fmt: skip
+_FILLER = re.compile(
+    "which|one|of|these|two|is|are|has|have|looks?|an?|the|more|most|alike|like|similar|closer"
+    "|in|to|for|this|its?"
+)
 
 
 @area.get("/lenses")
@@ -46,7 +47,7 @@ def _settings(visit: Visit) -> pb.LensSettings:
 
 
 def _free_name(question: str, taken: set[str]) -> str:
-    words = [word for word in slug(question).split("-") if word not in _FILLERS]
+    words = [word for word in slug(question).split("-") if not _FILLER.fullmatch(word)]
     stem = slug("-".join(words[-3:]))[:50] or "lens"
     names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
     return next(name for name in names if name not in taken)

@@ -93,7 +93,7 @@ function start(page) {
     page.dataset.question = shown?.question.id ?? "";
     Object.assign(part(".pause"), { hidden: Boolean(shown), textContent: queue.length ? "Fetching photos…" : excuse });
     part("[data-undo]").disabled = !history.read().length;
-    part("[data-count]").textContent = answered === null ? "" : counted(answered, "answer");
+    part("[data-count]").textContent = answered === null ? "" : `${counted(answered, "answer")} by you`;
     const waiting = unsent().length;
     const stuck = Boolean(waiting && outbox.failure);
     const why = outbox.failure?.status ? outbox.failure.message : "They are sent when the connection returns.";

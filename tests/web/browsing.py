@@ -1,0 +1,90 @@
+"""Starts Debian's Chromium, and checks what every page must get right."""
+
+import os
+import shutil
+from contextlib import contextmanager
+from pathlib import Path
+
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import Locator, Page, expect, sync_playwright
+
+DESKTOP = {"width": 1280, "height": 800}
+PHONE = {"width": 360, "height": 700}
+PATIENCE_MS = 90_000
+
+_OFFLINE_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--no-proxy-server",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+_RULES = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-practice"]
+
+
+@contextmanager
+def chromium():
+    program = shutil.which("chromium")
+    assert program, "the browser tests need `chromium` on PATH: apt-get install chromium"
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=_OFFLINE_FLAGS)
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def tab(browser, **options):
+    """A page of a new profile. A script error or a breach of the policy fails the test."""
+    context = browser.new_context(**{"viewport": DESKTOP} | options)
+    context.set_default_timeout(PATIENCE_MS)
+    page, faults = context.new_page(), []
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+    page.on("response", lambda reply: reply.status == 500 and faults.append(reply.url))
+    yield page
+    context.close()
+    assert not faults
+
+
+def audit(page: Page) -> None:
+    """axe-core finds nothing, nothing sticks out sideways, and no user's text became markup."""
+    if folder := os.environ.get("LIKEWISE_TEST_SCREENSHOTS"):
+        number = len(list(Path(folder).iterdir()))
+        page.screenshot(path=Path(folder) / f"{number:03}.png")
+    options = {"runOnly": _RULES, "resultTypes": ["violations"], "preload": False}
+    violations = Axe().run(page, options=options).response["violations"]
+    found = [(rule["id"], node["html"]) for rule in violations for node in rule["nodes"]]
+    assert not found, f"{page.url}: {found}"
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url
+    assert page.locator("marquee").count() == 0, page.url
+
+
+def button(page: Page, name: str) -> Locator:
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def link(page: Page, name: str) -> Locator:
+    return page.get_by_role("link", name=name, exact=True)
+
+
+def heading(page: Page) -> Locator:
+    return page.get_by_role("heading", level=1)
+
+
+def dialog(page: Page) -> Locator:
+    return page.locator("dialog[open]")
+
+
+def send(page: Page, name: str) -> None:
+    """Presses a button, in the dialog if one is open, and waits for the page that follows."""
+    within = dialog(page) if dialog(page).count() else page
+    with page.expect_navigation():
+        within.get_by_role("button", name=name, exact=True).first.click()
+
+
+def follow(page: Page, target: Locator) -> None:
+    with page.expect_navigation():
+        target.first.click()

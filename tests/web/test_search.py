@@ -1,0 +1,103 @@
+from playwright.sync_api import expect
+
+from likewise import Client, NewItem
+from likewise_cli.system import System
+from likewise_gateway.web.server import WebServer
+from likewise_runtime.settings import Settings
+from tests.photos import photo, products
+from tests.text_model import tiny_text_model
+from tests.web.browsing import audit, button, follow, heading, link, send
+
+
+def names(page) -> list[str]:
+    return page.locator(".tile .name").all_inner_texts()
+
+
+def test_search_by_product_and_photo_with_filters_and_pages(page, home, client):
+    client.items.ingest(products(7))
+    client.metrics.roll_back(0)
+    client.items.accept_tag("sale", ["bars-blue-1", "disc-red-2"])
+    client.operations.settle()
+    nearest = [match.item_id for match in client.search.similar("disc-red-0", limit=100)]
+
+    page.goto(f"{home}/search")
+    page.get_by_label("Title or id").fill("DISC-RED-0")
+    send(page, "Find")
+    follow(page, page.locator(".tile a"))
+    seen = names(page)
+    send(page, "Next")
+    assert seen + names(page) == nearest and len(seen) == 48
+    page.get_by_label("With the tag").fill("Sale")
+    send(page, "Search")
+    assert names(page) == ["disc-red-2", "bars-blue-1"]
+
+    page.goto(f"{home}/search/photo")
+    file = {"name": "mine.png", "mimeType": "image/png", "buffer": b"not a picture"}
+    page.locator("[type=file]").set_input_files(file)
+    expect(page.get_by_role("alert")).to_contain_text("image")
+    page.locator("[type=file]").set_input_files(file | {"buffer": photo("bars", "green", 3)})
+    expect(page.locator(".tile .name").first).to_have_text("bars-green-3")
+    audit(page)
+    group = client.tree.node().children[-1]
+    page.get_by_label("In the group").select_option(group.id)
+    button(page, "Search").click()
+    expect(page.locator(".tile")).to_have_count(group.size)
+    assert set(names(page)) == set(client.tree.items(group.id))
+
+    page.goto(f"{home}/items")
+    first_page = names(page)
+    follow(page, link(page, "Next"))
+    assert first_page + names(page) == sorted(item.id for item in products(7))
+    follow(page, link(page, "Previous"))
+    assert names(page) == first_page and len(first_page) == 60
+
+
+def test_a_dismissed_duplicate_stays_dismissed(page, home, client):
+    twins = [NewItem(name, [photo()]) for name in ("one", "two")]
+    client.items.ingest([*twins, NewItem("other", [photo("bars", "blue")])])
+    client.operations.settle()
+    page.goto(f"{home}/duplicates")
+    send(page, "Look for duplicates")
+    expect(page.locator(".tile .name")).to_have_text(["one", "two"])
+    audit(page)
+    send(page, "Not duplicates")
+    send(page, "Look for duplicates")
+    expect(page.get_by_role("heading", name="No duplicates found")).to_be_visible()
+
+
+def test_without_the_text_model_pages_say_how_to_turn_it_on(page, home):
+    for path in ("/words", "/search/words"):
+        page.goto(home + path)
+        expect(page.locator("code")).to_contain_text("LIKEWISE_TEXT_MODEL=google/siglip2")
+
+
+def test_with_the_text_model_words_search_tag_and_name(page, tmp_path):
+    model = str(tiny_text_model(tmp_path / "model"))
+    settings = Settings(home=tmp_path / "home", text_model=model, http_port=0)
+    with System(settings) as system, Client(system.address, catalog="words") as client:
+        client.catalogs.create("words")
+        client.items.ingest(products(2))
+        client.operations.settle()
+        server = WebServer(system.address, settings)
+        try:
+            page.goto(f"{server.url}/c/words/search/words")
+            page.get_by_label("Describe it").fill("red disc")
+            send(page, "Search")
+            assert names(page) == [match.item_id for match in client.search.text("red disc", 48)]
+            audit(page)
+
+            page.goto(f"{server.url}/c/words/words")
+            audit(page)
+            page.get_by_role("textbox", name="Tags").fill("colour:red, colour:blue\n")
+            send(page, "Suggest these tags")
+            expect(heading(page)).to_have_text("Tags")
+            assert list(client.tags.tagger().words) == ["colour:red", "colour:blue"]
+
+            page.goto(f"{server.url}/c/words/words")
+            page.get_by_role("textbox", name="Names").fill("disc\nbars")
+            send(page, "Name the groups")
+            expect(heading(page)).to_have_text("Taxonomy")
+            assert list(client.tree.get().words) == ["disc", "bars"]
+        finally:
+            page.goto("about:blank")
+            server.stop()

@@ -1,0 +1,109 @@
+from xml.etree import ElementTree
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.web.browsing import audit, button, dialog, follow, heading, link, send
+
+
+@pytest.fixture
+def tree(stocked, system):
+    """A rollback holds the metric, so that what the edits teach does not regroup the draft."""
+    stocked.metrics.roll_back(0)
+    stocked.operations.settle()
+    return stocked.tree
+
+
+def test_a_group_is_renamed_split_pinned_moved_and_merged(page, home, tree):
+    first, second = tree.node().children[:2]
+    page.goto(f"{home}/tree?node={first.id}")
+    button(page, "Rename").click()
+    dialog(page).get_by_label("Name").fill(second.name)
+    button(page, "Save").click()
+    expect(dialog(page).get_by_role("alert")).to_contain_text(second.name)
+    audit(page)
+    dialog(page).get_by_label("Name").fill("Mine")
+    send(page, "Save")
+    expect(heading(page)).to_have_text("Mine")
+
+    button(page, "Split").click()
+    page.get_by_label("Inside this group").check()
+    send(page, "Split group")
+    expect(page.locator(".group")).to_have_count(2)
+    send(page, "Pin")
+    assert tree.node(first.id).node.pinned
+    with page.expect_navigation():
+        page.keyboard.press("z")
+    expect(page.locator("#notice")).to_contain_text("Undone")
+    assert not tree.node(first.id).node.pinned
+
+    page.goto(f"{home}/tree?node={second.id}")
+    button(page, "Move group").click()
+    dialog(page).get_by_role("radio", name="Mine").check()
+    audit(page)
+    send(page, "Move here")
+    assert tree.node(second.id).node.parent_id == first.id
+
+    page.goto(f"{home}/tree?node={first.id}")
+    sizes = [child.size for child in tree.node(first.id).children]
+    for index in (0, 1):
+        page.locator(".group input").nth(index).check()
+    button(page, "Merge selected").click()
+    dialog(page).get_by_label("Name").fill("Both")
+    send(page, "Merge groups")
+    assert ("Both", sizes[0] + sizes[1]) in [(c.name, c.size) for c in tree.node(first.id).children]
+
+    follow(page, link(page, "Edits"))
+    expect(page.locator(".lines li")).to_have_count(4)
+    audit(page)
+
+
+def test_products_move_by_keyboard_and_the_published_tree_stays(page, home, tree):
+    source, target = tree.node().children[:2]
+    tree.rename(target.id, "Target")
+    tree.publish()
+    moving = list(tree.items(source.id))[:2]
+
+    page.goto(f"{home}/tree?node={source.id}")
+    page.locator("#products input").first.focus()
+    page.keyboard.press("Shift+ArrowRight")
+    expect(page.locator(".count")).to_have_text("2 selected")
+    page.keyboard.press("m")
+    page.keyboard.type("targ")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("radio", name="Target")).to_be_focused()
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    assert set(moving) <= set(tree.items(target.id))
+    assert not set(moving) & set(tree.items(target.id, published=True))
+
+    follow(page, link(page, "Changes"))
+    expect(page.get_by_role("row", name="Target").first).to_contain_text("2")
+    audit(page)
+    follow(page, link(page, "move 2 products"))
+    assert sorted(page.get_by_role("rowheader").all_inner_texts()) == sorted(moving)
+    audit(page)
+
+    # Someone else edits the draft after this page was drawn.
+    button(page, "Publish").click()
+    tree.rename(target.id, "Changed meanwhile")
+    dialog(page).get_by_role("button", name="Publish version").click()
+    expect(dialog(page).get_by_role("alert")).to_be_visible()
+    assert tree.node(target.id, published=True).node.name == "Target"
+
+
+def test_depth_and_width_are_adjustable_and_the_dendrogram_is_a_file(page, home, tree):
+    page.goto(f"{home}/tree")
+    button(page, "Depth and width").click()
+    page.get_by_label("Levels, at most").fill("1")
+    page.get_by_label("Groups side by side").fill("2")
+    send(page, "Rebuild")
+    expect(page.locator(".lead")).to_contain_text("36 products in 2 groups")
+    assert tree.get().node_count == 3
+
+    follow(page, link(page, "Dendrogram"))
+    expect(page.locator(".dendrogram li")).to_have_count(20)
+    with page.expect_download() as download:
+        link(page, "Download SVG").click()
+    drawing = ElementTree.parse(download.value.path())
+    assert len(drawing.findall(".//{*}image")) >= 20
