@@ -32,3 +32,21 @@ def test_each_strip_has_its_own_bins():
     strips = describe(pixels)["rgb"].reshape(3, -1)
     assert strips.argmax(axis=1).tolist() == [63, 0, 0]
     assert strips.max(axis=1) == pytest.approx(1 / 3)
+
+
+def product_colour(product, background=(255, 255, 255), margin=12):
+    pixels = np.full((1, SIDE, SIDE, 3), background, np.uint8)
+    pixels[:, margin:-margin, margin:-margin] = product
+    return np.sqrt(describe(pixels)["colour"][0])
+
+
+def test_the_colour_block_sees_the_product_and_not_its_background_or_size():
+    red = product_colour((200, 30, 30))
+    assert red @ product_colour((200, 30, 30), (90, 90, 90), margin=6) > 0.98
+    assert red @ product_colour((30, 30, 200)) < 0.05
+
+
+def test_the_colour_block_changes_gradually_with_the_shade():
+    shades = np.stack([product_colour((red, 30, 30)) for red in range(60, 250, 5)])
+    assert (shades[1:] * shades[:-1]).sum(axis=1).min() > 0.9
+    assert shades[0] @ shades[-1] < 0.1

@@ -12,11 +12,13 @@ from likewise_core.questions.posterior import PoolView, Posterior
 from likewise_core.questions.sampling import Key, allowed, random_questions
 
 _CANDIDATES = 2500
-_LOCAL_SHARE = 0.3
+_LOCAL_SHARE = 0.4
+_COARSE_ANSWERS = 700
 _LOCAL_ANCHORS = 400
-_NEAREST_SHARE = 0.03
+_NEAR_SHARE = 0.1
 _SHORTLIST_PER_QUESTION = 8
 _REPEAT_PENALTY = 0.9
+_REFRESHED_AT_ONCE = 128
 
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
 _NODE_WEIGHTS /= _NODE_WEIGHTS.sum()
@@ -38,7 +40,9 @@ def pick_questions(
     size = max(_CANDIDATES, 2 * count)
     options = random_questions(features, size, rng, exclude=exclude, candidates=candidates)
     if candidates is None:
-        local = _local_questions(view.vectors, round(size * _LOCAL_SHARE), rng)
+        # Coarse before fine: "near" means little until the lens's broad strokes are known.
+        share = _LOCAL_SHARE * min(1.0, posterior.answer_count / _COARSE_ANSWERS) ** 2
+        local = _local_questions(view.vectors, round(size * share), rng)
         options = allowed(features, np.concatenate([local, options]), size, rng, exclude)
     if not len(options):
         return options
@@ -76,14 +80,17 @@ def _relevance(odds: Floats, spread: Floats) -> Floats:
 
 
 def _local_questions(vectors: Floats, count: int, rng: np.random.Generator) -> Ints:
-    """Options at every scale of distance from the anchor: random ones are nearly all far."""
+    """Questions with one option near the anchor, since in random ones both are nearly always far.
+
+    With both options near, most would be ties that the metric mistakes for open questions.
+    """
     items = len(vectors)
     anchors = rng.permutation(items)[:_LOCAL_ANCHORS]
-    order = np.argsort(squared_lengths(vectors) - 2 * vectors[anchors] @ vectors.T, axis=1)
-    which = rng.integers(len(anchors), size=count)
-    lowest = max(1.0, _NEAREST_SHARE * items)
-    ranks = np.exp(rng.uniform(np.log(lowest), np.log(items), (count, 2))).astype(np.int64)
-    return np.column_stack([anchors[which], order[which[:, None], ranks.clip(1, items - 1)]])
+    reach = max(2, round(_NEAR_SHARE * items))
+    scores = squared_lengths(vectors) - 2 * vectors[anchors] @ vectors.T
+    near = np.argpartition(scores, reach - 1, axis=1)
+    which, place, other = rng.integers([len(anchors), reach, items], size=(count, 3)).T
+    return np.column_stack([anchors[which], near[which, place], other])
 
 
 def _varied_batch(
@@ -93,17 +100,26 @@ def _varied_batch(
     count = min(count, len(questions))
     variances = squared_lengths(spread).astype(np.float64)
     explained = np.zeros((count, len(questions)), np.float32)
-    freshness = np.ones(len(questions))
+    relevance, columns = relevance.astype(np.float64), questions.T.copy()
+    worth = relevance * expected_information(odds, variances)
     chosen: list[int] = []
     for step in range(count):
-        worth = freshness * relevance * expected_information(odds, variances)
-        worth[chosen] = -np.inf
-        pick = int(worth.argmax())
+        # Worth only falls, so a leader whose worth is up to date beats all the stale ones.
+        while True:
+            some = min(_REFRESHED_AT_ONCE, len(questions) - step)
+            leaders = np.argpartition(-worth, some - 1)[:some]
+            worth[leaders] = relevance[leaders] * expected_information(
+                odds[leaders], variances[leaders]
+            )
+            pick = int(worth.argmax())
+            if worth[pick] == worth[leaders].max():
+                break
         chosen.append(pick)
+        worth[pick] = -np.inf
         variance = max(variances[pick], 0.0)
         gain = fisher_information(odds[pick] + np.sqrt(variance) * _NODES) @ _NODE_WEIGHTS
         covariances = spread @ spread[pick] - explained[:step, pick] @ explained[:step]
         explained[step] = covariances * np.sqrt(gain / (1 + gain * variance))
         variances -= explained[step] ** 2
-        freshness[(questions[:, :, None] == questions[pick]).any(axis=(1, 2))] *= _REPEAT_PENALTY
+        relevance[(columns == questions[pick, :, None, None]).any(axis=(0, 1))] *= _REPEAT_PENALTY
     return questions[chosen]

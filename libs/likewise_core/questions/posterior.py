@@ -25,6 +25,7 @@ class Posterior:
     """The combinations of free directions along which items differ most."""
     precision_factor: Floats
     """The lower Cholesky factor of the precision."""
+    answer_count: int
 
 
 class PoolView:
@@ -67,13 +68,14 @@ def fit_posterior(features: Features, answers: Answers, metric: Metric | None = 
         odds, gradients = view.linearised(part.triplets, directions)
         gradients *= np.sqrt(part.weights * fisher_information(odds))[:, None]
         precision += gradients.T @ gradients
-    return Posterior(metric, directions, cholesky(precision, lower=True).astype(np.float32))
+    factor = cholesky(precision, lower=True).astype(np.float32)
+    return Posterior(metric, directions, factor, len(answers))
 
 
 def dump_posterior(posterior: Posterior) -> bytes:
     tensors, metadata = posterior.metric.state()
     own = {"directions": posterior.directions, "precision_factor": posterior.precision_factor}
-    return dump_state((tensors | own, metadata))
+    return dump_state((tensors | own, metadata | {"answer_count": str(posterior.answer_count)}))
 
 
 def load_posterior(data: bytes) -> Posterior:
@@ -81,4 +83,5 @@ def load_posterior(data: bytes) -> Posterior:
     if "precision_factor" not in tensors:
         raise ValueError("not a posterior: the file holds no precision")
     metric = LearnedMetric.from_state((tensors, metadata))
-    return Posterior(metric, tensors["directions"], tensors["precision_factor"])
+    count = int(metadata["answer_count"])
+    return Posterior(metric, tensors["directions"], tensors["precision_factor"], count)
