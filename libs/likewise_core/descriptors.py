@@ -26,7 +26,7 @@ def describe(pixels: Pixels) -> dict[str, Floats]:
     rgb = pixels.astype(np.float32) / 255
     lab = to_lab(rgb)
     # Products rarely reach beyond 60 in a or b. An odd number of bins gives the greys their own.
-    lab_unit = (lab + np.float32([0, 60, 60])) / np.float32([100, 120, 120])
+    lab_unit = (lab + np.array([0, 60, 60], np.float32)) / np.array([100, 120, 120], np.float32)
     return {
         "rgb": _strip_histograms(rgb, (4, 4, 4)),
         "hsv": _strip_histograms(to_hsv(rgb), (8, 3, 3)),
@@ -57,7 +57,9 @@ def to_hsv(rgb: Floats) -> Floats:
 
 
 def _bin(unit: Floats, bins: tuple[int, int, int]) -> Ints:
-    per_channel = np.clip((unit * np.float32(bins)).astype(np.int64), 0, np.subtract(bins, 1))
+    per_channel = np.clip(
+        (unit * np.array(bins, np.float32)).astype(np.int64), 0, np.subtract(bins, 1)
+    )
     joint: Ints = per_channel @ np.array([bins[1] * bins[2], bins[2], 1])
     return joint
 

@@ -65,7 +65,8 @@ def _relevance(names: list[str], matrix: sparse.csr_array, answers: Answers) -> 
 
     def relevance(change: Floats) -> Floats:
         own, common = change[: len(names)], change[len(names) :]
-        return np.exp(_LOG_RELEVANCE + _LABEL_SPREAD * own + _FACET_SPREAD * common[facet])
+        logs: Floats = _LOG_RELEVANCE + _LABEL_SPREAD * own + _FACET_SPREAD * common[facet]
+        return np.exp(logs)
 
     def loss(change: Floats) -> tuple[float, Floats]:
         values = relevance(change)

@@ -73,4 +73,5 @@ def _neighbour_means(queries: Floats, keys: Floats) -> tuple[sparse.csr_array, F
 
 def _pull(spreads: Floats, reach: float, strength: float) -> Floats:
     """An item unlike every reference, such as a new kind of product, stays where it is."""
-    return strength / (1 + (spreads / reach) ** 3)
+    pull: Floats = strength / (1 + (spreads / reach) ** 3)
+    return pull
