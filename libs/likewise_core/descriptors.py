@@ -16,6 +16,9 @@ _STRIPS = 3
 _CELLS = 4
 _ORIENTATIONS = 8
 _COLOUR_GRID = (5, 7, 7)
+# Products rarely reach beyond 60 in a or b. An odd number of bins gives the greys their own.
+_LAB_OFFSET = np.array([0, 60, 60], np.float32)
+_LAB_RANGE = np.array([100, 120, 120], np.float32)
 _SRGB_TO_XYZ = np.array(
     [[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]], np.float32
 )
@@ -25,8 +28,7 @@ def describe(pixels: Pixels) -> dict[str, Floats]:
     """All blocks for a batch of sRGB images of shape [n, SIDE, SIDE, 3]."""
     rgb = pixels.astype(np.float32) / 255
     lab = to_lab(rgb)
-    # Products rarely reach beyond 60 in a or b. An odd number of bins gives the greys their own.
-    lab_unit = (lab + np.array([0, 60, 60], np.float32)) / np.array([100, 120, 120], np.float32)
+    lab_unit = np.divide(lab + _LAB_OFFSET, _LAB_RANGE, dtype=np.float32)
     return {
         "rgb": _strip_histograms(rgb, (4, 4, 4)),
         "hsv": _strip_histograms(to_hsv(rgb), (8, 3, 3)),
