@@ -54,6 +54,8 @@ class Jobs:
                     summary=fitted.summary,
                     tagged_count=round(sum(i.weight for i in items.values() if i.carried)),
                 )
+                # Should this run be cancelled while scoring, that one finishes the work.
+                tx.schedule(taggers.FIT, run.catalog, delay=1)
             if before.model_key:
                 self._context.blobs.delete(before.model_key)
         return self._score_all(run)

@@ -105,4 +105,4 @@ class Models:
             decided = {item_id: Known.from_json(known).tags for item_id, known in rows}
         located = self._context.features(catalog, decided, text=isinstance(model, WordTagger))
         embedded = model.embed(located.blocks()) if located else {}
-        return _Source(model, Lessons(model, embedded, [decided[i] for i in located.ids]))
+        return _Source(model, Lessons(model, embedded, {i: decided[i] for i in located.ids}))

@@ -124,10 +124,14 @@ def new_blob_key(context: Context, catalog: str) -> str:
 
 
 def sweep(context: Context) -> None:
-    """Drops the blobs of interrupted runs and of earlier word lists."""
+    """Asks again for cancelled fits, and drops the blobs that interrupted runs left behind."""
     with context.read() as sql:
         rows = sql.execute(sa.select(taggers)).all()
     for row in rows:
+        if State(**row._mapping).needs_fit:
+            with context.write() as tx:
+                if not tx.open_operations(FIT, row.catalog):
+                    tx.schedule(FIT, row.catalog, delay=1)
         for key, written in context.blobs.list(context.blob_prefix(row.catalog)):
             if key not in (row.model_key, row.words_key) and written < time.time() - _UNUSED_BLOB_S:
                 context.blobs.delete(key)

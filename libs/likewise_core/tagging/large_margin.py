@@ -10,6 +10,9 @@ from likewise_core.arrays import Features, Floats, Ints, Progress, no_progress
 from likewise_core.tagging.distance import Distance, pairwise, row_count, take
 from likewise_core.tagging.two_pass import SemanticGroups
 
+# With fewer validation samples, the best run is the luckiest one.
+_FEWEST_TO_VALIDATE = 20
+
 
 @dataclass(frozen=True)
 class MarginSettings:
@@ -128,7 +131,7 @@ def learn_distance(
     """The best of several runs, each on its own random samples and stopped early."""
     count = row_count(features)
     held = min(settings.validation_samples, count // 4)
-    if held == 0:
+    if held < _FEWEST_TO_VALIDATE:
         return start
     # One validation set for all runs, or the best run would be the one with the easiest set.
     validation, rest = np.split(rng.permutation(count), [held])

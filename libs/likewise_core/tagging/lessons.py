@@ -4,7 +4,7 @@ Each decided tag's log-odds get a local correction: the mode of a Gaussian proce
 the model's own score, and whose observations are the decisions.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -46,6 +46,7 @@ class _GroupLessons:
     group: int
     columns: Ints
     decided: Features
+    row_of: Mapping[str, int]
     pull: Floats
     """[decided item, column]"""
 
@@ -53,12 +54,13 @@ class _GroupLessons:
 class Lessons:
     """What people's decisions on some items add to a model's scores."""
 
-    def __init__(self, model: Model, embedded: Features, decisions: Sequence[ItemTags]) -> None:
+    def __init__(self, model: Model, embedded: Features, decisions: Mapping[str, ItemTags]) -> None:
+        """`decisions` is by item id, in the order of the rows of `embedded`."""
         self._model = model
         self._groups: list[_GroupLessons] = []
         column_of = {tag: column for column, tag in enumerate(model.tags)}
         verdicts = np.full((len(decisions), len(model.tags)), np.nan, np.float32)
-        for row, item in enumerate(decisions):
+        for row, item in enumerate(decisions.values()):
             for tag in (item.accepted | item.rejected) & column_of.keys():
                 verdicts[row, column_of[tag]] = tag in item.accepted
         known = ~np.isnan(verdicts)
@@ -67,6 +69,7 @@ class Lessons:
             return
         # Scored as strangers, so a decision that the last fit has absorbed is not counted twice.
         prior = _log_odds(model.score(embedded))
+        item_ids = list(decisions)
         groups = np.array([model.group_of(column) for column in decided_columns.tolist()])
         for group in np.unique(groups).tolist():
             columns = decided_columns[groups == group]
@@ -81,16 +84,21 @@ class Lessons:
                     prior[rows[seen], column],
                     verdicts[rows[seen], column],
                 )
-            self._groups.append(_GroupLessons(group, columns, decided, pull))
+            row_of = {item_ids[row]: place for place, row in enumerate(rows)}
+            self._groups.append(_GroupLessons(group, columns, decided, row_of, pull))
 
     def _covariance(self, a: Features, b: Features, group: int) -> Floats:
         return _VARIANCE * self._model.similarity(a, b, group) ** _SHARPNESS
 
     def score(self, embedded: Features, item_ids: Sequence[str] = ()) -> Floats:
-        """The model's scores with the corrections."""
+        """The model's scores, corrected by the decisions on other items."""
         scores = self._model.score(embedded, item_ids)
         for lessons in self._groups:
-            shift = self._covariance(embedded, lessons.decided, lessons.group) @ lessons.pull
+            covariance = self._covariance(embedded, lessons.decided, lessons.group)
+            for row, item_id in enumerate(item_ids):
+                if item_id in lessons.row_of:
+                    covariance[row, lessons.row_of[item_id]] = 0
+            shift = covariance @ lessons.pull
             scores[:, lessons.columns] = expit(_log_odds(scores[:, lessons.columns]) + shift)
         return scores
 

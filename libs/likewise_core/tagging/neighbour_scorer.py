@@ -26,7 +26,7 @@ KNN_NEIGHBOURS = 200
 
 # D averages this between random items, which sets what the paper's margin of 1 means.
 _SPREAD = 10.0
-_DECAYS = np.geomspace(0.5, 8, 9)
+_DECAYS = np.geomspace(0.5, 16, 11)
 _TUNING_QUERIES = 800
 
 

@@ -17,6 +17,7 @@ _LONG_SHOTS = 3
 _MOST_SUGGESTIONS = 20
 _RARITY_POWER = 0.5
 _MISTAKE_RATE = 0.1
+_FEWEST_TO_DOUBT = 4
 
 
 @dataclass(frozen=True)
@@ -27,16 +28,19 @@ class Vocabulary:
     single_facets: tuple[str, ...]
     shares: Floats
     """The share of items that have each tag."""
+    examples: Floats
+    """How many items taught each tag."""
 
     @classmethod
     def joined(cls, parts: Sequence["Vocabulary"]) -> "Vocabulary":
         """All the parts' tags; one that comes twice is taken from the earlier part."""
-        shares: dict[str, float] = {}
-        for part in parts:
-            shares = dict(zip(part.tags, part.shares, strict=True)) | shares
-        tags = tuple(sorted(shares))
+        found: dict[str, tuple[float, float]] = {}
+        for part in reversed(parts):
+            found.update(zip(part.tags, zip(part.shares, part.examples, strict=True), strict=True))
+        tags = tuple(sorted(found))
         single = tuple(sorted({facet for part in parts for facet in part.single_facets}))
-        return cls(tags, single, np.array([shares[tag] for tag in tags], np.float32))
+        shares, examples = np.array([found[tag] for tag in tags], np.float32).reshape(-1, 2).T
+        return cls(tags, single, shares, examples)
 
     @cached_property
     def column_of(self) -> dict[str, int]:
@@ -95,8 +99,8 @@ class Vocabulary:
         So a low score alone is no ground for doubt when the tag is rare or cannot be seen.
         """
         mistaken = _MISTAKE_RATE * self.shares * (1 - scores)
-        doubt: Floats = mistaken / (mistaken + (1 - _MISTAKE_RATE) * scores)
-        return doubt
+        doubt = mistaken / (mistaken + (1 - _MISTAKE_RATE) * scores)
+        return np.where(self.examples >= _FEWEST_TO_DOUBT, doubt, 0)
 
     def alternative(self, scores: Floats, column: int) -> int | None:
         """The likeliest other value of a single-valued facet, given one item's scores."""

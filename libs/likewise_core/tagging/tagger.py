@@ -46,7 +46,9 @@ class Tagger:
         shares = self.annotations.counts + 1
         for group in self.annotations.groups:
             shares[group.columns] /= len(group.rows) + 1
-        return Vocabulary(self.tags, self.annotations.single_facets, shares)
+        return Vocabulary(
+            self.tags, self.annotations.single_facets, shares, self.annotations.counts
+        )
 
     @cached_property
     def _row_of(self) -> dict[str, int]:

@@ -37,7 +37,8 @@ class WordTagger:
     @property
     def vocabulary(self) -> Vocabulary:
         facets = tuple(sorted({facet_of(tag) for tag in self.tags} - {""}))
-        return Vocabulary(self.tags, facets, np.full(len(self.tags), 1 / len(self.tags)))
+        count = len(self.tags)
+        return Vocabulary(self.tags, facets, np.full(count, 1 / count), np.zeros(count))
 
     def embed(self, features: Features) -> Features:
         return {"text": np.asarray(features["text"], np.float32)}

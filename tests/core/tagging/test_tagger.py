@@ -180,12 +180,14 @@ def test_a_decision_moves_look_alikes_most_and_only_its_own_tag(fitted):
     embedded, column = fitted.embed(features), fitted.tags.index("lucky")
     before = fitted.score(embedded)
     for decision, sign in (("accepted", 1), ("rejected", -1)):
-        lessons = Lessons(fitted, take(embedded, slice(1)), [given(**{decision: ["lucky"]})])
+        lessons = Lessons(fitted, take(embedded, slice(1)), {"0": given(**{decision: ["lucky"]})})
         change = sign * (lessons.score(embedded) - before)
         near = fitted.similarity(take(embedded, slice(1)), embedded, fitted.group_of(column))[0]
         order = np.argsort(-near)
         assert change[order[:10], column].mean() > 2 * change[order[-50:], column].mean() >= 0
         assert not np.delete(change, column, axis=1).any()
+        own = lessons.score(take(embedded, slice(1)), ["0"])
+        assert own == pytest.approx(fitted.score(take(embedded, slice(1)), ["0"]), abs=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -200,12 +202,14 @@ def test_lessons_reach_the_posterior_mode(seed):
 
 def test_selection_rules():
     tags = ("category:a", "colour:blue", "colour:red", "common", "rare")
-    vocabulary = Vocabulary(tags, ("colour",), np.array([0.5, 0.5, 0.01, 0.5, 0.01]))
+    shares = np.array([0.5, 0.5, 0.01, 0.5, 0.01])
+    vocabulary = Vocabulary(tags, ("colour",), shares, shares * 200)
     scores = np.array([[0.99, 0.6, 0.4, 0.5, 0.3]])
 
     def best(count, item):
         return {tags[c] for c in np.flatnonzero(vocabulary.best(scores, count, [item]))}
 
+    assert (vocabulary.doubt(np.full(5, 1e-5)) > 0.9).tolist() == [True, True, False, True, False]
     assert best(1, given()) == {"rare"}
     assert best(3, given()) == {"rare", "colour:blue", "common"}
     assert best(9, given()) == set(tags) - {"colour:red"}
