@@ -4,6 +4,8 @@ from playwright.sync_api import expect
 from tests.answering import COLOUR, agreement, lead
 from tests.web.browsing import PHONE, audit, button, dialog, heading, send, tab
 
+pytestmark = pytest.mark.programs
+
 KEYS = {1: "ArrowLeft", -1: "ArrowRight", 0: "ArrowDown"}
 
 

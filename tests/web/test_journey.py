@@ -5,11 +5,14 @@ import io
 import uuid
 import zipfile
 
+import pytest
 from playwright.sync_api import expect
 
 from likewise import Client
 from tests.photos import products
 from tests.web.browsing import audit, button, dialog, follow, heading, link, send
+
+pytestmark = pytest.mark.programs
 
 
 def shopify_zip() -> bytes:

@@ -10,6 +10,8 @@ from likewise import Client
 from tests.photos import products
 from tests.web.browsing import DESKTOP, PHONE, audit, button, dialog, follow, heading, send, tab
 
+pytestmark = pytest.mark.programs
+
 MARKUP = "\"'><marquee>x</marquee>"
 IDS = ["..", "a/../b", "50% #1?&x=y+z", "%2F", MARKUP, "two\nlines", "商品", "w" * 300]
 PLAIN_PAGES = [

@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from likewise import Client, NewItem
@@ -7,6 +8,8 @@ from likewise_runtime.settings import Settings
 from tests.photos import photo, products
 from tests.text_model import tiny_text_model
 from tests.web.browsing import audit, button, follow, heading, link, send
+
+pytestmark = pytest.mark.programs
 
 
 def names(page) -> list[str]:

@@ -7,6 +7,8 @@ from likewise.v1.catalog_pb2 import TAG_STATE_ACCEPTED, TAG_STATE_GIVEN, TAG_STA
 from tests.photos import products
 from tests.web.browsing import audit, button, dialog, follow, link, send
 
+pytestmark = pytest.mark.programs
+
 
 @pytest.fixture
 def tagged(client):

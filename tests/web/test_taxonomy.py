@@ -5,9 +5,11 @@ from playwright.sync_api import expect
 
 from tests.web.browsing import audit, button, dialog, follow, heading, link, send
 
+pytestmark = pytest.mark.programs
+
 
 @pytest.fixture
-def tree(stocked, system):
+def tree(stocked):
     """A rollback holds the metric, so that what the edits teach does not regroup the draft."""
     stocked.metrics.roll_back(0)
     stocked.operations.settle()
@@ -16,20 +18,22 @@ def tree(stocked, system):
 
 def test_a_group_is_renamed_split_pinned_moved_and_merged(page, home, tree):
     first, second = tree.node().children[:2]
+    tree.rename(second.id, "Taken")
     page.goto(f"{home}/tree?node={first.id}")
     button(page, "Rename").click()
-    dialog(page).get_by_label("Name").fill(second.name)
+    dialog(page).get_by_label("Name").fill("Taken")
     button(page, "Save").click()
-    expect(dialog(page).get_by_role("alert")).to_contain_text(second.name)
+    expect(dialog(page).get_by_role("alert")).to_contain_text("Taken")
     audit(page)
     dialog(page).get_by_label("Name").fill("Mine")
     send(page, "Save")
     expect(heading(page)).to_have_text("Mine")
 
     button(page, "Split").click()
+    page.get_by_role("spinbutton", name="Parts").fill("3")
     page.get_by_label("Inside this group").check()
     send(page, "Split group")
-    expect(page.locator(".group")).to_have_count(2)
+    expect(page.locator(".group")).to_have_count(3)
     send(page, "Pin")
     assert tree.node(first.id).node.pinned
     with page.expect_navigation():
@@ -54,7 +58,7 @@ def test_a_group_is_renamed_split_pinned_moved_and_merged(page, home, tree):
     assert ("Both", sizes[0] + sizes[1]) in [(c.name, c.size) for c in tree.node(first.id).children]
 
     follow(page, link(page, "Edits"))
-    expect(page.locator(".lines li")).to_have_count(4)
+    expect(page.locator(".lines li")).to_have_count(5)
     audit(page)
 
 
@@ -71,7 +75,7 @@ def test_products_move_by_keyboard_and_the_published_tree_stays(page, home, tree
     page.keyboard.press("m")
     page.keyboard.type("targ")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("radio", name="Target")).to_be_focused()
+    expect(page.get_by_role("radio", name="Target").first).to_be_focused()
     with page.expect_navigation():
         page.keyboard.press("Enter")
     assert set(moving) <= set(tree.items(target.id))
