@@ -7,7 +7,7 @@ from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument
 from likewise_runtime.shards import ArraySet
 
-METHODS = ("default", "resnet20", "resnet110")
+METHODS = ("default", "resnet20", "resnet110", "finetune")
 
 Rows = tuple[int, int, int]
 

@@ -6,9 +6,10 @@ import resource
 import sys
 import threading
 import time
-import traceback
 from multiprocessing.connection import Connection
 from typing import Any
+
+from likewise_runtime.compute import portable
 
 _REUSABLE_BELOW_BYTES = 1 << 30
 
@@ -30,7 +31,7 @@ def main(pipe: "Connection[Any, Any]") -> None:
         try:
             pipe.send(("result", pickle.loads(task)(progress), _is_small()))
         except Exception as error:
-            pipe.send(("error", _portable(error), _is_small()))
+            pipe.send(("error", portable(error), _is_small()))
 
 
 def _end_with_parent() -> None:
@@ -41,16 +42,6 @@ def _end_with_parent() -> None:
 def _is_small() -> bool:
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return peak * (1 if sys.platform == "darwin" else 1024) < _REUSABLE_BELOW_BYTES
-
-
-def _portable(error: Exception) -> Exception:
-    trace = "".join(traceback.format_exception(error))
-    try:
-        copy: Exception = pickle.loads(pickle.dumps(error))
-    except Exception:
-        copy = RuntimeError(f"{type(error).__name__}: {error}")
-    copy.add_note(f"In the worker process:\n{trace}")
-    return copy
 
 
 if __name__ == "__main__":

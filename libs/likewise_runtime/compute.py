@@ -1,9 +1,11 @@
 """Heavy arithmetic in child processes, which leaves the servers responsive and can be stopped."""
 
 import multiprocessing
+import pickle
 import subprocess
 import sys
 import threading
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -27,6 +29,17 @@ class Task(Generic[T]):
 
     def __call__(self, progress: Progress) -> T:
         return self.function(progress, *self.args, **self.kwargs)
+
+
+def portable(error: Exception) -> Exception:
+    """A copy that can be sent to another process, with its traceback as a note."""
+    trace = "".join(traceback.format_exception(error))
+    try:
+        copy: Exception = pickle.loads(pickle.dumps(error))
+    except Exception:
+        copy = RuntimeError(f"{type(error).__name__}: {error}")
+    copy.add_note(f"In the worker process:\n{trace}")
+    return copy
 
 
 class Compute(Protocol):

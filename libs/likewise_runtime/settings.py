@@ -82,6 +82,9 @@ class Settings(BaseSettings):
     ray_address: str = Field(
         default="", description="A Ray cluster. Empty trains in child processes."
     )
+    ray_workers: int = Field(
+        default=2, ge=1, description="How many Ray workers share a data-parallel training."
+    )
     lease_seconds: float = Field(
         default=30, ge=1, description="How long a silent replica keeps its events and operations."
     )

@@ -18,6 +18,7 @@ from likewise_runtime.host import Host
 from likewise_runtime.loops import Loops
 from likewise_runtime.migrate import migrate
 from likewise_runtime.peers import EVERY_SERVICE
+from likewise_runtime.ray_compute import compute_for
 from likewise_runtime.rpc import Server
 from likewise_runtime.settings import Settings
 from likewise_runtime.telemetry import observed
@@ -44,8 +45,8 @@ class Wiring:
         stack.callback(records.close)
         stack.enter_context(observed(settings, records, names))
         self._migrate()
-        compute = ChildProcesses()
-        stack.callback(compute.close)
+        children = ChildProcesses()
+        stack.callback(children.close)
 
         # Only the last one is reached from outside this process.
         servers = {names[-1]: Server(names[-1], settings, settings.port, settings.host)}
@@ -60,6 +61,7 @@ class Wiring:
 
         hosts = []
         for name, inbox in self._inboxes(stack, [n for n in names if n in SERVICES]).items():
+            compute = compute_for(name, settings, blobs, children)
             context = self.contexts[name] = Context(name, settings, records, blobs, compute, peers)
             service = import_module(f"likewise_{name}.service").build(context)
             hosts.append(host := Host(context, service, servers[name], inbox))

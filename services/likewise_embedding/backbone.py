@@ -9,15 +9,14 @@ import torch
 from PIL import Image
 from torch.nn.functional import normalize
 
-from likewise_core.arrays import Floats
-from likewise_embedding.pretrained import load_model
+from likewise_core.arrays import Floats, Pixels
+from likewise_runtime.pretrained import load_backbone
+from likewise_runtime.records import chunks
 
 MIN_TOKENS = 100
 """Tiny images are enlarged to this many patches; the model sees little in fewer."""
 
-_TOKENS_PER_BATCH = 2048
-_MEAN = torch.tensor([0.485, 0.456, 0.406]).view(1, 3, 1, 1) * 255
-_STD = torch.tensor([0.229, 0.224, 0.225]).view(1, 3, 1, 1) * 255
+_TOKENS_PER_BATCH = {"cpu": 2048, "cuda": 8192}
 
 
 def patch_grid(width: int, height: int, patch: int, budget: int) -> tuple[int, int]:
@@ -40,27 +39,29 @@ class Backbone:
 
     def __init__(self, name: str) -> None:
         self._device, self._dtype = best_device()
-        self._model = load_model(name, "dinov2").to(self._device, self._dtype)
-        self._patch: int = self._model.config.patch_size
-        self._width: int = self._model.config.hidden_size
+        self._network = load_backbone(name).to(self._device, self._dtype)
+        self._patch = self._network.shape.patch
+        self._tokens_per_batch = _TOKENS_PER_BATCH[self._device.type]
 
     def __call__(self, images: Sequence[Image.Image], token_budget: int) -> dict[str, Floats]:
         by_grid = defaultdict(list)
         for row, image in enumerate(images):
             by_grid[patch_grid(*image.size, self._patch, token_budget)].append(row)
-        token, patches = np.empty((2, len(images), self._width), np.float32)
+        order, results = [], []
         for (columns, rows), members in by_grid.items():
             size = (columns * self._patch, rows * self._patch)
-            step = max(1, _TOKENS_PER_BATCH // (columns * rows))
-            for start in range(0, len(members), step):
-                batch = members[start : start + step]
+            for batch in chunks(members, max(1, self._tokens_per_batch // (columns * rows))):
                 resized = [images[row].resize(size, Image.Resampling.BICUBIC) for row in batch]
-                token[batch], patches[batch] = self._forward(np.array(resized))
+                results.append(self._forward(np.array(resized)))
+                order += batch
+        # Nothing was read back until here, so a GPU worked while the next batch was resized.
+        token, patches = torch.cat(results, dim=1).cpu().numpy()[:, np.argsort(order)]
         return {"token": token, "patches": patches}
 
-    def _forward(self, pixels: Floats) -> tuple[Floats, Floats]:
+    def _forward(self, pixels: Pixels) -> torch.Tensor:
+        batch = torch.from_numpy(pixels)
+        if self._device.type == "cuda":
+            batch = batch.pin_memory().to(self._device, non_blocking=True)
         with torch.inference_mode():
-            scaled = (torch.from_numpy(pixels).permute(0, 3, 1, 2) - _MEAN) / _STD
-            states = self._model(scaled.to(self._device, self._dtype)).last_hidden_state.float()
-            token, patches = normalize(states[:, 0]), normalize(states[:, 1:].mean(dim=1))
-        return token.cpu().numpy(), patches.cpu().numpy()
+            states = self._network(batch).float()
+            return normalize(torch.stack([states[:, 0], states[:, 1:].mean(dim=1)]), dim=2)

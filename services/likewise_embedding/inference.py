@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Literal, Protocol
 
 from likewise_core.arrays import Floats
 from likewise_embedding.blocks import histograms, open_preview
-from likewise_embedding.pretrained import model_folder
 from likewise_formats.errors import FormatError
+from likewise_runtime.pretrained import model_folder
 
 if TYPE_CHECKING:
     from likewise_embedding.backbone import Backbone
@@ -50,6 +50,12 @@ class LocalInference:
     def __init__(self, backbone: str, text_model: str) -> None:
         self._names = {"image": backbone, "text": text_model}
         self._loading = threading.Lock()
+
+    def load(self) -> None:
+        """For a server that should not be called ready before its models are."""
+        self._backbone()
+        if self._names["text"]:
+            self._text_model()
 
     def fingerprint(self, kind: Kind) -> str:
         return _fingerprint(self._names[kind])

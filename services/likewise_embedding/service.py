@@ -18,6 +18,7 @@ from likewise_runtime.errors import InvalidArgument
 from likewise_runtime.events import Topic
 from likewise_runtime.locations import locate
 from likewise_runtime.service import Service
+from likewise_runtime.settings import Settings
 
 Call = grpc.ServicerContext
 
@@ -25,7 +26,7 @@ _MOST_TEXTS = 1000
 
 
 def build(context: Context) -> Service:
-    inference = Metered(LocalInference(context.settings.backbone, context.settings.text_model))
+    inference = Metered(_inference(context.settings))
     store = FeatureStore(context, inference)
     return Service(
         EmbeddingServicer(context, inference),
@@ -35,6 +36,14 @@ def build(context: Context) -> Service:
         batch_items=64,
         sweep=store.sweep,
     )
+
+
+def _inference(settings: Settings) -> Inference:
+    if not settings.torchserve_url:
+        return LocalInference(settings.backbone, settings.text_model)
+    from likewise_embedding.torchserve.client import TorchServeInference
+
+    return TorchServeInference(settings.torchserve_url)
 
 
 class EmbeddingServicer:

@@ -10,8 +10,9 @@ from torch.nn.functional import normalize
 
 from likewise_core.arrays import Floats
 from likewise_embedding.backbone import best_device
-from likewise_embedding.pretrained import load_model, model_folder
 from likewise_formats.pixels import letterbox
+from likewise_runtime.errors import FailedPrecondition
+from likewise_runtime.pretrained import model_folder
 from likewise_runtime.records import chunks
 
 _BATCH = 16
@@ -19,11 +20,21 @@ _BATCH = 16
 
 class TextModel:
     def __init__(self, name: str) -> None:
-        from transformers import AutoTokenizer
+        from transformers import AutoModel, AutoTokenizer
+        from transformers.utils import logging
 
+        logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+        logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+        folder = model_folder(name)
+        try:
+            model = AutoModel.from_pretrained(folder, use_safetensors=True)
+            if model.config.model_type != "siglip":
+                raise ValueError("it is not a SigLIP model of fixed resolution")
+            self._tokenizer: Any = AutoTokenizer.from_pretrained(folder)
+        except (OSError, ValueError) as error:
+            raise FailedPrecondition(f"the model {name!r} cannot be loaded: {error}") from error
         self._device, self._dtype = best_device()
-        self._model = load_model(name, "siglip").to(self._device, self._dtype)
-        self._tokenizer: Any = AutoTokenizer.from_pretrained(model_folder(name))
+        self._model = model.to(self._device, self._dtype).eval()
         self.logit_scale: float = self._model.logit_scale.float().exp().item()
         self.logit_bias: float = self._model.logit_bias.item()
 

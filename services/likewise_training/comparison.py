@@ -29,9 +29,9 @@ ENOUGH_VALIDATION = 300
 class Contestant:
     metric: Metric
     fold_metrics: list[Metric]
-    """Empty for a ResNet, which costs too much to train once more for each fold."""
+    """Empty for a network, which costs too much to train once more for each fold."""
     features: Features
-    """The pool as it reads it: two ResNets may need images of different sizes."""
+    """The pool as it reads it: two networks may need images of different sizes."""
 
 
 def compare(

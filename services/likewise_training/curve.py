@@ -18,7 +18,7 @@ from likewise_training.comparison import (
     estimate,
     outcomes,
 )
-from likewise_training.learner import RESNETS, Learner
+from likewise_training.learner import DEEP_METHODS, Learner
 from likewise_training.material import Material
 
 _FEWEST_ANSWERS = 20
@@ -90,4 +90,4 @@ def _cross_validates(material: Material, method: str) -> bool:
     """Only where it would at least double the evidence, since it triples the fits."""
     validation = int(material.validation.sum())
     others = int((material.unbiased & ~material.validation).sum())
-    return method not in RESNETS and validation < ENOUGH_VALIDATION and others > validation
+    return method not in DEEP_METHODS and validation < ENOUGH_VALIDATION and others > validation

@@ -11,7 +11,7 @@ from likewise_runtime.errors import Aborted, FailedPrecondition
 from likewise_runtime.operation_rows import timestamp
 from likewise_runtime.run import Run
 from likewise_runtime.transaction import Transaction
-from likewise_training.learner import RESNETS
+from likewise_training.learner import DEEP_METHODS
 from likewise_training.material import Material, gather
 from likewise_training.study import Files, Findings, Plan, study
 from likewise_training.tables import annotators
@@ -22,7 +22,7 @@ def train(context: Context, run: Run, lens: triplets_pb2.Lens) -> pb.TrainingRes
     run.progress(0, 0, "Reading answers and tags")
     material = gather(context, run.catalog, lens)
     method, epochs = run.params.get("method") or lens.method, run.params.get("epochs", 0)
-    fingerprint = material.signature.fingerprint(method, epochs if method in RESNETS else 0)
+    fingerprint = material.signature.fingerprint(method, epochs if method in DEEP_METHODS else 0)
     with context.read() as sql:
         versions = Versions(sql, run.catalog, run.lens)
         state, twin = versions.state(), versions.with_fingerprint(fingerprint)
@@ -41,7 +41,13 @@ def train(context: Context, run: Run, lens: triplets_pb2.Lens) -> pb.TrainingRes
     candidate = Files(method, []) if twin is None else _files(context, run, twin)
     baseline = _files(context, run, state.live_version)
     plan = Plan(
-        material, run.catalog, baseline, candidate, epochs, with_curve=method == lens.method
+        material,
+        run.catalog,
+        baseline,
+        candidate,
+        epochs,
+        with_curve=method == lens.method,
+        backbone=context.settings.backbone,
     )
     return training.conclude(run.compute("Training", study, plan))
 

@@ -7,10 +7,11 @@ import numpy as np
 from likewise_core.arrays import Bools, Features, Progress
 from likewise_core.metric import Answers, Metric, fit_metric
 from likewise_core.people import FOLDS, Weighing, weigh_answers
+from likewise_runtime.pretrained import load_backbone
 from likewise_training.material import Material
 
-RESNETS = {"resnet20": (20, 28), "resnet110": (110, 128)}
-"""Depth and image size, as in the 2019 paper."""
+DEEP_METHODS = {"resnet20": 28, "resnet110": 128, "finetune": 140}
+"""The side of the images that each reads; the ResNets' are those of the 2019 paper."""
 
 _STEPS_PER_FIT = 100
 
@@ -24,6 +25,7 @@ class Learner:
     progress: Progress
     planned_fits: int
     epochs: int = 0
+    backbone: str = ""
     _fits: int = field(default=0, init=False)
 
     def weigh(self) -> Weighing:
@@ -48,25 +50,28 @@ class Learner:
 
     def fit(self, method: str, answers: Answers, earliest: Bools | None = None) -> Metric:
         """On all the material, or on all but the answers outside `earliest`."""
-        if method not in RESNETS:
+        if method not in DEEP_METHODS:
             return self.fit_without(answers, FOLDS, earliest)
-        from likewise_core.deep import Schedule, fit_resnet
-
         chosen = np.ones(len(answers), bool) if earliest is None else earliest
         evidence = self._evidence(answers, chosen & ~answers.ties, FOLDS)
         if not len(evidence):
             # Everyone is flagged. A network needs something to fit, and the gate will judge it.
             evidence = self._evidence(self.material.answers, chosen & ~answers.ties, FOLDS)
-        metric = fit_resnet(
-            self.features["pixels"],
-            evidence.triplets,
-            evidence.weights,
-            depth=RESNETS[method][0],
-            schedule=replace(Schedule(), epochs=self.epochs or Schedule.epochs),
-            progress=self._report,
-        )
+        metric = self._fit_deep(method, evidence)
         self._fits += 1
         return metric
+
+    def _fit_deep(self, method: str, evidence: Answers) -> Metric:
+        from likewise_core.deep import Schedule, finetune, finetuning, fit_resnet
+
+        data = self.features["pixels"], evidence.triplets, evidence.weights
+        usual = finetuning.SCHEDULE if method == finetuning.METHOD else Schedule()
+        schedule = replace(usual, epochs=self.epochs or usual.epochs)
+        if method == finetuning.METHOD:
+            backbone = load_backbone(self.backbone)
+            return finetune(backbone, *data, schedule=schedule, progress=self._report)
+        depth = int(method.removeprefix("resnet"))
+        return fit_resnet(*data, depth=depth, schedule=schedule, progress=self._report)
 
     def _evidence(self, answers: Answers, chosen: Bools, fold: int) -> Answers:
         m = self.material

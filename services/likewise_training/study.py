@@ -12,7 +12,7 @@ from likewise_formats.pixels import square_pixels
 from likewise_runtime.image_keys import preview_key
 from likewise_training import curve
 from likewise_training.comparison import Contestant, compare
-from likewise_training.learner import RESNETS, Learner
+from likewise_training.learner import DEEP_METHODS, Learner
 from likewise_training.material import Material
 
 
@@ -33,6 +33,8 @@ class Plan:
     """Without contents, and unless it is version 0, it has yet to be trained."""
     epochs: int = 0
     with_curve: bool = False
+    backbone: str = ""
+    """The model that fine-tuning starts from."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,9 @@ def study(progress: Progress, plan: Plan) -> Findings:
     material, method = plan.material, plan.candidate.method
     blocks = material.pool.blocks(BLOCKS)
     fits = FOLDS + 1 + plan.with_curve * curve.planned_fits(material, method)
-    learner = Learner(material, _with_pixels(blocks, plan, method), progress, fits, plan.epochs)
+    learner = Learner(
+        material, _with_pixels(blocks, plan, method), progress, fits, plan.epochs, plan.backbone
+    )
     weighing = learner.weigh()
     answers, files = weighing.answers, plan.candidate
     trained_on = answers[~material.validation & (answers.weights > 0)]
@@ -56,7 +60,7 @@ def study(progress: Progress, plan: Plan) -> Findings:
     if files.contents or method == "backbone":
         candidate = _load(files, plan, blocks)
     else:
-        deep = method in RESNETS
+        deep = method in DEEP_METHODS
         folds = [] if deep else weighing.fold_metrics
         candidate = Contestant(learner.fit(method, answers), folds, learner.features)
         files = Files(method, [dump_metric(m) for m in [candidate.metric, *folds]])
@@ -76,11 +80,11 @@ def study(progress: Progress, plan: Plan) -> Findings:
 
 
 def _with_pixels(blocks: Features, plan: Plan, method: str) -> Features:
-    if method not in RESNETS:
+    if method not in DEEP_METHODS:
         return blocks
     pool = plan.material.pool
     previews = (pool.blobs.get(preview_key(plan.catalog, image)) for image in pool.hashes)
-    return {**blocks, "pixels": square_pixels(previews, RESNETS[method][1])}
+    return {**blocks, "pixels": square_pixels(previews, DEEP_METHODS[method])}
 
 
 def _load(files: Files, plan: Plan, blocks: Features) -> Contestant:

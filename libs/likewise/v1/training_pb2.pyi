@@ -169,7 +169,7 @@ class Metric(_message.Message):
     version: _builtins.int
     """Counts up within a lens. Version 0 is the backbone's token."""
     method: _builtins.str
-    """"backbone", "default", "resnet20" or "resnet110"."""
+    """"backbone", "default", "resnet20", "resnet110" or "finetune"."""
     weights_key: _builtins.str
     """The blob key of its safetensors file; empty for version 0."""
     live: _builtins.bool
@@ -449,7 +449,7 @@ class TrainMetricRequest(_message.Message):
     lens: _builtins.str
     """The lens's name."""
     method: _builtins.str
-    """"default", "resnet20" or "resnet110"; empty means the lens's method."""
+    """"default", "resnet20", "resnet110" or "finetune"; empty means the lens's method."""
     promote: _builtins.bool
     """Makes the result live even if it is not better, and ends a hold."""
     epochs: _builtins.int

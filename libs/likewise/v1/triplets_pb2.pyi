@@ -103,7 +103,7 @@ class Lens(_message.Message):
     picker: _builtins.str
     """How questions are chosen: "information", "bayes-factor" or "random"."""
     method: _builtins.str
-    """What is trained in the background: "default", "resnet20" or "resnet110"."""
+    """What is trained in the background: "default", "resnet20", "resnet110" or "finetune"."""
     learn_from_tags: _builtins.bool
     """Whether the metric also learns from given and accepted tags and from categories."""
     answer_count: _builtins.int

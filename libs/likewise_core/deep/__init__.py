@@ -1,7 +1,30 @@
-"""Deep metric learning as in Hellinga and Menkovski 2019, section 3.2. Importing it loads torch."""
+"""Metrics that read pixels: the 2019 paper's ResNets, and a fine-tuned backbone. Loads torch."""
 
-from likewise_core.deep.fitting import Schedule, fit_resnet
-from likewise_core.deep.metric import ResNetMetric, load
+from likewise_core.deep import finetuning
+from likewise_core.deep.descent import Schedule
+from likewise_core.deep.finetuning import FinetunedMetric, finetune
+from likewise_core.deep.fitting import fit_resnet
+from likewise_core.deep.metric import ResNetMetric
 from likewise_core.deep.resnet import ResNet
+from likewise_core.metric import load_state
 
-__all__ = ["ResNet", "ResNetMetric", "Schedule", "fit_resnet", "load"]
+__all__ = [
+    "FinetunedMetric",
+    "ResNet",
+    "ResNetMetric",
+    "Schedule",
+    "finetune",
+    "fit_resnet",
+    "load",
+]
+
+
+def load(data: bytes) -> ResNetMetric | FinetunedMetric:
+    """The metric that `dump_metric` wrote."""
+    state = load_state(data)
+    method = state[1]["method"]
+    if method == finetuning.METHOD:
+        return FinetunedMetric.from_state(state)
+    if method.startswith("resnet"):
+        return ResNetMetric.from_state(state)
+    raise ValueError(f"this release does not know the method {method!r}")

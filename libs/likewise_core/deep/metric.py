@@ -1,19 +1,29 @@
 """A trained ResNet behind the interface that every metric has."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from likewise_core.arrays import Features, Floats
+from likewise_core.arrays import Features, Floats, Pixels
+from likewise_core.deep.descent import arrays_of, tensors_of
 from likewise_core.deep.resnet import DIMENSION, ResNet
-from likewise_core.metric import State, load_state
+from likewise_core.metric import State
 
 _PIXELS_AT_ONCE = 256 * 28 * 28
 
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def in_batches(function: Callable[[Tensor], Tensor], pixels: Pixels, size: int) -> Floats:
+    starts = range(0, max(1, len(pixels)), size)
+    batches = (torch.tensor(pixels[s : s + size], device=best_device()) for s in starts)
+    with torch.no_grad():
+        return np.concatenate([function(batch).cpu().numpy() for batch in batches])
 
 
 @dataclass(frozen=True)
@@ -32,28 +42,17 @@ class ResNetMetric:
                 f"this metric reads RGB images of {self.image_size} pixels a side, "
                 f"not an array of shape {pixels.shape}"
             )
-        device = best_device()
         # Evaluation mode freezes batch normalisation, so that a row ignores the other rows.
-        network = self.network.to(device).eval()
-        vectors = np.empty((len(pixels), self.dimension), np.float32)
-        step = max(1, _PIXELS_AT_ONCE // self.image_size**2)
-        with torch.no_grad():
-            for start in range(0, len(pixels), step):
-                batch = torch.tensor(pixels[start : start + step], device=device)
-                vectors[start : start + step] = network(batch).cpu().numpy()
-        return vectors
+        network = self.network.to(best_device()).eval()
+        return in_batches(network, pixels, max(1, _PIXELS_AT_ONCE // self.image_size**2))
 
     def state(self) -> State:
-        weights = {name: t.cpu().numpy() for name, t in self.network.state_dict().items()}
         method = f"resnet{self.network.depth}"
-        return weights, {"method": method, "image_size": str(self.image_size)}
+        return arrays_of(self.network), {"method": method, "image_size": str(self.image_size)}
 
-
-def load(data: bytes) -> ResNetMetric:
-    """The ResNet that `dump_metric` wrote."""
-    weights, metadata = load_state(data)
-    if not metadata["method"].startswith("resnet"):
-        raise ValueError(f"this release does not know the method {metadata['method']!r}")
-    network = ResNet(int(metadata["method"].removeprefix("resnet")))
-    network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
-    return ResNetMetric(network, int(metadata["image_size"]))
+    @classmethod
+    def from_state(cls, state: State) -> "ResNetMetric":
+        arrays, metadata = state
+        network = ResNet(int(metadata["method"].removeprefix("resnet")))
+        network.load_state_dict(tensors_of(arrays))
+        return cls(network, int(metadata["image_size"]))

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from likewise_core.arrays import Floats, Progress, no_progress
 from likewise_core.hierarchy._exact import by_matrix
 from likewise_core.hierarchy._merges import to_linkage
-from likewise_core.hierarchy._sharded import ShardMap, sharded_linkage
+from likewise_core.hierarchy._sharded import sharded_linkage
 from likewise_core.hierarchy._ward import ward
 
 EXACT_LIMITS = {"ward": 50_000, "complete": 20_000, "average": 20_000}
@@ -21,7 +21,6 @@ def linkage(
     vectors: ArrayLike,
     method: str = "ward",
     *,
-    map_shards: ShardMap = map,
     progress: Progress = no_progress,
 ) -> Floats:
     """SciPy's linkage matrix of the rows of `vectors`, under Euclidean distance.
@@ -35,7 +34,7 @@ def linkage(
     if len(points) < 2:
         return np.empty((0, 4))
     if len(points) > EXACT_LIMITS[method]:
-        return sharded_linkage(points, method, map_shards=map_shards, progress=progress)
+        return sharded_linkage(points, method, progress=progress)
     if method != "ward":
         return by_matrix(points, method)
     merges, tied = ward(points, np.ones(len(points)), progress)

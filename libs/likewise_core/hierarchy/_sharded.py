@@ -5,7 +5,6 @@ keeps only the lowest merges of all its shards, then draws new shards over the c
 left, so no border lasts. The top of the tree is merged exactly.
 """
 
-from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from likewise_core.arrays import Floats, Ints, Progress, no_progress
 from likewise_core.hierarchy._exact import merge_clusters
 from likewise_core.hierarchy._merges import Merges, joined, to_linkage
 from likewise_core.hierarchy.groups import group_centres, group_rows, nearest_group
+from likewise_core.teams import workforce
 
 _SHRINK = 3
 _FAN_OUT = 32
@@ -29,17 +29,12 @@ class Shard(NamedTuple):
     method: str
 
 
-ShardMap = Callable[[Callable[[Shard], Merges], Iterable[Shard]], Iterable[Merges]]
-"""Like the built-in `map`, results in order; it may run the calls on other machines."""
-
-
 def sharded_linkage(
     vectors: Floats,
     method: str = "ward",
     *,
     shard_size: int = 4_096,
     top_size: int = 12_000,
-    map_shards: ShardMap = map,
     progress: Progress = no_progress,
 ) -> Floats:
     """A linkage matrix whose last `top_size` clusters are merged exactly."""
@@ -50,7 +45,7 @@ def sharded_linkage(
         shards = _partition(centres, np.arange(len(centres)), shard_size, rng)
         calls = (Shard(centres[rows], sizes[rows], method) for rows in shards)
         found = []
-        for rows, merges in zip(shards, map_shards(_merge_shard, calls), strict=True):
+        for rows, merges in zip(shards, workforce().map(_merge_shard, calls), strict=True):
             found.append(merges.among(rows))
             done += len(rows)
             progress(min(done, total - 1), total)

@@ -1,7 +1,9 @@
 """Multi-label large-margin learning of w and v (Verma and Jawahar 2012, sections 3.2 and 4.3)."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -9,6 +11,7 @@ from scipy import sparse
 from likewise_core.arrays import Features, Floats, Ints, Progress, no_progress
 from likewise_core.tagging.distance import Distance, pairwise, row_count, take
 from likewise_core.tagging.two_pass import SemanticGroups
+from likewise_core.teams import Snapshot, Team, workforce
 
 # With fewer validation samples, the best run is the luckiest one.
 _FEWEST_TO_VALIDATE = 20
@@ -135,23 +138,69 @@ def learn_distance(
         return start
     # One validation set for all runs, or the best run would be the one with the easiest set.
     validation, rest = np.split(rng.permutation(count), [held])
-    best, best_quality = start, validate(start, rest, validation)
-    for run in range(settings.runs):
-        rows = rng.permutation(rest)[: settings.training_samples]
-        problem = MarginProblem(take(features, rows), labels[rows], settings.k1, settings.mu)
-        distance, run_quality, waited = start, -np.inf, 0
-        for round_ in range(settings.rounds):
-            for step in range(settings.steps_per_round):
-                anchors = rng.choice(len(rows), min(settings.batch, len(rows)), replace=False)
-                slope = problem.subgradient(distance, anchors).by_weight
-                taken = round_ * settings.steps_per_round + step
-                distance = descend(distance, slope, taken, settings)
-            quality = validate(distance, rest, validation)
-            if quality > best_quality:
-                best, best_quality = distance, quality
-            waited = 0 if quality > run_quality else waited + 1
-            run_quality = max(run_quality, quality)
-            if waited == settings.patience:
-                break
-        progress(run + 1, settings.runs)
-    return best
+
+    def work(team: Team, progress: Progress) -> Snapshot:
+        def quality_of(distance: Distance) -> float:
+            # The mean, so that all members stop at the same round whatever their rounding.
+            return float(team.sum(np.array([validate(distance, rest, validation)]))[0]) / team.size
+
+        saved = team.resume() or _Standing(start, quality_of(start), 0).snapshot(rng)
+        best = _Standing.restored(saved, start, rng)
+        while best.runs < settings.runs:
+            rows = rng.permutation(rest)[: settings.training_samples]
+            problem = MarginProblem(take(features, rows), labels[rows], settings.k1, settings.mu)
+            run_quality, waited = -np.inf, 0
+            for distance in _rounds(problem, len(rows), start, settings, rng, team):
+                quality = quality_of(distance)
+                if quality > best.quality:
+                    best = replace(best, distance=distance, quality=quality)
+                waited = 0 if quality > run_quality else waited + 1
+                run_quality = max(run_quality, quality)
+                if waited == settings.patience:
+                    break
+            best = replace(best, runs=best.runs + 1)
+            team.checkpoint(partial(best.snapshot, rng))
+            progress(best.runs, settings.runs)
+        return best.snapshot(rng)
+
+    return _Standing.restored(workforce().run(work, progress), start, rng).distance
+
+
+def _rounds(
+    problem: MarginProblem,
+    samples: int,
+    distance: Distance,
+    settings: MarginSettings,
+    rng: np.random.Generator,
+    team: Team,
+) -> Iterator[Distance]:
+    """The distance after each round of steps. Each member takes its share of a step's anchors."""
+    for step in range(settings.rounds * settings.steps_per_round):
+        anchors = rng.choice(samples, min(settings.batch, samples), replace=False)
+        slope = problem.subgradient(distance, anchors[team.rank :: team.size]).by_weight
+        distance = descend(distance, team.sum(slope), step, settings)
+        if (step + 1) % settings.steps_per_round == 0:
+            yield distance
+
+
+@dataclass(frozen=True)
+class _Standing:
+    """The best distance after some runs."""
+
+    distance: Distance
+    quality: float
+    runs: int
+
+    def snapshot(self, rng: np.random.Generator) -> Snapshot:
+        facts = [[block.w for block in self.distance], self.quality, self.runs]
+        metadata = {"facts": json.dumps(facts), "rng": json.dumps(rng.bit_generator.state)}
+        return {block.name: block.v for block in self.distance}, metadata
+
+    @classmethod
+    def restored(cls, saved: Snapshot, start: Distance, rng: np.random.Generator) -> "_Standing":
+        """Also puts `rng` where it stood."""
+        v, metadata = saved
+        w, quality, runs = json.loads(metadata["facts"])
+        rng.bit_generator.state = json.loads(metadata["rng"])
+        blocks = tuple(replace(block, w=w[i], v=v[block.name]) for i, block in enumerate(start))
+        return cls(blocks, quality, runs)

@@ -14,7 +14,7 @@ import grpc
 from grpc_health.v1 import health_pb2
 
 from likewise.stubs import open_channel
-from likewise_cli.cluster import stores
+from likewise_cli.cluster import engines, stores
 from likewise_cli.cluster.processes import LOOPBACK, Process, free_port, stop_all
 from likewise_runtime.peers import EVERY_SERVICE
 
@@ -22,7 +22,7 @@ Launcher = Callable[[Path], Process | Sequence[Process]]
 """Prepares a component in the cluster's folder, without starting it."""
 
 STORES: tuple[Launcher, ...] = (stores.postgres, stores.redis, stores.seaweed)
-ENGINES: dict[str, Launcher] = {}
+ENGINES: dict[str, Launcher] = {"torchserve": engines.torchserve, "ray": engines.ray}
 """Components whose work the services can also do themselves."""
 
 _NOT_INHERITED = ("AWS_", "LIKEWISE_HOST", "LIKEWISE_METRICS_PORT", "LIKEWISE_PROBE_PORT")

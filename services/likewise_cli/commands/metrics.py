@@ -10,7 +10,7 @@ from likewise_cli.output import json_option, print_json, print_table
 from likewise_cli.progress import follow, settle
 from likewise_cli.target import Target, pass_target, target_options
 
-METHOD = click.Choice(["default", "resnet20", "resnet110"])
+METHOD = click.Choice(["default", "resnet20", "resnet110", "finetune"])
 _VERSION = click.IntRange(0, 2**31 - 1)
 
 

@@ -3,9 +3,10 @@ import pytest
 import torch
 
 from likewise_core.deep import ResNet, Schedule, fit_resnet
-from likewise_core.deep.fitting import batch_loss, epoch_batches
+from likewise_core.deep.descent import batch_loss, epoch_batches
 from likewise_core.deep.loss import triplet_loss
 from likewise_core.metric import dump_metric, load_metric
+from likewise_core.teams import Alone
 
 
 def coloured_squares(count=24):
@@ -55,7 +56,7 @@ def test_a_batch_costs_what_three_separate_passes_would():
         for triplet, weight in zip(triplets[:10], weights, strict=True):
             x, near, far = (network(torch.tensor(pixels[[i]]))[0].numpy() for i in triplet)
             slow.append(weight * max(((x - near) ** 2).sum() - ((x - far) ** 2).sum() + 0.2, 0))
-        fast = batch_loss(network, pixels, triplets[:10], weights).item()
+        fast = batch_loss(network, pixels, triplets[:10], weights, Alone()).item()
     assert fast == pytest.approx(np.mean(slow), rel=1e-4)
 
 

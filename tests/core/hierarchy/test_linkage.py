@@ -8,6 +8,7 @@ from scipy.cluster import hierarchy
 from likewise_core.hierarchy import METHODS, cut, linkage, nmi, sharded_linkage
 from likewise_core.hierarchy._merges import to_linkage
 from likewise_core.hierarchy._ward import ward
+from likewise_core.teams import Alone, lending
 
 SHAPES = {
     "noise": lambda rng: rng.normal(size=(700, 24)),
@@ -100,12 +101,14 @@ def test_shards_are_bounded_independent_calls_that_find_the_clusters(method):
     vectors = 4 * rng.normal(size=(12, 16))[kinds] + rng.normal(size=(3_000, 16))
     sizes = []
 
-    def elsewhere(function, shards):
-        for shard in shards:
-            sizes.append(len(shard.centres))
-            yield pickle.loads(pickle.dumps(function))(pickle.loads(pickle.dumps(shard)))
+    class Elsewhere(Alone):
+        def map(self, function, shards):
+            for shard in shards:
+                sizes.append(len(shard.centres))
+                yield pickle.loads(pickle.dumps(function))(pickle.loads(pickle.dumps(shard)))
 
-    tree = sharded_linkage(vectors, method, shard_size=200, top_size=100, map_shards=elsewhere)
+    with lending(Elsewhere()):
+        tree = sharded_linkage(vectors, method, shard_size=200, top_size=100)
     assert hierarchy.is_valid_linkage(tree)
     assert hierarchy.is_monotonic(tree)
     assert tree[-1, 3] == 3_000

@@ -1,9 +1,13 @@
 """Finds and loads a pretrained model, without touching the network once it is cached."""
 
+import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from likewise_runtime.errors import FailedPrecondition
+
+if TYPE_CHECKING:
+    from likewise_core.deep.vit import VisionTransformer
 
 _WANTED = ["*.json", "*.safetensors", "*.model"]
 
@@ -28,17 +32,15 @@ def model_folder(name: str) -> Path:
         ) from error
 
 
-def load_model(name: str, family: str) -> Any:
-    """A transformers model of the given family, ready for inference."""
-    from transformers import AutoModel
-    from transformers.utils import logging
+def load_backbone(name: str) -> "VisionTransformer":
+    from safetensors import SafetensorError
+    from safetensors.torch import load_file
 
-    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    from likewise_core.deep.vit import from_published
+
+    folder = model_folder(name)
     try:
-        model = AutoModel.from_pretrained(model_folder(name), use_safetensors=True)
-    except (OSError, ValueError) as error:
+        config = json.loads((folder / "config.json").read_text())
+        return from_published(config, load_file(folder / "model.safetensors"))
+    except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
         raise FailedPrecondition(f"the model {name!r} cannot be loaded: {error}") from error
-    if model.config.model_type != family:
-        raise FailedPrecondition(f"{name!r} is a {model.config.model_type} model, not {family}")
-    return model.eval()

@@ -1,0 +1,77 @@
+"""`likewise torchserve` and `likewise ray`: the programs that embed and train for a cluster."""
+
+import os
+from pathlib import Path
+
+import click
+
+from likewise_cli.groups import cli
+
+_PORT = click.IntRange(1, 65535)
+
+workers_option = click.option(
+    "--workers", type=click.IntRange(1), default=1, show_default=True, help="One for each GPU."
+)
+
+
+@cli.group()
+def torchserve() -> None:
+    """Serve the models with TorchServe."""
+
+
+@torchserve.command()
+@click.option("--output", "-o", required=True, type=click.Path(file_okay=False, path_type=Path))
+@workers_option
+def archive(output: Path, workers: int) -> None:
+    """Build the model archive, likewise.mar, in the folder OUTPUT."""
+    from likewise_embedding.torchserve.archive import build_archive
+    from likewise_runtime.settings import load_settings
+
+    click.echo(build_archive(load_settings(), output, workers))
+
+
+@torchserve.command("start")
+@click.option("--port", type=_PORT, default=8080, show_default=True)
+@workers_option
+@click.option(
+    "--queue",
+    type=click.IntRange(1),
+    default=32,
+    show_default=True,
+    help="Requests that may wait. Beyond that, callers are told to slow down.",
+)
+def start_torchserve(port: int, workers: int, queue: int) -> None:
+    """Build the archive in LIKEWISE_HOME, and serve it on LIKEWISE_HOST until stopped.
+
+    It asks for no key. Let only the embedding service reach it.
+    """
+    from likewise_cli.cluster.processes import free_port
+    from likewise_embedding.torchserve.archive import build_archive
+    from likewise_embedding.torchserve.server import run_torchserve
+    from likewise_runtime.settings import load_settings
+
+    settings = load_settings()
+    built = build_archive(settings, settings.home / "model-store", workers)
+    run_torchserve(built, settings.host, port, [free_port() for _ in range(4)], queue)
+
+
+@cli.group()
+def ray() -> None:
+    """Train on Ray."""
+
+
+@ray.command("start")
+@click.option("--join", metavar="HOST:PORT", help="Be a worker of this head.")
+@click.option("--port", type=_PORT, default=6379, show_default=True, help="For other nodes.")
+@click.option("--client-port", type=_PORT, default=10001, show_default=True, help="For services.")
+@click.option("--cpus", type=click.IntRange(0), help="[default: all]")
+def start_ray(join: str | None, port: int, client_port: int, cpus: int | None) -> None:
+    """Run a Ray node on LIKEWISE_HOST until stopped, with its telemetry off.
+
+    Every node and service needs the same RAY_AUTH_TOKEN.
+    """
+    from likewise_cli.cluster.ray_node import ray_node
+    from likewise_runtime.settings import load_settings
+
+    command, environment = ray_node(load_settings(), join, port, client_port, cpus)
+    os.execve(command[0], command, environment)

@@ -1,0 +1,1 @@
+"""Inference through TorchServe: the archive, its handler, and the client."""

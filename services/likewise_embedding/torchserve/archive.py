@@ -1,0 +1,54 @@
+"""Builds the model archive: the backbone's weights, and a handler that calls this package."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from likewise_embedding.torchserve.wire import MODEL
+from likewise_runtime.adapters import cluster_extra
+from likewise_runtime.errors import FailedPrecondition
+from likewise_runtime.pretrained import model_folder
+from likewise_runtime.settings import Settings
+
+# TorchServe takes the one class that the handler's module defines.
+_HANDLER = """from likewise_embedding.torchserve import handler
+
+
+class Handler(handler.Handler):
+    pass
+"""
+
+
+def build_archive(settings: Settings, store: Path, workers: int = 1) -> Path:
+    """The text model is only named in it: at 1.4 GB it is better read from the model cache."""
+    with cluster_extra("A model archive"):
+        import model_archiver  # noqa: F401
+    backbone = model_folder(settings.backbone)
+    weights = [backbone / "config.json", *backbone.glob("*.safetensors")]
+    configuration = {
+        "minWorkers": workers,
+        "maxWorkers": workers,
+        "batchSize": 4,
+        "maxBatchDelay": 5,
+        "responseTimeout": 300,
+        "startupTimeout": 900,
+        "handler": {"text_model": settings.text_model},
+    }
+    store.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "likewise_handler.py").write_text(_HANDLER)
+        (folder / "model.yaml").write_text(json.dumps(configuration))
+        for file in weights:
+            (folder / file.name).symlink_to(file.absolute())
+        command = [str(Path(sys.executable).with_name("torch-model-archiver")), "--force"]
+        command += ["--model-name", MODEL, "--version", "1", "--archive-format", "zip-store"]
+        command += ["--handler", "likewise_handler.py", "--config-file", "model.yaml"]
+        command += ["--extra-files", ",".join(file.name for file in weights)]
+        command += ["--export-path", str(store.absolute())]
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise FailedPrecondition(f"the archive could not be built: {done.stderr.strip()[-1000:]}")
+    return store / f"{MODEL}.mar"
