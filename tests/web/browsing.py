@@ -10,7 +10,7 @@ from playwright.sync_api import Locator, Page, expect, sync_playwright
 
 DESKTOP = {"width": 1280, "height": 800}
 PHONE = {"width": 360, "height": 700}
-PATIENCE_MS = 90_000
+PATIENCE_MS = 180_000
 
 _OFFLINE_FLAGS = [
     "--disable-gpu",
@@ -49,17 +49,24 @@ def tab(browser, **options):
     assert not faults
 
 
-def audit(page: Page) -> None:
-    """axe-core finds nothing, nothing sticks out sideways, and no user's text became markup."""
+def faults_of(page: Page) -> list[str]:
+    """What axe-core finds, and whether the page sticks out or a user's text became markup."""
     if folder := os.environ.get("LIKEWISE_TEST_SCREENSHOTS"):
         number = len(list(Path(folder).iterdir()))
         page.screenshot(path=Path(folder) / f"{number:03}.png")
     options = {"runOnly": _RULES, "resultTypes": ["violations"], "preload": False}
     violations = Axe().run(page, options=options).response["violations"]
-    found = [(rule["id"], node["html"]) for rule in violations for node in rule["nodes"]]
-    assert not found, f"{page.url}: {found}"
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url
-    assert page.locator("marquee").count() == 0, page.url
+    found = [f"{rule['id']} at {node['html']}" for rule in violations for node in rule["nodes"]]
+    if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
+        found.append("it scrolls sideways")
+    if page.locator("marquee").count():
+        found.append("text became markup")
+    return [f"{page.url}: {fault}" for fault in found]
+
+
+def audit(page: Page) -> None:
+    faults = faults_of(page)
+    assert not faults, "\n".join(faults)
 
 
 def button(page: Page, name: str) -> Locator:

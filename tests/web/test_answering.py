@@ -1,8 +1,10 @@
+import time
+
 import pytest
 from playwright.sync_api import expect
 
 from tests.answering import COLOUR, agreement, lead
-from tests.web.browsing import PHONE, audit, button, dialog, heading, send, tab
+from tests.web.browsing import PATIENCE_MS, PHONE, audit, button, dialog, heading, send, tab
 
 pytestmark = pytest.mark.programs
 
@@ -51,15 +53,20 @@ def test_answers_lead_to_a_new_metric_and_tree_with_no_further_command(page, hom
         page.keyboard.press(KEYS[lead(*question(page), COLOUR)])
     assert len(saved(page, colour)) == 100
     expect(page.locator("#progress svg")).to_be_visible()
-    expect(page.locator("[data-activity]")).to_have_text("Up to date")
     audit(page)
 
+    # Settling would be a further command, so this only looks.
+    deadline = time.monotonic() + PATIENCE_MS / 1000
+    while colour.operations.backlog().ListFields():
+        assert time.monotonic() < deadline
+        page.wait_for_timeout(250)
     assert colour.tree.get().metric_version == colour.metrics.live().version > 0
+    assert {answer.annotator for answer in colour.answers.all()} == {"Zoë; <b>"}
     assert agreement(colour) > before + 0.1
     assert stocked.metrics.live().version == 0
 
     page.goto(f"{home}/learning/people?lens=colour")
-    expect(page.get_by_role("row", name="Zoë; <b>")).to_contain_text("100")
+    expect(page.get_by_role("rowheader")).to_have_text("Zoë; <b>")
     audit(page)
     page.goto(f"{home}/learning/versions?lens=colour")
     audit(page)

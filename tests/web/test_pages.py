@@ -8,7 +8,18 @@ from playwright.sync_api import expect
 
 from likewise import Client
 from tests.photos import products
-from tests.web.browsing import DESKTOP, PHONE, audit, button, dialog, follow, heading, send, tab
+from tests.web.browsing import (
+    DESKTOP,
+    PHONE,
+    audit,
+    button,
+    dialog,
+    faults_of,
+    follow,
+    heading,
+    send,
+    tab,
+)
 
 pytestmark = pytest.mark.programs
 
@@ -59,9 +70,11 @@ def test_every_page_is_accessible_fits_and_shows_text_as_text(
     }
     paths = PLAIN_PAGES + [f"{path}?{urlencode(query)}" for path, query in queries.items()]
     with tab(browser, viewport=viewport, color_scheme=scheme) as page:
+        faults = []
         for address in (web, *(f"{web}/c/awkward{path}" for path in paths)):
             assert page.goto(address).status == 200, address
-            audit(page)
+            faults += faults_of(page)
+        assert not faults, "\n".join(faults)
         assert page.goto(f"{web}/c/awkward/item?{urlencode({'id': MARKUP * 2})}").status == 404
         expect(page.locator("main")).to_contain_text("<marquee>")
         audit(page)

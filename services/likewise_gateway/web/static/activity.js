@@ -1,6 +1,6 @@
 // Follows the work in the background: the line in the side bar, and pages that wait for it.
 
-import { parse, pause } from "./http.js";
+import { load, parse, pause } from "./http.js";
 
 const isIdle = () => !document.querySelector("dialog[open], [aria-busy=true], [type=file]:valid");
 
@@ -15,6 +15,7 @@ async function followCatalog(line) {
       line.textContent = text;
       // The work may also have ended between the page's making and the first poll.
       if (state === "quiet" && (wasBusy || !polls)) await catchUp();
+      if (state === "quiet" && wasBusy) await offerNewerVersion();
       wasBusy = state === "busy";
     }
     await pause(wasBusy ? 1500 : 4000);
@@ -26,8 +27,15 @@ async function catchUp() {
   const waiting = document.querySelector("[data-waits]");
   if (!waiting) return;
   const before = (waiting.dataset.waits ||= waiting.textContent);
-  const page = await fetch(location.href).then((reply) => reply.text(), () => "");
-  if (page && parse(page).querySelector("[data-waits]")?.textContent !== before && isIdle()) location.reload();
+  const page = await load(location.href).catch(() => null);
+  if (page && page.querySelector("[data-waits]")?.textContent !== before && isIdle()) location.reload();
+}
+
+/** Someone may be in the middle of a selection, so this page does not reload by itself. */
+async function offerNewerVersion() {
+  const banner = document.querySelector("[data-version]");
+  const page = banner && (await load(location.href).catch(() => null));
+  if (page) banner.hidden = page.querySelector("[data-version]")?.dataset.version === banner.dataset.version;
 }
 
 /** Replaces the parts marked data-fresh for as long as the server marks the page data-live. */
