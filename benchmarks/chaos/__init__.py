@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from benchmarks.chaos.faults import Faults
 from benchmarks.chaos.load import Load
 from benchmarks.chaos.verdict import await_quiet, problems
-from likewise import Client
+from likewise import Client, LikewiseError
 from likewise_cli.cluster.local import LocalCluster
 
 
@@ -43,7 +43,10 @@ def run(cluster: LocalCluster, count: int, seed: int, kinds=None, say=lambda _: 
         say(f"{ended - started:5.0f} s  waiting for the services to catch up by themselves")
         found = [*load.problems, *await_quiet(client)]
         converged = time.monotonic()
-        found += problems(cluster, client, load)
+        try:
+            found.extend(problems(cluster, client, load))
+        except LikewiseError as error:
+            found.append(f"the results cannot be read: {error}")
     return Report(
         done, load.counts, faults.answers_while_down, ended - started, converged - ended, found
     )

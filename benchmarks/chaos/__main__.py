@@ -14,7 +14,7 @@ from likewise_cli.cluster.local import ENGINES, STORES, LocalCluster, scratch_fo
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Kills the parts of a cluster under load.")
-    parser.add_argument("--faults", type=int, default=56)
+    parser.add_argument("--faults", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--without", action="append", default=[], choices=["torchserve", "ray"])
     parser.add_argument("--keep", type=Path, help="a folder that keeps the cluster's logs and data")

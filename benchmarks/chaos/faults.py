@@ -5,6 +5,9 @@ import signal
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import psutil
 
 from benchmarks.chaos.load import Load, insist
 from likewise.v1.operations_pb2 import OPERATION_STATE_PENDING
@@ -12,8 +15,8 @@ from likewise_cli.cluster.local import LocalCluster
 from likewise_cli.cluster.processes import Process
 from likewise_runtime.streams import connect
 
-_KILLED = ("postgres", "redis", "torchserve", "ray-worker")
-_NOT_NEEDED_TO_ANSWER = ("redis", "torchserve", "ray-worker")
+_KILLED = ("postgres", "redis", "torchserve", "ray")
+_NOT_NEEDED_TO_ANSWER = ("redis", "torchserve", "ray")
 _ANSWERS_WHILE_DOWN = 5
 _ANSWER_S = 30
 
@@ -26,6 +29,8 @@ class Faults:
         self.answers_while_down: dict[str, list[float]] = defaultdict(list)
         components = [name for name in _KILLED if name in cluster.components]
         self.kinds = [*cluster.replicas, *components, "flush", "freeze"]
+        if "ray" in components:
+            self.kinds.append("ray-worker")
 
     def inflict(self, kind: str) -> None:
         if kind == "flush":
@@ -33,6 +38,8 @@ class Faults:
                 redis.flushall()
         elif kind == "freeze":
             self._freeze()
+        elif kind == "ray-worker":
+            self._kill_ray_worker()
         elif kind in self._cluster.components:
             self._kill(kind, [self._cluster.components[kind]])
         else:
@@ -41,7 +48,7 @@ class Faults:
 
     def _kill(self, kind: str, processes: list[Process]) -> None:
         down_s = self._rng.uniform(0.5, 3)
-        if kind in ("training", "ray-worker"):
+        if kind in ("training", "ray"):
             self._start_training()
         try:
             for process in processes:
@@ -54,6 +61,19 @@ class Faults:
                 process.start()
             for process in processes:
                 process.wait_until_ready(restarts=30 if kind in self._cluster.components else 0)
+
+    def _kill_ray_worker(self) -> None:
+        """The node stays up, and loses the process that runs a training."""
+        node, deadline = psutil.Process(self._cluster.components["ray"].pid), time.monotonic() + 120
+        self._load.train()
+        while time.monotonic() < deadline:
+            for process in node.children(recursive=True):
+                with suppress(psutil.NoSuchProcess):
+                    if "".join(process.cmdline()).startswith("ray::_Runner"):
+                        process.kill()
+                        return
+            time.sleep(0.1)
+        self._load.problems.append("no training reached a Ray worker")
 
     def _freeze(self) -> None:
         """A replica stands still until its leases have run out, and then carries on regardless."""

@@ -45,7 +45,7 @@ class Load:
             item for n in itertools.count(2) for item in products(1, n, tagged=n % 2 == 0)
         )
         self._stopping = threading.Event()
-        work = {self.ingest: 2.0, self.answer: 0.4, self.edit: 2.0}
+        work = {self.ingest: 4.0, self.answer: 0.6, self.edit: 4.0}
         self._threads = [threading.Thread(target=self._repeat, args=job) for job in work.items()]
 
     @property

@@ -79,7 +79,7 @@ def _derived(client: Client, load: Load) -> Iterator[str]:
 
 
 def _same(what: str, found: Iterable, expected: Iterable) -> Iterator[str]:
-    have, want = Counter(found), Counter(expected)
+    have, want = Counter(iter(found)), Counter(iter(expected))
     if lost := want - have:
         yield f"{what}: {lost.total()} lost, such as {next(iter(lost))}"
     if extra := have - want:

@@ -62,6 +62,11 @@ class Process:
     def is_running(self) -> bool:
         return self._running is not None and self._running.poll() is None
 
+    @property
+    def pid(self) -> int:
+        assert self._running is not None
+        return self._running.pid
+
     def start(self) -> None:
         self.kill()
         self.log.parent.mkdir(parents=True, exist_ok=True)

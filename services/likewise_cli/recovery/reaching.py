@@ -7,10 +7,9 @@ from contextlib import closing
 from functools import partial
 from urllib.parse import urlsplit
 
-import httpx
-
 from likewise_cli.cluster.local import is_serving
 from likewise_cli.recovery.backups import existing_records
+from likewise_embedding.torchserve.client import TorchServeInference
 from likewise_runtime.adapters import cluster_extra, open_blobs
 from likewise_runtime.errors import FailedPrecondition, Unavailable
 from likewise_runtime.migrate import require_current
@@ -83,12 +82,9 @@ def _qdrant(settings: Settings) -> str:
 
 
 def _torchserve(settings: Settings) -> str:
-    try:
-        url = f"{settings.torchserve_url.rstrip('/')}/ping"
-        httpx.get(url, timeout=_WAIT_S, trust_env=False).raise_for_status()
-    except httpx.HTTPError as error:
-        raise Unavailable(f"TorchServe is not available: {error}") from None
-    return "answers"
+    """Its own /ping says yes even without a worker."""
+    TorchServeInference(settings.torchserve_url).fingerprint("image")
+    return "a worker has the model"
 
 
 def _ray(settings: Settings) -> str:
