@@ -31,7 +31,7 @@ from likewise_core.questions import (
 from likewise_core.questions.bayes_factor import bayes_factor_questions, select_by_bayes_factor
 
 PICKERS = ("default", "random", "Bayes factor")
-ROUNDS = (100, 250, 500, 850, 1250, 1700)
+ROUNDS = (200, 500, 1000, 1700)
 """The answers given by the end of each round, in the benchmarks with simulated answers."""
 
 _BAYES_FACTOR_CANDIDATES = 2000

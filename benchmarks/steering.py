@@ -8,6 +8,7 @@ from benchmarks.data import catalog_rows, features
 from benchmarks.reporting import accuracy, arguments, plot_curves, print_header, print_row
 from likewise_core.hierarchy import cut, linkage, nmi
 from likewise_core.metric import BLOCKS
+from likewise_core.people import FOLDS
 
 ASKED = 3000
 LENSES = {"colour": ["colour"], "type": ["department", "family", "type"]}
@@ -40,7 +41,8 @@ def main() -> None:
             rows = sample_pool(ASKED, rng)
             annotator = SimulatedAnnotator(known[rows], rng)
             curve = [accuracy(scored["token"], truth)]
-            for state in learn(rows_of(blocks, rows), annotator, "default", ROUNDS, rng):
+            pool = rows_of(blocks, rows)
+            for state in learn(pool, annotator, "default", ROUNDS, rng, folds=FOLDS):
                 vectors = state.live.transform(scored)
                 curve.append(accuracy(vectors, truth))
             weights = getattr(state.live, "block_weights", {"token": 1.0})
