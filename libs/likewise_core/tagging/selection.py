@@ -15,7 +15,7 @@ LEAST_DOUBT = 0.25
 _LONG_SHOT = 0.02
 _LONG_SHOTS = 3
 _MOST_SUGGESTIONS = 20
-_RARITY_POWER = 0.5
+_BREAK_EVEN = 0.03
 _MISTAKE_RATE = 0.1
 _FEWEST_TO_DOUBT = 4
 
@@ -58,12 +58,13 @@ class Vocabulary:
     def merit(self, scores: Floats, items: Sequence[ItemTags] | None = None) -> Floats:
         """Orders each item's suggestions; minus infinity marks what may not be suggested.
 
-        A rare tag says more about an item than a common one, so it needs less of a score. Ruled
-        out are tags that the item has or was refused, all values of a single-valued facet that it
-        has a value for, and all but the best value of the others. Categories come after tags.
+        A rare tag says more about an item than a common one, when it is right and when it is
+        wrong: so it comes earlier if it is plausible, and later if it is a mere guess.
+
+        Ruled out are tags that the item has or was refused, all values of a single-valued facet
+        that it has a value for, and all but the best value of the others. Categories come last.
         """
-        with np.errstate(divide="ignore"):
-            merit: Floats = np.log(scores) - _RARITY_POWER * np.log(self.shares)
+        merit = np.where(scores > 0, (scores - _BREAK_EVEN) / np.sqrt(self.shares), -np.inf)
         merit[:, self._categories] -= 1000
         if items is not None:
             closed = label_matrix([item.carried | item.rejected for item in items], self.tags)
