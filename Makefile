@@ -8,7 +8,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.tools/bin
 # Read by the shell, so that any character may stand in the path.
 export LIKEWISE_MAKE_SOURCE := $(value SOURCE)
 
-.PHONY: run setup test lint stubs cluster chaos
+.PHONY: run setup test lint check-install stubs cluster chaos
 
 run: .venv/.ready
 	@$(BIN)/likewise $(if $(value SOURCE),run "$$LIKEWISE_MAKE_SOURCE",demo) $(if $(filter 0,$(SERVE)),--no-serve)
@@ -27,8 +27,17 @@ lint: .venv/.ready-dev
 	$(BIN)/python scripts/generate_stubs.py --check
 	buf lint
 
+check-install: .venv/.ready-dev
+	scripts/check_install.sh
+
 stubs: .venv/.ready-dev
 	$(BIN)/python scripts/generate_stubs.py
+
+cluster: .venv/.ready-dev
+	$(BIN)/likewise cluster $(ARGS)
+
+chaos: .venv/.ready-dev
+	$(BIN)/python -m benchmarks.chaos $(ARGS)
 
 bench-%: .venv/.ready-bench
 	$(BIN)/python -m benchmarks.$(subst -,_,$*) --data "$(DATA)" $(ARGS)
@@ -42,9 +51,11 @@ $(BIN)/python:
 	touch $@
 
 .venv/.ready-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install -c constraints.txt -e '.[cluster,dev]'
+	$(BIN)/python -m pip install -c constraints.txt -e '.[dev]'
 	touch $@ .venv/.ready
 
 .venv/.ready-bench: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install -c constraints.txt -e '.[bench]'
+	@# cblearn asks for NumPy 1, and works with 2.
+	$(BIN)/python -m pip install -c constraints.txt --no-deps cblearn
 	touch $@ .venv/.ready

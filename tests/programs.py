@@ -29,11 +29,13 @@ def run_likewise(home, *arguments, code=0, program=LIKEWISE, **settings):
 
 
 @contextmanager
-def serving(home, *arguments, **settings):
+def serving(home, *arguments, program=LIKEWISE, **settings):
     """Yields the process, its gRPC address and its web app's URL."""
-    command = [*LIKEWISE, *map(str, arguments or ["serve"]), "--port=0", "--http-port=0"]
+    command = [*program, *map(str, arguments or ["serve"]), "--port=0", "--http-port=0"]
     env = environment(home, **settings)
-    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, env=env, cwd=home.parent, stdout=subprocess.PIPE, text=True
+    ) as process:
         try:
             line = next(line for line in process.stdout if "gRPC at" in line)
             yield process, re.search(r"gRPC at ([\d.:]+)", line)[1], re.search(r"http\S+", line)[0]

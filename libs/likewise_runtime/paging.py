@@ -37,7 +37,10 @@ def page(
     """One page of `query` and the next token. Together the `order` values must be unique."""
     size = page_size(request)
     if request.page_token:
-        key, last = sa.tuple_(*order), sa.tuple_(*_decode(request.page_token, len(order)))
+        values = _decode(request.page_token, len(order))
+        if not all(map(_fits, values, order)):
+            raise _foreign_token()
+        key, last = sa.tuple_(*order), sa.tuple_(*values)
         query = query.where(key < last if descending else key > last)
     query = query.add_columns(*(column.label(f"page_key_{i}") for i, column in enumerate(order)))
     query = query.order_by(*(column.desc() if descending else column for column in order))
@@ -70,6 +73,12 @@ def _decode(token: str, count: int) -> list[Any]:
 
 def _is_key(value: object) -> bool:
     return isinstance(value, str | float) or (isinstance(value, int) and abs(value) < 2**63)
+
+
+def _fits(value: object, column: sa.ColumnElement[Any]) -> bool:
+    """PostgreSQL refuses to compare text with a number."""
+    is_untyped = isinstance(column.type, sa.types.NullType)
+    return is_untyped or isinstance(value, str) == isinstance(column.type, sa.String)
 
 
 def _foreign_token() -> InvalidArgument:

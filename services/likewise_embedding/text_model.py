@@ -23,8 +23,8 @@ class TextModel:
         from transformers import AutoModel, AutoTokenizer
         from transformers.utils import logging
 
-        logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-        logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+        logging.disable_progress_bar()
+        logging.set_verbosity_error()
         folder = model_folder(name)
         try:
             model = AutoModel.from_pretrained(folder, use_safetensors=True)

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import signal
 import socket
 import sys
 import tempfile
@@ -39,37 +40,24 @@ def torchserve(folder: Path, *options: str) -> Process:
     )
 
 
-def ray(folder: Path) -> list[Process]:
-    """A head that runs no tasks, and one worker."""
-    port, client_port = free_port(), free_port()
+def ray(folder: Path) -> Process:
+    port = free_port()
     token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(24)}
-    start, log = [*_LIKEWISE, "ray", "start"], folder / "logs" / "ray-worker.log"
-    environment = _environment(folder / "r") | token
 
-    def head_is_ready() -> bool:
-        socket.create_connection((LOOPBACK, client_port), 1).close()
+    def is_ready() -> bool:
+        socket.create_connection((LOOPBACK, port), 1).close()
         return True
 
-    def worker_is_ready() -> bool:
-        return "Ray runtime started" in log.read_text(errors="replace").split("Local node IP")[-1]
-
-    return [
-        Process(
-            "ray",
-            [*start, f"--port={port}", f"--client-port={client_port}", "--cpus=0"],
-            folder / "logs" / "ray.log",
-            head_is_ready,
-            provides={"LIKEWISE_RAY_ADDRESS": f"ray://{LOOPBACK}:{client_port}", **token},
-            environment=environment,
-        ),
-        Process(
-            "ray-worker",
-            [*start, f"--join={LOOPBACK}:{port}", f"--cpus={_RAY_CPUS}"],
-            log,
-            worker_is_ready,
-            environment=environment,
-        ),
-    ]
+    return Process(
+        "ray",
+        [*_LIKEWISE, "ray", "start", f"--port={port}", f"--cpus={_RAY_CPUS}"],
+        folder / "logs" / "ray.log",
+        is_ready,
+        provides={"LIKEWISE_RAY_ADDRESS": f"ray://{LOOPBACK}:{port}", **token},
+        environment=_environment(folder / "r") | token,
+        # It holds nothing, and is slow to drain.
+        stop_signal=signal.SIGKILL,
+    )
 
 
 def _environment(home: Path) -> dict[str, str]:

@@ -1,24 +1,48 @@
-"""How a Ray node is started so that it calls nobody."""
+"""A Ray of one node that stays on loopback and calls nobody. Only its client port is let out."""
 
+import asyncio
 import os
+import subprocess
 import sys
+from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
+from likewise_cli.cluster.processes import free_port
 from likewise_runtime.adapters import cluster_extra
 from likewise_runtime.errors import FailedPrecondition
-from likewise_runtime.exposure import LOOPBACK, is_loopback
+from likewise_runtime.exposure import LOOPBACK
 from likewise_runtime.ray_compute import QUIET
 from likewise_runtime.settings import Settings
 
+_ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "GLOO_SOCKET_IFNAME": "lo"}
 _LONGEST_FOLDER = 30
 """Ray's sockets lie deep below its folder, and a socket's path has at most 107 bytes."""
 _OBJECT_STORE_BYTES = 512 << 20
 
 
-def ray_node(
-    settings: Settings, head: str | None, port: int, client_port: int, cpus: int | None
-) -> tuple[list[str], dict[str, str]]:
-    """The command and environment of a head, or of a worker of `head`."""
+def run_ray(settings: Settings, port: int, cpus: int | None) -> None:
+    """Returns on Ctrl-C."""
+    environment = _environment(settings.home)
+    inner_port = free_port()
+    command = [str(Path(sys.executable).with_name("ray")), "start", "--head", "--block"]
+    command += [f"--node-ip-address={LOOPBACK}", "--disable-usage-stats"]
+    command += [f"--port={free_port()}", f"--ray-client-server-port={inner_port}"]
+    command += ["--include-dashboard=false", "--dashboard-agent-listen-port=0"]
+    command += ["--min-worker-port=0", "--max-worker-port=0"]
+    command += [f"--object-store-memory={_OBJECT_STORE_BYTES}"]
+    command += [] if cpus is None else [f"--num-cpus={cpus}"]
+    with subprocess.Popen(command, env=environment) as node:
+        try:
+            asyncio.run(_let_out(node, inner_port, settings.host, port))
+        except KeyboardInterrupt:
+            return
+        finally:
+            node.terminate()
+    raise FailedPrecondition("Ray ended; its output above says why")
+
+
+def _environment(home: Path) -> dict[str, str]:
     with cluster_extra("A Ray node"):
         import ray  # noqa: F401
     from huggingface_hub.constants import HF_HOME
@@ -30,26 +54,35 @@ def ray_node(
         )
     # Without this file in its HOME, Ray asks the cloud's metadata address where it runs, even
     # with usage statistics off.
-    home = settings.home
     home.mkdir(parents=True, exist_ok=True, mode=0o700)
     (home / "ray_bootstrap_config.yaml").write_text("{}\n")
-    environment = os.environ | QUIET | {"HOME": str(home), "HF_HOME": HF_HOME}
-    environment["RAY_AUTH_MODE"] = "token"
+    own = {"HOME": str(home), "HF_HOME": HF_HOME, "RAY_AUTH_MODE": "token"}
     if len(str(home)) <= _LONGEST_FOLDER:
-        environment["RAY_TMPDIR"] = str(home)
+        own["RAY_TMPDIR"] = str(home)
+    return os.environ | QUIET | _ON_LOOPBACK | own
 
-    command = [str(Path(sys.executable).with_name("ray")), "start", "--block"]
-    command += ["--disable-usage-stats", "--dashboard-agent-listen-port=0"]
-    command += ["--min-worker-port=0", "--max-worker-port=0"]
-    command += [f"--object-store-memory={_OBJECT_STORE_BYTES}"]
-    if is_loopback(settings.host):
-        environment |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "GLOO_SOCKET_IFNAME": "lo"}
-        command.append(f"--node-ip-address={LOOPBACK}")
-    elif settings.host not in ("0.0.0.0", "::"):
-        command.append(f"--node-ip-address={settings.host}")
-    if cpus is not None:
-        command.append(f"--num-cpus={cpus}")
-    if head:
-        return [*command, f"--address={head}"], environment
-    command += ["--head", "--include-dashboard=false", f"--port={port}"]
-    return [*command, f"--ray-client-server-port={client_port}"], environment
+
+async def _let_out(node: "subprocess.Popen[bytes]", inner_port: int, host: str, port: int) -> None:
+    """Listens from when Ray does until it ends, so an open port means ready."""
+    server = None
+    while node.poll() is None:
+        await asyncio.sleep(0.2)
+        if server is None:
+            try:
+                (await asyncio.open_connection(LOOPBACK, inner_port))[1].close()
+            except ConnectionError:
+                continue
+            server = await asyncio.start_server(partial(_relay, inner_port), host, port)
+
+
+async def _relay(port: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    with closing(writer), suppress(ConnectionError, asyncio.CancelledError):
+        replies, onward = await asyncio.open_connection(LOOPBACK, port)
+        await asyncio.gather(_copy(reader, onward), _copy(replies, writer))
+
+
+async def _copy(source: asyncio.StreamReader, target: asyncio.StreamWriter) -> None:
+    with closing(target), suppress(ConnectionError):
+        while data := await source.read(1 << 18):
+            target.write(data)
+            await target.drain()

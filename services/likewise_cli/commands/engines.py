@@ -1,6 +1,5 @@
 """`likewise torchserve` and `likewise ray`: the programs that embed and train for a cluster."""
 
-import os
 from pathlib import Path
 
 import click
@@ -61,17 +60,14 @@ def ray() -> None:
 
 
 @ray.command("start")
-@click.option("--join", metavar="HOST:PORT", help="Be a worker of this head.")
-@click.option("--port", type=_PORT, default=6379, show_default=True, help="For other nodes.")
-@click.option("--client-port", type=_PORT, default=10001, show_default=True, help="For services.")
-@click.option("--cpus", type=click.IntRange(0), help="[default: all]")
-def start_ray(join: str | None, port: int, client_port: int, cpus: int | None) -> None:
-    """Run a Ray node on LIKEWISE_HOST until stopped, with its telemetry off.
+@click.option("--port", type=_PORT, default=10001, show_default=True, help="For the services.")
+@click.option("--cpus", type=click.IntRange(1), help="[default: all]")
+def start_ray(port: int, cpus: int | None) -> None:
+    """Run a Ray of one node until stopped, reached at ray://LIKEWISE_HOST:PORT.
 
-    Every node and service needs the same RAY_AUTH_TOKEN.
+    It and the services need the same RAY_AUTH_TOKEN. For more nodes, use KubeRay.
     """
-    from likewise_cli.cluster.ray_node import ray_node
+    from likewise_cli.cluster.ray_node import run_ray
     from likewise_runtime.settings import load_settings
 
-    command, environment = ray_node(load_settings(), join, port, client_port, cpus)
-    os.execve(command[0], command, environment)
+    run_ray(load_settings(), port, cpus)

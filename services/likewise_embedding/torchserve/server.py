@@ -12,6 +12,14 @@ from likewise_embedding.torchserve.wire import MODEL
 from likewise_runtime.errors import FailedPrecondition
 from likewise_runtime.exposure import LOOPBACK, joined
 
+# By default it logs ten lines a request, to files as well.
+_LOGGING = """<Configuration><Appenders><Console name="out">
+<PatternLayout pattern="%d{ISO8601} %p %c: %m%n"/></Console></Appenders><Loggers>
+<Logger name="MODEL_LOG" level="info"><RegexFilter regex=".*(Backend received|model_name).*"
+onMatch="DENY" onMismatch="ACCEPT"/></Logger>
+<Root level="warn"><AppenderRef ref="out"/></Root></Loggers></Configuration>
+"""
+
 
 def run_torchserve(archive: Path, host: str, port: int, spare_ports: list[int], queue: int) -> None:
     """Returns on Ctrl-C. TorchServe insists on four more ports, which stay on loopback."""
@@ -34,10 +42,11 @@ def run_torchserve(archive: Path, host: str, port: int, spare_ports: list[int], 
         Path(folder, "ts.properties").write_text(
             "".join(f"{k}={v}\n" for k, v in properties.items())
         )
+        Path(folder, "log4j2.xml").write_text(_LOGGING)
         # Its own tokens run out after an hour, so the network has to keep others away.
         command = [str(programs / "torchserve"), "--start", "--foreground", "--disable-token-auth"]
         command += ["--ncs", "--ts-config", "ts.properties", "--model-store", str(archive.parent)]
-        command += ["--models", f"{MODEL}={archive.name}"]
+        command += ["--models", f"{MODEL}={archive.name}", "--log-config", "log4j2.xml"]
         own = {"TMPDIR": folder, "TEMP": folder, "PATH": f"{programs}:{os.environ['PATH']}"}
         with subprocess.Popen(command, cwd=folder, env=os.environ | own) as launcher:
             try:
