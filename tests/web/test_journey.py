@@ -104,6 +104,8 @@ def test_an_export_becomes_a_published_taxonomy_and_an_update_file(page, web, sy
     assert undo["disc-red-3"]["Tags"] == ""
     assert {key for key, row in update.items() if "Favourites" in str(row)} == favourites
 
+    with Client(system.address, catalog=name) as client:
+        client.operations.settle()  # The overview reloads itself when its groups change.
     follow(page, link(page, "Overview"))
     button(page, "Delete this catalog").click()
     dialog(page).get_by_role("textbox").fill("another")

@@ -16,7 +16,8 @@ def tree(stocked):
     return stocked.tree
 
 
-def test_a_group_is_renamed_split_pinned_moved_and_merged(page, home, tree):
+def test_a_group_is_renamed_split_pinned_moved_and_merged(page, home, stocked, tree):
+    stocked.operations.wait(tree.build(depth=1))
     first, second = tree.node().children[:2]
     tree.rename(second.id, "Taken")
     page.goto(f"{home}/tree?node={first.id}")
