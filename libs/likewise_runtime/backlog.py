@@ -50,7 +50,7 @@ def settle(records: Records, scope: Scope) -> Iterator[pb.Backlog]:
     _retry_failures(records, scope)
     troubled_since, failing_before = time.monotonic(), 0
     while True:
-        seen = records.changes
+        seen = records.changes()
         with records.read() as sql:
             left = backlog(sql, scope)
             _raise_failure(sql, scope)

@@ -116,7 +116,7 @@ class Consumer:
                     outcome = self._attempt(rows, delivery.abandoned)
                     with context.records.write(context.service) as sql:
                         sql.execute(outcome)
-        context.records.announce()
+        context.records.announce(context.service)
         # In an outage, racing through a long backlog would only put every event off.
         if self._met_outage:
             self._met_outage = False

@@ -45,8 +45,8 @@ class Context:
         with self.records.write(self.service) as sql:
             transaction = Transaction(sql, self.service)
             yield transaction
-        if transaction.caused_work:
-            self.records.announce()
+        if transaction.given_work:
+            self.records.announce(*transaction.given_work)
 
     def once(
         self, request: Any, reply_type: type[Reply], act: Callable[[Transaction], Reply]

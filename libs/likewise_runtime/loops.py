@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 
+from likewise.stubs import SERVICES
 from likewise_runtime.errors import is_transient, status_of
 from likewise_runtime.records import Records
 
@@ -20,6 +21,8 @@ _WARN_EVERY_S = 30
 class Loops:
     def __init__(self, name: str, records: Records) -> None:
         self._name = name
+        # The relay has work whenever any service has.
+        self._woken_as = name if name in SERVICES else ""
         self._records = records
         self._stopping = threading.Event()
         self._threads: list[threading.Thread] = []
@@ -56,8 +59,8 @@ class Loops:
 
     def _loop(self, step: Step) -> None:
         while True:
-            seen = self._records.changes
+            seen = self._records.changes(self._woken_as)
             if self._stopping.is_set():
                 return
             if not self.attempt(step):
-                self._records.wait(seen, _POLL_S)
+                self._records.wait(seen, _POLL_S, self._woken_as)

@@ -41,7 +41,7 @@ class OperationServicer:
     ) -> Iterator[pb.WatchOperationResponse]:
         sent = None
         while call.is_active():
-            seen = self._records.changes
+            seen = self._records.changes()
             operation = self._get(request.catalog, request.operation_id)
             if operation != sent:
                 yield pb.WatchOperationResponse(operation=(sent := operation))

@@ -3,6 +3,7 @@
 import hashlib
 import threading
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
@@ -18,13 +19,14 @@ from likewise_runtime.errors import Unavailable
 T = TypeVar("T")
 
 WRITE_WAIT_S = 120
+_EVERYONE = "*"
 
 
 class Records(ABC):
     def __init__(self, engine: sa.Engine) -> None:
         self.engine = engine
         self._changed = threading.Condition()
-        self._changes = 0
+        self._changes: Counter[str] = Counter()
         self._locks: WeakValueDictionary[tuple[str, ...], threading.RLock] = WeakValueDictionary()
 
     @abstractmethod
@@ -45,21 +47,20 @@ class Records(ABC):
         Holders of a `shared` lock need not wait for each other.
         """
 
-    @property
-    def changes(self) -> int:
-        """Counts the calls of `announce`."""
-        return self._changes
+    def changes(self, service: str = "") -> int:
+        """Counts the announcements that concern a service, or all of them."""
+        return self._changes[service] + self._changes[_EVERYONE]
 
-    def announce(self) -> None:
-        """Wakes this process's workers: there is new work, or work has ended."""
+    def announce(self, *services: str) -> None:
+        """Wakes these services in this process, or all: there is new work, or work has ended."""
         with self._changed:
-            self._changes += 1
+            self._changes.update([*services, ""] if services else [_EVERYONE])
             self._changed.notify_all()
 
-    def wait(self, seen: int, timeout: float) -> None:
-        """Sleeps until `changes` is no longer `seen`."""
+    def wait(self, seen: int, timeout: float, service: str = "") -> None:
+        """Sleeps until `changes(service)` is no longer `seen`."""
         with self._changed:
-            self._changed.wait_for(lambda: self._changes != seen, timeout)
+            self._changed.wait_for(lambda: self.changes(service) != seen, timeout)
 
     def close(self) -> None:
         self.engine.dispose()

@@ -34,7 +34,7 @@ def caused_at(origin: float) -> Iterator[None]:
 class Transaction:
     def __init__(self, sql: sa.Connection, service: str) -> None:
         self.sql = sql
-        self.caused_work = False
+        self.given_work: set[str] = set()
         self._service = service
 
     def emit(
@@ -51,7 +51,7 @@ class Transaction:
             for consumer in CONSUMERS[topic]
         ]
         self.sql.execute(outbox.insert(), rows)
-        self.caused_work = True
+        self.given_work.update(CONSUMERS[topic])
 
     def start(
         self, kind: str, catalog: str, lens: str = "", params: Mapping[str, Any] | None = None
@@ -83,7 +83,7 @@ class Transaction:
         sooner = {name: min(at, waiting._mapping[name]) for name, at in _times(delay).items()}
         if any(at != waiting._mapping[name] for name, at in sooner.items()):
             self.sql.execute(operations.update().filter_by(id=waiting.id).values(sooner))
-            self.caused_work = True
+            self.given_work.add(self._service)
 
     def delete_catalog(self, catalog: str) -> None:
         """Drops a catalog's waiting work and tells every service to drop its data."""
@@ -115,7 +115,7 @@ class Transaction:
         background: bool,
         delay: float,
     ) -> sa.Row[Any]:
-        self.caused_work = True
+        self.given_work.add(self._service)
         now = time.time()
         insert = operations.insert().values(
             id=uuid.uuid4().hex,

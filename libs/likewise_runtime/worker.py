@@ -114,7 +114,7 @@ class Worker:
             while not self._end(run, ending) and not run.stopped.wait(_RETRY_S):
                 log.warning("the end of %s of %s waits for the database", run.kind, run.catalog)
         finally:
-            self._context.records.announce()
+            self._context.records.announce(self._context.service)
 
     def _end(self, run: Run, ending: Mapping[str, Any]) -> bool:
         end = operations.update().where(run.still_mine).values(updated=time.time(), **ending)

@@ -73,7 +73,8 @@ class Space:
 def _metric(space: Space) -> "Metric":
     from likewise_core.metric import backbone_metric, load_metric
 
-    return load_metric(space.blobs.get(space.weights_key)) if space.weights_key else backbone_metric()
+    key = space.weights_key
+    return load_metric(space.blobs.get(key)) if key else backbone_metric()
 
 
 def tags_of(items: Iterable[catalog_pb2.Item]) -> Mapping[str, list[str]]:
