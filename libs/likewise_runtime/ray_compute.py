@@ -47,7 +47,7 @@ class RayCompute:
     def run(
         self, task: Callable[[Progress], T], progress: Progress, check: Callable[[], None]
     ) -> T:
-        handed_over = Task(_with_ray, (self._cluster, task, self._whole), {})
+        handed_over: Task[T] = Task(_with_ray, (self._cluster, task, self._whole), {})
         return self._local.run(handed_over, progress, check)
 
     def close(self) -> None:

@@ -21,7 +21,7 @@ def sum_gradients(network: nn.Module, team: Team) -> None:
         gradients = [p.grad for p in network.parameters() if p.grad is not None]
         total = _summed(torch.cat([gradient.flatten() for gradient in gradients]), team)
         for gradient, part in zip(
-            gradients, total.split([g.numel() for g in gradients]), strict=True
+            gradients, torch.split(total, [g.numel() for g in gradients]), strict=True
         ):
             gradient.copy_(part.view_as(gradient))
 

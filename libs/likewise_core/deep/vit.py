@@ -61,7 +61,9 @@ class VisionTransformer(nn.Module):
         """What the first block reads."""
         images = (pixels - _MEAN.to(pixels.device)) / _STD.to(pixels.device)
         patches = self.patches(images.permute(0, 3, 1, 2).to(self.token.dtype))
-        learned = self.positions[:, 1:].unflatten(1, (self.shape.grid, -1)).permute(0, 3, 1, 2)
+        learned = torch.unflatten(self.positions[:, 1:], 1, (self.shape.grid, -1)).permute(
+            0, 3, 1, 2
+        )
         places = functional.interpolate(learned.float(), patches.shape[2:], mode="bicubic")
         placed = (patches + places.to(patches.dtype)).flatten(2).transpose(1, 2)
         token = (self.token + self.positions[:, :1]).expand(len(pixels), -1, -1)
