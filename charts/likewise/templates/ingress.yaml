@@ -1,0 +1,54 @@
+{{- if and .Values.ingress.web.host (eq .Values.ingress.web.host .Values.ingress.grpc.host) }}
+{{- fail "ingress.web.host and ingress.grpc.host must differ" }}
+{{- end }}
+{{- range $name := list "web" "grpc" }}
+{{- $part := dict "root" $ "name" $name }}
+{{- $service := get $.Values.gateway $name }}
+{{- $ingress := get $.Values.ingress $name }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "likewise.metadata" $part | nindent 2 }}
+  {{- with $service.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+spec:
+  type: {{ $service.type }}
+  selector: {{- include "likewise.selector" (dict "root" $ "name" "gateway") | nindent 4 }}
+  ports:
+    - name: {{ $name }}
+      port: {{ $service.port }}
+      targetPort: {{ $name }}
+      {{- if $.Values.gateway.tlsSecret }}
+      appProtocol: https
+      {{- else }}
+      appProtocol: {{ eq $name "grpc" | ternary "kubernetes.io/h2c" "http" }}
+      {{- end }}
+{{- if $ingress.host }}
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata:
+  {{- include "likewise.metadata" $part | nindent 2 }}
+  {{- with $ingress.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+spec:
+  {{- with $.Values.ingress.className }}
+  ingressClassName: {{ quote . }}
+  {{- end }}
+  {{- with $ingress.tlsSecret }}
+  tls:
+    - {hosts: [{{ quote $ingress.host }}], secretName: {{ quote . }}}
+  {{- end }}
+  rules:
+    - host: {{ quote $ingress.host }}
+      http:
+        paths:
+          - path: /
+            pathType: Prefix
+            backend:
+              service: {name: {{ include "likewise.name" $part }}, port: {name: {{ $name }}}}
+{{- end }}
+{{- end }}

@@ -1,0 +1,10 @@
+{{- if not .Values.serviceAccount.existingName }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "likewise.metadata" (dict "root" . "name" "pods") | nindent 2 }}
+  {{- with .Values.serviceAccount.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+automountServiceAccountToken: false
+{{- end }}

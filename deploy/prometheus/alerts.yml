@@ -1,0 +1,1 @@
+../../charts/likewise/files/alerts.yml
