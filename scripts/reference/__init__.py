@@ -1,0 +1,1 @@
+"""Reference pages. Each module's `page()` yields blocks of Markdown."""
