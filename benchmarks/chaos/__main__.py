@@ -17,6 +17,7 @@ def main() -> None:
     parser.add_argument("--faults", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--without", action="append", default=[], choices=["torchserve", "ray"])
+    parser.add_argument("--only", nargs="+", metavar="KIND", help="such as: ray ray-worker")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the cluster's logs and data")
     arguments = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -26,7 +27,7 @@ def main() -> None:
         folder = (arguments.keep or stack.enter_context(scratch_folder())).absolute()
         cluster = stack.enter_context(LocalCluster(folder, launchers, settings=settings))
         say = partial(print, file=sys.stderr)
-        report = run(cluster, arguments.faults, arguments.seed, say=say)
+        report = run(cluster, arguments.faults, arguments.seed, arguments.only, say)
 
     def listed(counts: dict[str, int]) -> str:
         return ", ".join(f"{name} {count:,}" for name, count in sorted(counts.items()))
