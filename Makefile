@@ -8,7 +8,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.tools/bin
 # Read by the shell, so that any character may stand in the path.
 export LIKEWISE_MAKE_SOURCE := $(value SOURCE)
 
-.PHONY: run setup test lint check-install stubs cluster chaos
+.PHONY: run setup test lint check-install stubs docs baseline cluster chaos
 
 run: .venv/.ready
 	@$(BIN)/likewise $(if $(value SOURCE),run "$$LIKEWISE_MAKE_SOURCE",demo) $(if $(filter 0,$(SERVE)),--no-serve)
@@ -25,13 +25,21 @@ lint: .venv/.ready-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python scripts/generate_stubs.py --check
+	$(BIN)/python -m scripts.generate_docs --check
 	buf lint
+	buf breaking --against protos/baseline.binpb
 
 check-install: .venv/.ready-dev
 	scripts/check_install.sh
 
 stubs: .venv/.ready-dev
 	$(BIN)/python scripts/generate_stubs.py
+
+docs: .venv/.ready-dev
+	$(BIN)/python -m scripts.generate_docs
+
+baseline:
+	buf build --exclude-source-info -o protos/baseline.binpb
 
 cluster: .venv/.ready-dev
 	$(BIN)/likewise cluster $(ARGS)

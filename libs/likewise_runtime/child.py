@@ -31,7 +31,8 @@ def main(pipe: "Connection[Any, Any]") -> None:
         try:
             pipe.send(("result", pickle.loads(task)(progress), _is_small()))
         except Exception as error:
-            pipe.send(("error", portable(error), _is_small()))
+            # A failure may have left anything behind, such as a dead connection.
+            pipe.send(("error", portable(error), False))
 
 
 def _end_with_parent() -> None:

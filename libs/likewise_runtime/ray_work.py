@@ -44,7 +44,8 @@ class _Runner:
 
 
 def run_remotely(cluster: RayCluster, task: Callable[[Progress], B], progress: Progress) -> B:
-    with _connected(cluster.address):
+    # The task's own errors come back as values, so whatever is raised here is Ray's.
+    with _connected(cluster.address, (Exception,)):
         # An actor that names no resources starts where a CPU is free, and then holds none. So
         # it cannot keep its own data-parallel workers from starting.
         runner: Any = ray.remote(_Runner).options(max_concurrency=2).remote()
@@ -90,16 +91,17 @@ def _call(function: Callable[[A], B], argument: A) -> B:
 
 
 @contextmanager
-def _connected(address: str) -> Iterator[None]:
-    """The connection is kept for the next task, unless Ray fails. Then the work is tried later."""
+def _connected(
+    address: str, outages: tuple[type[Exception], ...] = (RayError, ConnectionError, grpc.RpcError)
+) -> Iterator[None]:
+    """The connection is kept for the next task. After an error this process is not used again."""
+    caught: tuple[type[Exception], ...] = (Exception,)
     try:
         if not ray.is_initialized():
             os.environ.update(QUIET, RAY_CLIENT_RECONNECT_GRACE_PERIOD="5")
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        caught = outages
         yield
-    except (RayError, ConnectionError, grpc.RpcError) as error:
-        if ray.util.client.ray.is_connected():
-            with suppress(Exception):
-                ray.shutdown()
+    except caught as error:
         cause = " ".join(str(error).split())[:300]
         raise Unavailable(f"Ray at {address} could not do the work: {cause}") from None
