@@ -95,9 +95,7 @@ class TaggingServicer:
                 f"give at most {_MOST_WORDS:,} words of at most {limits.TAG_CHARACTERS} characters"
             )
         if words:
-            # Fails now, with the way to turn the text model on, rather than in the operation.
-            probe = embedding_pb2.EmbedTextRequest(catalog=request.catalog, texts=words[:1])
-            self._context.peers.embedding.EmbedText(probe)
+            self._require_text_model(request.catalog)
         return self._context.once(
             request,
             pb.SuggestFromWordsResponse,
@@ -105,6 +103,13 @@ class TaggingServicer:
                 operation=tx.start(taggers.WORDS, request.catalog, params={"words": words})
             ),
         )
+
+    def _require_text_model(self, catalog: str) -> None:
+        """Loading the model can outlast a call, so it is asked only to hear its refusal."""
+        embedding = self._context.peers.embedding
+        described = embedding.GetFeatureSet(embedding_pb2.GetFeatureSetRequest(catalog=catalog))
+        if not described.feature_set.text_model:
+            embedding.EmbedText(embedding_pb2.EmbedTextRequest(catalog=catalog, texts=["tag"]))
 
     def EvaluateTagger(
         self, request: pb.EvaluateTaggerRequest, _: Call
