@@ -43,10 +43,11 @@ class LocalRelease:
         """Yields once every server's probes pass. The migration runs first."""
         postgres = self._postgres()
         bundled = [self.process(self.release.pod(name)) for name in ("redis", "s3")]
-        for store in bundled:
-            store.stop_signal = signal.SIGKILL
         names = [one["metadata"]["labels"][COMPONENT] for one in self.release.all("Deployment")]
         servers = [self.process(self.release.pod(name)) for name in names]
+        # These would take half a minute to stop, and nothing of theirs is kept.
+        for process in [*bundled, servers[names.index("ray")]]:
+            process.stop_signal = signal.SIGKILL
         with running([postgres, *bundled]):
             self._create_database(postgres)
             self.migration = self.run("migrate")
