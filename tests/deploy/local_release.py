@@ -42,12 +42,13 @@ class LocalRelease:
     def started(self):
         """Yields once every server's probes pass. The migration runs first."""
         postgres = self._postgres()
-        bundled = [self.process(self.release.pod(name)) for name in ("redis", "s3")]
-        names = [one["metadata"]["labels"][COMPONENT] for one in self.release.all("Deployment")]
-        servers = [self.process(self.release.pod(name)) for name in names]
-        # These would take half a minute to stop, and nothing of theirs is kept.
-        for process in [*bundled, servers[names.index("ray")]]:
+        # Ray gives up if it has to start amid all the services. It would also take half a minute
+        # to stop, and nothing of these three is kept.
+        bundled = [self.process(self.release.pod(name)) for name in ("redis", "s3", "ray")]
+        for process in bundled:
             process.stop_signal = signal.SIGKILL
+        names = [one["metadata"]["labels"][COMPONENT] for one in self.release.all("Deployment")]
+        servers = [self.process(self.release.pod(name)) for name in names if name != "ray"]
         with running([postgres, *bundled]):
             self._create_database(postgres)
             self.migration = self.run("migrate")
