@@ -24,7 +24,12 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="LIKEWISE_", env_ignore_empty=True, frozen=True)
 
     home: Path = Field(default=Path("~/.local/share/likewise"), description="The data folder.")
-    port: int = Field(default=0, ge=0, le=65535, description="The gRPC port; 0 picks a free one.")
+    port: int = Field(
+        default=0,
+        ge=0,
+        le=65535,
+        description="The gRPC port; 0 picks a free one. Unset, `serve` and `run` first try 8421.",
+    )
     http_port: int = Field(default=8420, ge=0, le=65535, description="The web app's port.")
     backbone: str = Field(
         default="facebook/dinov2-small", description="A DINOv2 model: its hub name or a folder."
