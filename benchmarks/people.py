@@ -9,58 +9,102 @@ from benchmarks.annotators import FASHION_MNIST_PATHS, SimulatedAnnotator, true_
 from benchmarks.answering import ROUNDS, learn, rows_of, sample_pool
 from benchmarks.data import Blocks, fashion_mnist, features
 from benchmarks.reporting import accuracy, arguments, print_header, print_row
-from likewise_core.metric import Answers, fit_metric, margins
+from likewise_core.metric import Answers, Metric, fit_metric, margins
 from likewise_core.people import FOLDS, Weighing, weigh_answers
 from likewise_core.questions import VALIDATION_SHARE
 from likewise_formats.answers import read_answers
+from likewise_triplets.identity import VALIDATION_ONE_IN
+from likewise_triplets.leasing import CHECK_EVERY
 
 PEOPLE, CLICKERS = 10, 3
 
 
-def weighed(blocks: Blocks, answers: Answers, annotators: np.ndarray) -> Weighing:
+def weighed(
+    blocks: Blocks, answers: Answers, annotators: np.ndarray, trained: np.ndarray
+) -> Weighing:
+    """People are judged on all their answers, by fits to those that are not for validation."""
     folds = answers.triplets.sum(axis=1) % FOLDS
-    return weigh_answers(
-        blocks, answers, annotators, folds, lambda a, fold: fit_metric(blocks, a[folds != fold])
-    )
+
+    def fit_without(given: Answers, fold: int) -> Metric:
+        return fit_metric(blocks, given[trained & (folds != fold) & (given.weights > 0)])
+
+    return weigh_answers(blocks, answers, annotators, folds, fit_without)
 
 
-def who_answers(answers: Answers) -> np.ndarray:
-    """Each question falls to one of ten people, whichever way it is answered."""
-    return (answers.triplets @ [7, 1, 1]) % PEOPLE
+def who_answers(questions: np.ndarray) -> np.ndarray:
+    """Each question first falls to one of ten people, whichever way it is answered."""
+    return (questions @ [7, 1, 1]) % PEOPLE
 
 
-def with_clickers(answers: Answers, rng: np.random.Generator) -> Answers:
+def with_clickers(answers: Answers, annotators: np.ndarray, rng: np.random.Generator) -> Answers:
     """The first three people click at random."""
-    swap = (who_answers(answers) < CLICKERS) & (rng.random(len(answers)) < 0.5)
+    swap = (annotators < CLICKERS) & (rng.random(len(answers)) < 0.5)
     return Answers.of(np.where(swap[:, None], answers.triplets[:, [0, 2, 1]], answers.triplets))
 
 
-def trial(blocks: Blocks, answers: Answers, scored: Blocks, truth: np.ndarray) -> list[float]:
-    annotators = who_answers(answers)
-    weighing = weighed(blocks, answers, annotators)
+def checks(annotators: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The service's repeats and second opinions: which answers are asked again, and of whom."""
+    rows, people = [], []
+    for person in range(PEOPLE):
+        own = annotators == person
+        count = round(own.sum() / (CHECK_EVERY - 2))
+        for among in (own, ~own):
+            rows += rng.choice(np.flatnonzero(among), count, replace=False).tolist()
+            people += [person] * count
+    return np.array(rows), np.array(people)
+
+
+def trial(
+    blocks: Blocks,
+    answers: Answers,
+    annotators: np.ndarray,
+    trained: np.ndarray,
+    scored: Blocks,
+    truth: np.ndarray,
+) -> list[float]:
+    weighing = weighed(blocks, answers, annotators, trained)
+    careful = trained & (annotators >= CLICKERS)
     accuracies = [
         accuracy(fit_metric(blocks, used).transform(scored), truth)
-        for used in (answers[annotators >= CLICKERS], weighing.answers, answers)
+        for used in (answers[careful], weighing.answers[trained], answers[trained])
     ]
     flagged = weighing.people.flagged
     return [*accuracies, flagged[:CLICKERS].mean(), flagged[CLICKERS:].mean()]
+
+
+def before_validation(count: int) -> np.ndarray:
+    """`learn` gives its validation answers last."""
+    return np.arange(count) < count - round(count * VALIDATION_SHARE)
 
 
 def fmnist_trial(data: Path, rng: np.random.Generator) -> list[float]:
     blocks, paths = features("fmnist", data)[1], FASHION_MNIST_PATHS[fashion_mnist()[1]]
     rows = sample_pool(5000, rng)
     pool, careful = rows_of(blocks, rows), SimulatedAnnotator(paths[rows], rng)
-    *_, last = learn(pool, lambda asked: with_clickers(careful(asked), rng), "default", ROUNDS, rng)
-    training = last.answers[: round(ROUNDS[-1] * (1 - VALIDATION_SHARE))]
-    truth = true_triplets(paths[5000:], 20_000, rng)
-    return trial(pool, training, rows_of(blocks, slice(5000, None)), truth)
+    budgets = [budget * (CHECK_EVERY - 2) // CHECK_EVERY for budget in ROUNDS]
+    *_, last = learn(
+        pool, lambda q: with_clickers(careful(q), who_answers(q), rng), "default", budgets, rng
+    )
+    first, trained = last.answers, before_validation(len(last.answers))
+    again, checked = checks(who_answers(first.triplets), rng)
+    second = with_clickers(careful(first.triplets[again]), checked, rng)
+    return trial(
+        pool,
+        Answers.concatenate([first, second]),
+        np.r_[who_answers(first.triplets), checked],
+        np.r_[trained, trained[again]],
+        rows_of(blocks, slice(5000, None)),
+        true_triplets(paths[5000:], 20_000, rng),
+    )
 
 
 def materials_trial(data: Path, rng: np.random.Generator) -> list[float]:
+    """Recorded people cannot be asked again, so this is an import: it has no checks."""
     ids, blocks = features("materials", data)
     train, test = (read(data / f"materials/answers-{s}.csv", ids)[0] for s in ("train", "test"))
-    answers = with_clickers(Answers.of(rng.choice(train, 1000, replace=False)), rng)
-    return trial(blocks, answers, blocks, test)
+    real = rng.choice(train, 1000, replace=False)
+    answers = with_clickers(Answers.of(real), who_answers(real), rng)
+    return trial(blocks, answers, who_answers(real), before_validation(len(real)), blocks, test)
 
 
 def read(path: Path, ids: list[str]) -> tuple[np.ndarray, list[str]]:
@@ -75,7 +119,8 @@ def eggs(data: Path) -> None:
     ids, blocks = features("eggs", data)
     triplets, names = read(data / "eggs/answers.csv", ids)
     annotators = np.unique(names, return_inverse=True)[1]
-    people = weighed(blocks, Answers.of(triplets), annotators).people
+    trained = np.unique(np.sort(triplets), axis=0, return_inverse=True)[1] % VALIDATION_ONE_IN > 0
+    people = weighed(blocks, Answers.of(triplets), annotators, trained).people
     scale = np.array([[float(item[1:5])] for item in ids])
     counts = np.bincount(annotators)
     right = np.bincount(annotators, margins(scale, triplets) > 0) / counts

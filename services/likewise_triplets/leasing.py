@@ -20,7 +20,7 @@ from likewise_triplets.queueing import LEASE_S, refill_if_low
 from likewise_triplets.tables import answers, leases, queue
 
 # Of every 25 questions, one is a repeat and one, if others have answered, a second opinion.
-_CHECK_EVERY = 25
+CHECK_EVERY = 25
 _TOO_FRESH_TO_REPEAT = 10
 _LOOK_BACK = 200
 _ATTEMPTS = 4
@@ -84,9 +84,9 @@ class Desk:
     def _next(
         self, sql: sa.Connection, number: int, drawn: list[Shown]
     ) -> tuple[Shown, int] | None:
-        if number % _CHECK_EVERY == 0 and (shown := self._repeat(sql)):
+        if number % CHECK_EVERY == 0 and (shown := self._repeat(sql)):
             return shown, pb.QUESTION_PURPOSE_REPEAT
-        if number % _CHECK_EVERY == _CHECK_EVERY // 2 and (shown := self._second_opinion(sql)):
+        if number % CHECK_EVERY == CHECK_EVERY // 2 and (shown := self._second_opinion(sql)):
             return shown, pb.QUESTION_PURPOSE_SECOND_OPINION
         # Queued questions leave the queue as they are seen: those passed over have been asked.
         first = self.scope.select(queue, queue.c.id).order_by(queue.c.id).limit(1)

@@ -4,16 +4,20 @@ Every question has a better option. A person of reliability r knows it with prob
 otherwise guesses, so they choose it with probability (1 + r) / 2. The metric's margin gives a
 prior on the better option. Beliefs about people and about questions are updated in turn, and a
 person is always judged against a belief that leaves their own answers out.
+
+The prior on a person is learned from the team. Where the careful are alike and others guess,
+someone far below the careful is sooner taken to guess than in a team of every kind.
 """
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from scipy.special import expit, log_expit, logit, softmax
 
 from likewise_core.arrays import Bools, Floats, Ints
 
-FLAG_ABOVE = 0.9
+FLAG_ABOVE = 0.8
 """An annotator is flagged when the probability that they are guessing exceeds this."""
 
 _LEVELS = np.linspace(0, 0.96, 25)
@@ -22,7 +26,13 @@ _GUESSING = _LEVELS < 0.15
 _GUESSING_SHARE = 1 / 3
 # Before their first answer, one person in ten is taken to be guessing. The rest lean to careful.
 _CAREFUL = np.where(_GUESSING, 0, _LEVELS**2)
-_PRIOR = 0.1 * softmax(-40 * _LEVELS) + 0.9 * _CAREFUL / _CAREFUL.sum()
+_GUESSERS = softmax(-40 * _LEVELS)
+_PRIOR = 0.1 * _GUESSERS + 0.9 * _CAREFUL / _CAREFUL.sum()
+# The shares of a team that may be guessing, each with its chance. Their mean is that tenth.
+_GUESSER_SHARES = {0.02: 0.6, 0.1: 0.2, 0.3: 0.15, 0.5: 0.05}
+_TEAM_SPREADS = (0.05, 0.12, 0.3)
+# In any team, this share of those who do not guess are unlike the rest.
+_UNUSUAL = 0.1
 # How much a margin of typical size is trusted. Zero is a metric that knows nothing yet.
 _SHARPNESS = np.array([0, *np.geomspace(0.1, 30, 18)])
 # People can agree with each other against the metric, however sure it is.
@@ -60,6 +70,7 @@ def estimate_reliability(
     if_first = np.outer(votes.first, np.log(right)) + np.outer(votes.second, np.log(1 - right))
     if_second = np.outer(votes.second, np.log(right)) + np.outer(votes.first, np.log(1 - right))
     posterior = np.tile(_PRIOR, (max(people, int(annotators.max(initial=-1)) + 1), 1))
+    teams, chances = _teams()
     for _ in range(_ROUNDS):
         said = (votes.first - votes.second) * logit(posterior @ right)[votes.person]
         crowd = np.bincount(votes.question, said, len(votes.margins)).astype(float)
@@ -67,10 +78,31 @@ def estimate_reliability(
         likelihood = np.logaddexp(
             log_expit(belief)[:, None] + if_first, log_expit(-belief)[:, None] + if_second
         )
-        evidence = np.tile(np.log(_PRIOR), (len(posterior), 1))
+        evidence = np.zeros_like(posterior)
         np.add.at(evidence, votes.person, likelihood)
-        posterior = softmax(evidence, axis=1) if len(evidence) else evidence
+        posterior = _in_their_team(evidence, teams, chances) if len(evidence) else evidence
     return _summarise(posterior, votes)
+
+
+def _teams() -> tuple[Floats, Floats]:
+    """Kinds of team, each a distribution over the levels, and the prior chance of each kind."""
+    careful, teams, chances = _CAREFUL / _CAREFUL.sum(), [], []
+    for usual, spread in product(np.flatnonzero(~_GUESSING), _TEAM_SPREADS):
+        alike = ~_GUESSING * np.exp(-(((_LEVELS - _LEVELS[usual]) / spread) ** 2) / 2)
+        trying = (1 - _UNUSUAL) * alike / alike.sum() + _UNUSUAL * careful
+        for share, chance in _GUESSER_SHARES.items():
+            teams.append(share * _GUESSERS + (1 - share) * trying)
+            chances.append(chance * careful[usual] / len(_TEAM_SPREADS))
+    return np.array(teams), np.array(chances)
+
+
+def _in_their_team(evidence: Floats, teams: Floats, chances: Floats) -> Floats:
+    """Each person's posterior from their log-likelihoods, averaged over the kinds of team."""
+    likelihood = softmax(evidence, axis=1)
+    fits = likelihood @ teams.T
+    kinds = softmax(np.log(chances) + np.log(fits).sum(axis=0))
+    posterior: Floats = likelihood * ((kinds / fits) @ teams)
+    return posterior
 
 
 @dataclass(frozen=True)

@@ -78,3 +78,17 @@ def test_a_few_slips_do_not_flag_a_newcomer():
 
 def test_no_answers_give_no_annotators():
     assert len(estimate_reliability(np.empty((0, 3), int), np.empty(0, int), np.empty(0)).mean) == 0
+
+
+def scoring(shares, answers=60):
+    """People who agree with a sure metric in exactly these shares of their answers."""
+    rng = np.random.default_rng(0)
+    questions, _ = some_questions(rng, answers * len(shares))
+    agrees = np.concatenate([np.arange(answers) < share * answers for share in shares])
+    return estimate_reliability(questions, np.arange(len(agrees)) // answers, 2.0 * agrees - 1)
+
+
+def test_the_same_poor_record_is_guessing_in_a_split_team_and_not_in_a_varied_one():
+    split = scoring([0.63, 0.5, 0.5, 0.5, *[0.93] * 12])
+    assert split.flagged.tolist() == [True] * 4 + [False] * 12
+    assert not scoring([0.63, *np.linspace(0.67, 0.93, 15)]).flagged.any()
