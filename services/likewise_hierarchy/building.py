@@ -14,7 +14,7 @@ from likewise_core.arrays import Bools, Floats
 from likewise_core.hierarchy import METHODS
 from likewise_core.hierarchy.outline import Outline
 from likewise_core.hierarchy.taxonomy import Inertia, Shape, Taxonomy
-from likewise_hierarchy import messages, names, tables, trees
+from likewise_hierarchy import choices, messages, names, tables, trees
 from likewise_hierarchy.computing import make_taxonomy
 from likewise_hierarchy.dendrograms import Dendrograms
 from likewise_hierarchy.placing import Placer
@@ -75,13 +75,14 @@ class Builder:
         # The draft is read only now, so that edits made while clustering do not undo the work.
         with self._forest.reading(lens) as (sql, view):
             previous, held, categories = _previous(sql, view, found)
+            anchored = held | _stand_ins(sql, lens, view, found)
         old = view.tree
         new = replace(old, **run.params.get("settings", {}), metric_version=metric_version)
         new = replace(new, role=STAGED, version=old.version + 1, built_count=len(found))
         inertia = Inertia.NONE if run.params.get("fresh") else _inertia(old, new)
         shape = Shape(new.depth, new.width)
         taxonomy, distances = run.compute(
-            "Shaping the tree", make_taxonomy, found, key, shape, previous, held, inertia
+            "Shaping the tree", make_taxonomy, found, key, shape, previous, anchored, inertia
         )
         with run.write() as tx:
             new = replace(new, id=trees.insert(tx.sql, lens, new, taxonomy.outline))
@@ -186,6 +187,13 @@ def _previous(
         if (row := row_of.get(item)) is not None:
             leaves[row], held[row], categories[row] = leaf, chosen, distinct.setdefault(text, text)
     return Taxonomy(view.outline, leaves), held, categories
+
+
+def _stand_ins(sql: sa.Connection, lens: Lens, view: View, found: ArraySet) -> Bools:
+    """A central item of each node that was chosen for a deleted one, to keep it for the return."""
+    nodes = set(choices.absent(sql, lens, view.tree).values()) & view.outline.nodes.keys()
+    central = {item for node in nodes for item in view.typical(sql, node, 1)}
+    return np.array([item in central for item in found.ids], bool)
 
 
 def _inertia(old: Tree, new: Tree) -> Inertia:

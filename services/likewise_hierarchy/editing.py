@@ -13,6 +13,7 @@ from likewise_core.hierarchy.edits import MAX_TRIPLETS, EditError, implied_tripl
 from likewise_core.hierarchy.groups import centre_distances
 from likewise_core.hierarchy.outline import ROOT
 from likewise_core.hierarchy.taxonomy import MAX_WIDTH
+from likewise_hierarchy.placing import LEAST_TYPICAL
 from likewise_hierarchy.sketch import Place, Sketch
 from likewise_runtime.errors import FailedPrecondition, InvalidArgument, NotFound
 
@@ -20,8 +21,6 @@ _MOST_ITEMS = 1000
 _MOST_NODES = 100
 _EXAMPLES = 16
 _TRIPLETS_PER_ITEM = 4
-_LEAST_TYPICAL = 1e9
-"""The distance of an item that was moved by hand, so that it does not stand for its new leaf."""
 
 
 @dataclass(frozen=True)
@@ -153,7 +152,7 @@ def _move_items(sketch: Sketch, edit: pb.MoveItems) -> Outcome:
         if now[item].leaf != leaves[item]:
             routes[now[item].leaf, leaves[item]].append(item)
     residents = {leaf: sketch.typical(leaf, _EXAMPLES) for leaf in set(leaves.values())}
-    sketch.move(now, {item: Place(leaves[item], _LEAST_TYPICAL, True) for item in ids})
+    sketch.move(now, {item: Place(leaves[item], LEAST_TYPICAL, True) for item in ids})
     triplets = []
     for (source, target), items in routes.items():
         share = max(1, min(_TRIPLETS_PER_ITEM * len(items), MAX_TRIPLETS // len(routes)))

@@ -61,6 +61,7 @@ def plan_undo(sketch: Sketch, request: pb.UndoEditRequest) -> Commit:
     homes = {i: was[i].leaf if was[i].leaf in sketch.outline.nodes else ROOT for i in now}
     leaves = sketch.nearest_leaves(homes)
     sketch.move(now, {item: was[item]._replace(leaf=leaf) for item, leaf in leaves.items()})
+    sketch.move_absent({item: place for item, place in was.items() if item not in now})
     sketch.finish()
 
     def commit(tx: Transaction) -> pb.TreeEdit:

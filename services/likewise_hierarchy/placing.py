@@ -10,10 +10,11 @@ import sqlalchemy as sa
 
 from likewise.v1.operations_pb2 import OPERATION_STATE_RUNNING
 from likewise_core.arrays import Floats, Ints
+from likewise_core.hierarchy.edits import reinstate
 from likewise_core.hierarchy.groups import group_centres
-from likewise_core.hierarchy.outline import ROOT
+from likewise_core.hierarchy.outline import ROOT, Outline
 from likewise_core.neighbours import nearest
-from likewise_hierarchy import trees
+from likewise_hierarchy import choices, trees
 from likewise_hierarchy.tables import arrivals, placements
 from likewise_hierarchy.trees import BUILD, DRAFT, PUBLISHED, Forest, Lens, Recent
 from likewise_runtime.context import Context
@@ -24,6 +25,8 @@ from likewise_runtime.transaction import Transaction
 
 BUILD_DELAY_S = 3
 ITEMS_PER_CENTRE = 32
+LEAST_TYPICAL = 1e9
+"""The distance of an item that was moved by hand, so that it does not stand for its new leaf."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,10 @@ class Centres:
         version, found = context.vectors(*lens, group_of)
         groups = np.array([group_of[item] for item in found.ids], np.int64)
         return cls(version, *group_centres(found.read(), groups))
+
+    def among(self, groups: Sequence[int]) -> "Centres":
+        kept = np.isin(self.groups, groups)
+        return Centres(self.metric_version, self.groups[kept], self.vectors[kept])
 
     def nearest(
         self, metric_version: int, found: ArraySet, fallback: int
@@ -62,6 +69,10 @@ class _Changes:
     rows: list[dict[str, Any]] = field(default_factory=list)
     gone: list[str] = field(default_factory=list)
     added: int = 0
+    leaving: tuple[Outline, dict[str, int]] | None = None
+    """The chosen leaves of items that go, as rebuilds and renames have left them."""
+    outline: Outline | None = None
+    """Set when a returning item brings back its node."""
 
 
 class Placer:
@@ -79,7 +90,7 @@ class Placer:
                 if [tree.id for tree in self._live(tx.sql, lens)] != [tree.id for tree in live]:
                     raise Aborted("the tree was replaced while items were being placed")
                 for change in changes:
-                    _apply(tx.sql, change)
+                    _apply(tx.sql, lens, change)
                 if catching_up:
                     these = lens.rows_of(arrivals) & arrivals.c.item_id.in_(ids)
                     tx.sql.execute(arrivals.delete().where(these))
@@ -90,10 +101,12 @@ class Placer:
                     tx.schedule(BUILD, *lens, delay=BUILD_DELAY_S)
 
     def catch_up(self, lens: Lens) -> None:
-        """Looks again at the items that changed during a build."""
+        """Looks again at the items that changed during a build, or whose chosen leaf it missed."""
         with self._context.read() as sql:
             ids = list(sql.scalars(sa.select(arrivals.c.item_id).where(lens.rows_of(arrivals))))
-        for chunk in chunks(ids, 4096):
+            if draft := trees.find(sql, lens):
+                ids += choices.unmet(sql, lens, draft)
+        for chunk in chunks(dict.fromkeys(ids), 4096):
             self.look_again(lens, chunk, catching_up=True)
 
     def _live(self, sql: sa.Connection, lens: Lens) -> list[trees.Tree]:
@@ -109,20 +122,30 @@ class Placer:
         for change in changes:
             old = placements_of(sql, change.tree, ids)
             change.gone = [item for item in old if item not in photos]
+            leaving = {item: old[item].leaf for item in change.gone if old[item].held}
+            if leaving and change.tree.role == DRAFT:
+                change.leaving = self._forest.view(sql, change.tree).outline, leaving
             change.added = len(photos.keys() - old.keys())
-            unplaced = found.subset(
-                [
-                    found.row_of[item]
-                    for item, photo in photos.items()
-                    if item not in old or (old[item].photo != photo and not old[item].held)
-                ]
-            )
-            places = self._places(sql, lens, change.tree, version, unplaced)
+            unplaced = [
+                item
+                for item, photo in photos.items()
+                if item not in old or (old[item].photo != photo and not old[item].held)
+            ]
+            places = self._places(sql, lens, change.tree, version, _part(found, unplaced))
+            # The published tree takes no edits, so a choice counts there only on arrival.
+            free = [
+                item
+                for item in photos
+                if item not in old or (change.tree.role == DRAFT and not old[item].held)
+            ]
+            chosen = self._chosen_leaves(sql, lens, change, version, _part(found, free))
             for item, photo in photos.items():
                 before = old[item]._asdict() if item in old else {"held": False}
                 row = before | {"tree": change.tree.id, "item_id": item, "photo": photo}
                 row["categories"] = categories[item]
-                if item in places:
+                if item in chosen:
+                    row |= {"leaf": chosen[item], "distance": LEAST_TYPICAL, "held": True}
+                elif item in places:
                     row["leaf"], row["distance"] = places[item]
                 if row != before:
                     change.rows.append(row)
@@ -133,10 +156,38 @@ class Placer:
     ) -> dict[str, tuple[int, float]]:
         if not len(found):
             return {}
-        key = tree.id, tree.version, version
-        centres = self._centres.get(key, partial(self._leaf_centres, sql, lens, tree, version))
+        centres = self._known_centres(sql, lens, tree, version)
         fallback = ROOT if len(centres.groups) else self._forest.view(sql, tree).outline.leaves()[0]
         return centres.nearest(version, found, fallback)
+
+    def _chosen_leaves(
+        self, sql: sa.Connection, lens: Lens, change: _Changes, version: int, found: ArraySet
+    ) -> dict[str, int]:
+        """Where people had put some of these items, before they were deleted."""
+        paths = choices.paths_of(sql, lens, found.ids)
+        if not paths:
+            return {}
+        tree, chosen = change.tree, {}
+        outline = self._forest.view(sql, tree).outline
+        for node, path in {path[-1].id: path for path in paths.values()}.items():
+            if node not in outline.nodes and tree.role == DRAFT:
+                change.outline = outline = reinstate(outline, path)
+            if node in outline.nodes:
+                # A rebuild may have divided the leaf since.
+                leaves = outline.leaves(node)
+                centres = self._known_centres(sql, lens, tree, version).among(leaves)
+                items = _part(found, [item for item in paths if paths[item][-1].id == node])
+                places = centres.nearest(version, items, leaves[0])
+                chosen |= {item: leaf for item, (leaf, _) in places.items()}
+        if not chosen:
+            change.outline = None
+        return chosen
+
+    def _known_centres(
+        self, sql: sa.Connection, lens: Lens, tree: trees.Tree, version: int
+    ) -> Centres:
+        key = tree.id, tree.version, version
+        return self._centres.get(key, partial(self._leaf_centres, sql, lens, tree, version))
 
     def _leaf_centres(
         self, sql: sa.Connection, lens: Lens, tree: trees.Tree, version: int
@@ -158,11 +209,19 @@ def placements_of(
     return {row.item_id: row for part in parts for row in part}
 
 
-def _apply(sql: sa.Connection, change: _Changes) -> None:
+def _part(found: ArraySet, ids: Sequence[str]) -> ArraySet:
+    return found.subset([found.row_of[item] for item in ids])
+
+
+def _apply(sql: sa.Connection, lens: Lens, change: _Changes) -> None:
     if not change.rows and not change.gone:
         return
     tree = change.tree
     trees.update(sql, tree, item_count=tree.item_count + change.added - len(change.gone))
+    if change.outline is not None:
+        trees.update(sql, tree, version=tree.version + 1, outline=trees.encoded(change.outline))
+    if change.leaving:
+        choices.record(sql, lens, *change.leaving)
     upsert(sql, placements, change.rows)
     for chunk in chunks(change.gone):
         sql.execute(

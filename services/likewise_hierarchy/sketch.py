@@ -9,8 +9,8 @@ import sqlalchemy as sa
 from likewise_core.hierarchy.edits import Edited
 from likewise_core.hierarchy.naming import with_distinct_names, with_numbering_from
 from likewise_core.hierarchy.outline import ROOT
-from likewise_hierarchy import names, trees
-from likewise_hierarchy.placing import ITEMS_PER_CENTRE, Centres, placements_of
+from likewise_hierarchy import choices, names, trees
+from likewise_hierarchy.placing import ITEMS_PER_CENTRE, LEAST_TYPICAL, Centres, placements_of
 from likewise_hierarchy.tables import placements
 from likewise_hierarchy.trees import Lens, View
 from likewise_runtime.context import Context
@@ -33,6 +33,7 @@ class Sketch:
         self.earlier: dict[str, Place] = {}
         """Where each item that the change moves was."""
         self._moved: dict[str, Place] = {}
+        self._absent: dict[str, Place] = {}
         self._leaf_sizes = Counter(view.leaf_sizes)
         self._members: dict[int, dict[str, Place]] = {}
         self._drop_empty_nodes()
@@ -95,12 +96,20 @@ class Sketch:
             self._leaf_sizes[now[item].leaf] -= 1
             self._leaf_sizes[place.leaf] += 1
 
+    def move_absent(self, to: Mapping[str, Place]) -> None:
+        """Says where deleted items will go if they come back."""
+        self._absent.update(to)
+
     def take(self, edited: Edited) -> None:
         """Goes on from an edited outline, moving the items of its former leaves."""
         self.outline = edited.outline
         now = {item: at for leaf in edited.rehomed for item, at in self.members(leaf).items()}
         leaves = self.nearest_leaves({item: edited.rehomed[at.leaf] for item, at in now.items()})
         self.move(now, {item: now[item]._replace(leaf=leaf) for item, leaf in leaves.items()})
+        for item, leaf in choices.absent(self.sql, self.lens, self.view.tree).items():
+            if leaf in edited.rehomed:
+                self.earlier.setdefault(item, Place(leaf, LEAST_TYPICAL, True))
+                self.move_absent({item: Place(edited.rehomed[leaf], LEAST_TYPICAL, True)})
 
     def occupied(self) -> list[int]:
         return list(+self._leaf_sizes)
@@ -128,8 +137,17 @@ class Sketch:
         if self._moved:
             each = placements.update().filter_by(tree=tree.id, item_id=sa.bindparam("item"))
             tx.sql.execute(each, [{"item": i, **to._asdict()} for i, to in self._moved.items()])
+        self._write_choices(tx.sql)
         tx.emit(Topic.TREE_EDITED, *self.lens)
         return tree.version + 1
+
+    def _write_choices(self, sql: sa.Connection) -> None:
+        changed = self._moved | self._absent
+        held = {
+            i: to.leaf for i, to in changed.items() if to.held and to.leaf in self.outline.nodes
+        }
+        choices.forget(sql, self.lens, [item for item in changed if item not in held])
+        choices.record(sql, self.lens, self.outline, held)
 
     def _drop_empty_nodes(self) -> None:
         sizes = self.outline.sizes(self._leaf_sizes)

@@ -56,6 +56,15 @@ placements = sa.Table(
     sqlite_with_rowid=False,
 )
 
+# The leaf that a person chose for an item, kept while the item is deleted. `path` holds the nodes
+# down to it, since a node is dropped with its last item.
+choices = _of_a_lens(
+    "tree_choices",
+    sa.Column("item_id", sa.Text, primary_key=True),
+    sa.Column("leaf", sa.BigInteger, nullable=False),
+    sa.Column("path", sa.JSON, nullable=False),
+)
+
 # Items that changed while a build was running, which the new draft has to look at again.
 arrivals = _of_a_lens("tree_arrivals", sa.Column("item_id", sa.Text, primary_key=True))
 

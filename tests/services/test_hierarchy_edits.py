@@ -105,6 +105,50 @@ def test_undoing_a_split_takes_later_items_along(stocked):
     assert after.items == before - {"bars-blue-1"} | {"late"}
 
 
+def delete(client, item):
+    client.items.delete([item])
+    client.operations.settle()
+    assert item not in leaf_of(client)
+
+
+def bring_back(client, item):
+    client.items.ingest([product for product in products() if product.id == item])
+    client.operations.settle()
+    return checked(client)[leaf_of(client)[item]]
+
+
+def test_an_id_that_returns_regains_the_leaf_that_a_person_chose(stocked):
+    bars = leaf_of(stocked)["bars-blue-1"]
+    stocked.tree.move_items(["disc-red-0"], bars)
+    stocked.tree.publish()
+    delete(stocked, "disc-red-0")
+    rebuild(stocked, depth=1, width=2, fresh=True)
+    assert bring_back(stocked, "disc-red-0").id == bars
+    assert leaf_of(stocked, published=True)["disc-red-0"] == bars
+    rebuild(stocked, depth=1, width=3, fresh=True)
+    assert leaf_of(stocked)["disc-red-0"] == bars
+
+
+def test_a_leaf_that_went_with_its_last_item_returns_with_it(stocked):
+    mine = stocked.tree.move_items(["disc-red-0"], "root", new="Mine").node_id
+    stocked.tree.rename(mine, "Seasonal")
+    delete(stocked, "disc-red-0")
+    rebuild(stocked)
+    assert bring_back(stocked, "disc-red-0") == (mine, "Seasonal", "root", {"disc-red-0"}, True)
+
+
+@pytest.mark.parametrize("undos", range(3))
+def test_merges_and_undos_apply_to_an_item_that_is_away(stocked, undos):
+    leaves = leaf_of(stocked)
+    homes = [leaves[item] for item in ("triangle-red-0", "bars-blue-1", "disc-red-0")]
+    stocked.tree.move_items(["disc-red-0"], homes[1])
+    delete(stocked, "disc-red-0")
+    stocked.tree.merge(homes[:2])
+    for _ in range(undos):
+        stocked.tree.undo()
+    assert bring_back(stocked, "disc-red-0").id == homes[undos]
+
+
 def test_a_move_teaches_the_metric_until_it_is_undone(stocked, system):
     leaves = leaf_of(stocked)
     stocked.tree.move_items(["disc-red-0"], leaves["bars-red-0"])

@@ -1,6 +1,7 @@
 """People's edits of an outline. Each marks its nodes so that a rebuild keeps what was done."""
 
 import random
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from likewise_core.hierarchy._linkage import linkage
 from likewise_core.hierarchy._merges import to_linkage
 from likewise_core.hierarchy.cuts import cut
 from likewise_core.hierarchy.dendrogram import Dendrogram
-from likewise_core.hierarchy.naming import MAX_NAME
+from likewise_core.hierarchy.naming import MAX_NAME, with_distinct_names
 from likewise_core.hierarchy.outline import ROOT, Node, Outline
 
 MAX_EDITED_DEPTH = 12
@@ -152,6 +153,27 @@ def revert(
             rehomed[leaf] = result.next_id
             result = result.with_nodes([Node(result.next_id, leaf)])
     return Edited(result, rehomed)
+
+
+def reinstate(outline: Outline, path: Sequence[Node]) -> Outline:
+    """Brings back the last node of a former path from the root, with the ancestors that it lacks.
+
+    They hang from the deepest surviving ancestor that is not a leaf, since a leaf's items would
+    have nowhere to go. Without one, nothing changes.
+    """
+    surviving = [node.id for node in path if node.id in outline.nodes]
+    inner = [node for node in surviving if outline.children(node)]
+    if path[-1].id in surviving or not inner:
+        return outline
+    parent = inner[-1]
+    for node in path[[step.id for step in path].index(surviving[-1]) + 1 :]:
+        outline, parent = outline.with_nodes([replace(node, parent=parent)]), node.id
+    given = Counter((n.parent, n.name.casefold()) for n in outline.nodes.values() if n.renamed)
+    for node in (outline.nodes[step] for step in outline.path(parent) if step not in surviving):
+        # A sibling has been given that name since, and keeps it.
+        if given[node.parent, node.name.casefold()] > 1:
+            outline = outline.changed(node.id, renamed=False, kept=True)
+    return with_distinct_names(outline)
 
 
 def implied_triplets(
