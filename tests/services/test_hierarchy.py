@@ -231,7 +231,7 @@ def test_bad_requests_name_their_cause(stocked):
     trees, codes = stocked.tree, grpc.StatusCode
     for call, code, cause in [
         (lambda: trees.node("n999"), codes.NOT_FOUND, "no node 'n999'"),
-        (lambda: trees.node("\0"), codes.NOT_FOUND, "no node"),
+        (lambda: trees.node("\0"), codes.INVALID_ARGUMENT, "NUL"),
         (lambda: stocked.using(lens="nope").tree.get(), codes.NOT_FOUND, "nope"),
         (lambda: stocked.using(catalog="nope").tree.export(), codes.NOT_FOUND, "nope"),
         (lambda: trees.export(published=True), codes.FAILED_PRECONDITION, "tree publish"),
