@@ -167,7 +167,8 @@ class Placer:
         paths = choices.paths_of(sql, lens, found.ids)
         if not paths:
             return {}
-        tree, chosen = change.tree, {}
+        tree = change.tree
+        chosen: dict[str, int] = {}
         outline = self._forest.view(sql, tree).outline
         for node, path in {path[-1].id: path for path in paths.values()}.items():
             if node not in outline.nodes and tree.role == DRAFT:
