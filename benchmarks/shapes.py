@@ -43,6 +43,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="unused: the images are generated")
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--epochs", type=int, default=2, help="of the ResNet-20, in each round")
+    parser.add_argument("--recipe-seeds", type=int, default=1, help="it takes minutes a seed")
     arguments = parser.parse_args()
 
     shapes, blocks = generate_shapes(28), shape_features()
@@ -58,11 +59,14 @@ def main() -> None:
             annotator = SimulatedAnnotator(attributes[:, columns], rng)
             *_, last = learn(blocks, annotator, "default", BUDGETS, rng, folds=FOLDS)
             default.append(scores(linkage(last.live.transform(blocks)), family, colour))
+        print_row(f"{lens} lens, default", default)
+        for seed in range(arguments.recipe_seeds):
+            annotator = SimulatedAnnotator(attributes[:, columns], np.random.default_rng([seed, 1]))
             metric = recipe(pixels, annotator, BUDGETS[-1], len(BUDGETS), arguments.epochs, seed)
             tree = linkage(metric.transform({"pixels": pixels}), "complete")
             paper.append(scores(tree, family, colour))
-        print_row(f"{lens} lens, default", default)
-        print_row(f"{lens} lens, 2019 recipe", paper)
+        if paper:
+            print_row(f"{lens} lens, 2019 recipe", paper)
 
 
 if __name__ == "__main__":

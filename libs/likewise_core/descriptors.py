@@ -9,7 +9,7 @@ from likewise_core.arrays import Floats, Ints, Pixels
 SIDE = 48
 """Descriptors are taken from the image resized to this many pixels each way."""
 
-VERSION = 2
+VERSION = 3
 """Part of the settings that stored features record: raise it when a block changes."""
 
 _STRIPS = 3
@@ -19,6 +19,10 @@ _COLOUR_GRID = (5, 7, 7)
 # Products rarely reach beyond 60 in a or b. An odd number of bins gives the greys their own.
 _LAB_OFFSET = np.array([0, 60, 60], np.float32)
 _LAB_RANGE = np.array([100, 120, 120], np.float32)
+# A stroke stands out from the background by more than a shadow does, in CIELAB units.
+_STROKE_CONTRAST = 30
+# A product counts as thin once its inside is under this share of all that stands out.
+_THIN_BELOW = 0.25
 _SRGB_TO_XYZ = np.array(
     [[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]], np.float32
 )
@@ -91,9 +95,37 @@ def _gradient_histograms(lightness: Floats) -> Floats:
 
 
 def _product_colours(lab: Floats) -> Floats:
+    """The colours of every second inner pixel, as far as it is central and unlike the border."""
+    border = np.concatenate([lab[:, 0], lab[:, -1], lab[:, :, 0], lab[:, :, -1]], axis=1)
+    distance = np.linalg.norm(lab - np.median(border, axis=1)[:, None, None], axis=-1)
+    around = _neighbourhoods(distance)
+    offset = np.linspace(-1, 1, SIDE)[1:-1:2] ** 2
+    central = np.exp(-(offset[:, None] + offset) / 0.3)
+    # A pixel beside the background is a blend of the two, so the least of its 3 x 3 counts.
+    inside = around.min(axis=0) / 8
+    colours = _colour_histogram(lab[:, 1:-1:2, 1:-1:2], central * np.clip(inside, 0.01, 1))
+
+    # A chain or a wire frame has no inside. There the boldest of each 3 x 3 is the least blended.
+    boldest = around.max(axis=0)
+    standing_out = (boldest > _STROKE_CONTRAST).sum(axis=(1, 2))
+    solid = ((inside > 1).sum(axis=(1, 2)) + 1) / (standing_out + 1)
+    if (thin := solid < _THIN_BELOW).any():
+        which = around[:, thin].argmax(axis=0)[None, ..., None]
+        strokes = np.take_along_axis(_neighbourhoods(lab[thin]), which, axis=0)[0]
+        share = 1 - (solid[thin, None] / _THIN_BELOW) ** 2
+        colours[thin] += share * (_colour_histogram(strokes, boldest[thin] ** 4) - colours[thin])
+    return colours
+
+
+def _neighbourhoods(images: Floats) -> Floats:
+    """The 3 x 3 pixels around every second inner one, along a new first axis."""
+    steps = [slice(i, SIDE - 2 + i, 2) for i in range(3)]
+    return np.stack([images[:, rows, columns] for rows in steps for columns in steps])
+
+
+def _colour_histogram(lab: Floats, weights: Floats) -> Floats:
     """Each pixel is shared among the eight grid colours around it, so like shades overlap."""
-    weights = _foreground(lab)
-    lightness, a, b = np.moveaxis(lab[:, 1:-1:2, 1:-1:2], -1, 0)
+    lightness, a, b = np.moveaxis(lab, -1, 0)
     # A log scale of chroma tells navy from black, and spends few bins on vivid colours.
     chroma = np.hypot(a, b) + 1e-6
     stretch = np.log1p(chroma / 15) / np.log1p(np.float32(60 / 15)) / chroma
@@ -106,16 +138,3 @@ def _product_colours(lab: Floats) -> Floats:
     bins = [first + np.ravel_multi_index(corner, _COLOUR_GRID) for corner in corners]
     shares = [weights * nearness[i][0] * nearness[j][1] * nearness[k][2] for i, j, k in corners]
     return _histogram(np.stack(bins, axis=1), int(np.prod(_COLOUR_GRID)), np.stack(shares, axis=1))
-
-
-def _foreground(lab: Floats) -> Floats:
-    """Weighs every second inner pixel up when it is central and unlike the border's colour."""
-    border = np.concatenate([lab[:, 0], lab[:, -1], lab[:, :, 0], lab[:, :, -1]], axis=1)
-    distance = np.linalg.norm(lab - np.median(border, axis=1)[:, None, None], axis=-1)
-    # A pixel beside the background is a blend of the two, so the least of its 3 x 3 counts.
-    rows = np.minimum.reduce([distance[:, i : SIDE - 2 + i : 2] for i in range(3)])
-    inside = np.minimum.reduce([rows[:, :, i : SIDE - 2 + i : 2] for i in range(3)])
-    offset = np.linspace(-1, 1, SIDE)[1:-1:2] ** 2
-    central = np.exp(-(offset[:, None] + offset) / 0.3)
-    weights: Floats = central * np.clip(inside / 8, 0.01, 1)
-    return weights

@@ -50,3 +50,11 @@ def test_the_colour_block_changes_gradually_with_the_shade():
     shades = np.stack([product_colour((red, 30, 30)) for red in range(60, 250, 5)])
     assert (shades[1:] * shades[:-1]).sum(axis=1).min() > 0.9
     assert shades[0] @ shades[-1] < 0.1
+
+
+@pytest.mark.parametrize("corner", [8, 9])
+def test_the_colour_block_sees_a_frame_one_pixel_thin(corner):
+    pixels = np.full((1, SIDE, SIDE, 3), 255, np.uint8)
+    pixels[:, corner:40, corner:40] = (200, 30, 30)
+    pixels[:, corner + 1 : 39, corner + 1 : 39] = 255
+    assert np.sqrt(describe(pixels)["colour"][0]) @ product_colour((200, 30, 30)) > 0.98
