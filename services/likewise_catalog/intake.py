@@ -1,7 +1,6 @@
 """Turns a batch's images, however they come, into hashes of stored images."""
 
 import hashlib
-import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +15,7 @@ from likewise_formats.addresses import AddressGuard
 from likewise_formats.errors import FormatError
 from likewise_formats.images import content_hash
 from likewise_runtime.context import Context
+from likewise_runtime.cpus import usable_cpus
 from likewise_runtime.records import chunks, upsert
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _THREADS = 24
 # Decoding is what takes memory, and more of it at once than there are cores gains nothing.
-_decoding = threading.Semaphore(min(8, (os.cpu_count() or 1) + 1))
+_decoding = threading.Semaphore(min(8, usable_cpus() + 1))
 
 
 class LazyDownloader:

@@ -8,6 +8,7 @@ from importlib import import_module
 
 from likewise_cli import commands
 from likewise_cli.groups import cli
+from likewise_runtime.cpus import limit_threads
 
 __all__ = ["cli", "main"]
 
@@ -16,6 +17,7 @@ for _module in pkgutil.iter_modules(commands.__path__):
 
 
 def main() -> None:
+    limit_threads()
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     logging.basicConfig(format="%(levelname)s %(name)s: %(message)s")
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, Literal, Protocol
 
+from PIL import Image
+
 from likewise_core.arrays import Floats
 from likewise_embedding.blocks import histograms, open_preview
 from likewise_formats.errors import FormatError
@@ -61,17 +63,17 @@ class LocalInference:
         return _fingerprint(self._names[kind])
 
     def embed(self, kind: Kind, previews: Sequence[bytes], token_budget: int) -> Embedded:
-        pictures, failures = [], {}
-        for place, preview in enumerate(previews):
-            try:
-                pictures.append(open_preview(preview))
-            except FormatError as error:
-                failures[place] = str(error)
+        from likewise_embedding.workers import workers
+
+        opened = list(workers().map(_opened, previews))
+        pictures = [picture for picture in opened if not isinstance(picture, str)]
+        failures = {place: cause for place, cause in enumerate(opened) if isinstance(cause, str)}
         if not pictures:
             return Embedded({}, failures)
         if kind == "text":
             return Embedded({"text": self._text_model().of_images(pictures)}, failures)
-        return Embedded(self._backbone()(pictures, token_budget) | histograms(pictures), failures)
+        described = workers().submit(histograms, pictures)
+        return Embedded(self._backbone()(pictures, token_budget) | described.result(), failures)
 
     def embed_words(self, texts: Sequence[str]) -> Words:
         model = self._text_model()
@@ -84,6 +86,14 @@ class LocalInference:
     def _text_model(self) -> "TextModel":
         with self._loading:
             return _load_text_model(self._names["text"])
+
+
+def _opened(preview: bytes) -> Image.Image | str:
+    """The picture, or why there is none."""
+    try:
+        return open_preview(preview)
+    except FormatError as error:
+        return str(error)
 
 
 @cache

@@ -1,0 +1,121 @@
+"""Photos a second from file to searchable, against the plain transformers pipeline."""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+from benchmarks.data import BACKBONE, CACHE, features, image_files
+from likewise import Client, NewItem
+from likewise_cli.cluster import engines
+from likewise_cli.cluster.local import running, scratch_folder
+from likewise_cli.system import System
+from likewise_core.neighbours import nearest
+from likewise_embedding.inference import LocalInference
+from likewise_embedding.torchserve.client import TorchServeInference
+from likewise_formats.images import prepare
+from likewise_runtime.pretrained import model_folder
+from likewise_runtime.records import chunks
+from likewise_runtime.settings import Settings
+
+PARTS = ("speed", "accuracy", "serving")
+
+
+class Baseline:
+    def __init__(self) -> None:
+        from transformers import AutoModel, BitImageProcessorPil
+
+        self.processor = BitImageProcessorPil.from_pretrained(model_folder(BACKBONE))
+        self.model = AutoModel.from_pretrained(model_folder(BACKBONE)).eval()
+
+    def __call__(self, paths: list[Path]) -> np.ndarray:
+        tokens = []
+        for batch in chunks(paths, 16):
+            inputs = self.processor(
+                [Image.open(p).convert("RGB") for p in batch], return_tensors="pt"
+            )
+            with torch.inference_mode():
+                tokens.append(torch.nn.functional.normalize(self.model(**inputs).pooler_output))
+        return torch.cat(tokens).numpy()
+
+
+def seconds(function, *arguments) -> float:
+    start = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - start
+
+
+def ingest(client: Client, paths: list[Path]) -> None:
+    client.items.ingest(NewItem(str(path), [path]) for path in paths)
+    client.operations.settle(["embedding", "search"])
+
+
+def speed(photos: list[Path], others: list[Path]) -> None:
+    """Models are loaded, and have seen other photos, before a clock starts."""
+    baseline = Baseline()
+    baseline(others)
+    plain = seconds(baseline, photos)
+    print(f"transformers: {len(photos) / plain:.1f} photos/s")
+    for preset in ("fast", "accurate"):
+        with (
+            tempfile.TemporaryDirectory() as home,
+            System(Settings(home=home, preset=preset)) as system,
+            Client(system.address) as client,
+        ):
+            ingest(client, others)
+            client.operations.settle()
+            first = seconds(ingest, client, photos)
+            client.operations.settle()
+            again = seconds(ingest, client, photos)
+        print(
+            f"{preset}: {len(photos) / first:.1f} photos/s, {plain / first:.2f}x; "
+            f"unchanged again: {first / again:.0f}x the first time"
+        )
+
+
+def accuracy(data: Path) -> None:
+    ids, blocks = features("clothing", data)
+    cache = CACHE / "clothing.transformers.npy"
+    if not cache.exists():
+        np.save(cache, Baseline()([data / "clothing" / i for i in image_files("clothing", data)]))
+    kinds = np.unique([item.split("/")[0] for item in ids], return_inverse=True)[1]
+    for name, vectors in (("transformers", np.load(cache)), ("fast", blocks["token"])):
+        votes = kinds[nearest(vectors, vectors, 6)[0][:, 1:]]
+        found = np.array([np.bincount(row).argmax() for row in votes])
+        print(f"{name}: 5-NN leave-one-out accuracy {np.mean(found == kinds):.3f}")
+
+
+def serving(photos: list[Path]) -> None:
+    previews = [prepare(path.read_bytes()).preview for path in photos]
+
+    def rate(inference) -> float:
+        inference.embed("image", previews[:16], 128)
+        batches = chunks(previews, 64)
+        return len(previews) / sum(seconds(inference.embed, "image", b, 128) for b in batches)
+
+    local = rate(LocalInference(BACKBONE, ""))
+    with scratch_folder() as folder, running([process := engines.torchserve(folder)]):
+        served = rate(TorchServeInference(process.provides["LIKEWISE_TORCHSERVE_URL"]))
+    print(f"in process {local:.1f} images/s, TorchServe {served:.1f}: {served / local:.2f}x")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    arguments = parser.parse_args()
+    photos = sorted((arguments.data / "feeds" / "magento").rglob("*.jpg"))
+    if "speed" in arguments.only:
+        speed(photos, sorted((arguments.data / "clothing").rglob("*.jpg"))[:16])
+    if "accuracy" in arguments.only:
+        accuracy(arguments.data)
+    if "serving" in arguments.only:
+        serving(photos)
+
+
+if __name__ == "__main__":
+    main()
