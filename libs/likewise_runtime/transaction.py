@@ -17,6 +17,7 @@ from likewise_runtime.records import chunks, exclude_writers
 from likewise_runtime.tables import operations, outbox, replies
 
 _LONGEST_WAIT_FOR_QUIET_S = 120
+_ITEMS_PER_SECOND_OF_PATIENCE = 50
 
 _origin: ContextVar[float | None] = ContextVar("origin", default=None)
 
@@ -57,13 +58,17 @@ class Transaction:
         self, kind: str, catalog: str, lens: str = "", params: Mapping[str, Any] | None = None
     ) -> pb.Operation:
         """Starts an operation that a caller asked for. `params` must be JSON."""
-        return as_message(self._insert(kind, catalog, lens, params or {}, False, 0))
+        return as_message(self._insert(kind, catalog, lens, params or {}, False, _times(0)))
 
-    def schedule(self, kind: str, catalog: str, lens: str = "", delay: float = 0) -> None:
+    def schedule(
+        self, kind: str, catalog: str, lens: str = "", delay: float = 0, *, items: int | None = None
+    ) -> None:
         """Asks for background work. Requests that come while it waits are served by one run.
 
         With a delay it also waits until the catalog's events are handled, for up to two minutes,
-        so that a long ingest causes few runs. Settling cuts the delay short.
+        so that a long ingest causes few runs. Work that goes over all of a catalog's `items` is
+        more patient the more there are, and each request starts its delay afresh. Settling cuts
+        every delay short.
         """
         if self.is_being_deleted(catalog):
             return
@@ -77,12 +82,16 @@ class Transaction:
                 background=True,
             )
         ).first()
+        asked = _times(delay, items or 0)
         if waiting is None:
-            self._insert(kind, catalog, lens, {}, True, delay)
+            self._insert(kind, catalog, lens, {}, True, asked)
             return
-        sooner = {name: min(at, waiting._mapping[name]) for name, at in _times(delay).items()}
-        if any(at != waiting._mapping[name] for name, at in sooner.items()):
-            self.sql.execute(operations.update().filter_by(id=waiting.id).values(sooner))
+        times = {name: min(at, waiting._mapping[name]) for name, at in asked.items()}
+        if items is not None:
+            put_off = min(asked["not_before"], times["quiet_until"])
+            times["not_before"] = max(times["not_before"], put_off)
+        if any(at != waiting._mapping[name] for name, at in times.items()):
+            self.sql.execute(operations.update().filter_by(id=waiting.id).values(times))
             self.given_work.add(self._service)
 
     def delete_catalog(self, catalog: str) -> None:
@@ -113,7 +122,7 @@ class Transaction:
         lens: str,
         params: Mapping[str, Any],
         background: bool,
-        delay: float,
+        times: Mapping[str, float],
     ) -> sa.Row[Any]:
         self.given_work.add(self._service)
         now = time.time()
@@ -128,15 +137,16 @@ class Transaction:
             state=pb.OPERATION_STATE_PENDING,
             created=now,
             updated=now,
-            **_times(delay),
+            **times,
         )
         return self.sql.execute(insert.returning(operations)).one()
 
 
-def _times(delay: float) -> dict[str, float]:
+def _times(delay: float, items: int = 0) -> dict[str, float]:
     now = time.time()
+    patience = _LONGEST_WAIT_FOR_QUIET_S + items / _ITEMS_PER_SECOND_OF_PATIENCE
     return {
         "origin": _origin.get() or now,
         "not_before": now + delay,
-        "quiet_until": now + _LONGEST_WAIT_FOR_QUIET_S if delay else 0,
+        "quiet_until": now + patience if delay else 0,
     }

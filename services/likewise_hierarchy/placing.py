@@ -94,11 +94,11 @@ class Placer:
                 if catching_up:
                     these = lens.rows_of(arrivals) & arrivals.c.item_id.in_(ids)
                     tx.sql.execute(arrivals.delete().where(these))
-                else:
-                    _tell_running_build(tx, lens, ids)
+                overtaken = not catching_up and _tell_running_build(tx, lens, ids)
                 draft = trees.find(tx.sql, lens)
-                if draft is None or draft.is_outgrown(draft.item_count):
-                    tx.schedule(BUILD, *lens, delay=BUILD_DELAY_S)
+                if overtaken or draft is None or draft.is_outgrown(draft.item_count):
+                    count = draft.item_count if draft else 0
+                    tx.schedule(BUILD, *lens, delay=BUILD_DELAY_S, items=count)
 
     def catch_up(self, lens: Lens) -> None:
         """Looks again at the items that changed during a build, or whose chosen leaf it missed."""
@@ -230,7 +230,9 @@ def _apply(sql: sa.Connection, lens: Lens, change: _Changes) -> None:
         )
 
 
-def _tell_running_build(tx: Transaction, lens: Lens, ids: Sequence[str]) -> None:
-    if any(build.state == OPERATION_STATE_RUNNING for build in tx.open_operations(BUILD, *lens)):
+def _tell_running_build(tx: Transaction, lens: Lens, ids: Sequence[str]) -> bool:
+    """Says whether there is one."""
+    running = any(b.state == OPERATION_STATE_RUNNING for b in tx.open_operations(BUILD, *lens))
+    if running:
         upsert(tx.sql, arrivals, [lens._asdict() | {"item_id": item} for item in ids])
-        tx.schedule(BUILD, *lens, delay=BUILD_DELAY_S)
+    return running

@@ -173,7 +173,7 @@ class Indexer:
             if index.state == LIVE and index.lens != TEXT:
                 tx.emit(Topic.ITEMS_INDEXED, index.catalog, index.lens, ids)
             if index.state == LIVE and _has_outgrown(index):
-                tx.schedule(BUILD_JOB, index.catalog, index.lens, delay=30)
+                tx.schedule(BUILD_JOB, index.catalog, index.lens, delay=30, items=count)
         if was_empty:
             self._publish(index)
         return index

@@ -64,6 +64,7 @@ class Follower:
         text = self._context.features(catalog, ids, text=True).row_of if state.words_key else {}
         views = {i.id: _View(Known.of(i), hashes.get(i.id, ""), i.id in text) for i in items}
         tagger = self._models.tagger(state.model_key) if state.model_key else None
+        size = self._context.require_catalog(catalog).item_count if items else 0
         with self._context.write() as tx:
             if tx.is_being_deleted(catalog):
                 return []
@@ -84,7 +85,7 @@ class Follower:
             rows = [_row(catalog, i, *changes[i], stored.get(i)) for i in changes if i in views]
             upsert(tx.sql, tagged_items, rows)
             _note_spellings(tx.sql, catalog, items)
-            _ask_for_work(tx, state, tagger, changes)
+            _ask_for_work(tx, state, tagger, changes, size)
         return [i for i in views if i in changes or stored[i].edition != state.edition]
 
 
@@ -123,6 +124,7 @@ def _ask_for_work(
     state: taggers.State,
     tagger: Tagger | None,
     changes: dict[str, tuple[_View, _View]],
+    size: int,
 ) -> None:
     learnable = {
         item_id: pair for item_id, pair in changes.items() if pair[0].lesson != pair[1].lesson
@@ -144,7 +146,7 @@ def _ask_for_work(
         tx.schedule(taggers.TEACH, state.catalog)
     if state.needs_fit:
         delay = _FIT_DELAY_S + state.tagged_count / _ITEMS_PER_SECOND_OF_DELAY
-        tx.schedule(taggers.FIT, state.catalog, delay=delay)
+        tx.schedule(taggers.FIT, state.catalog, delay=delay, items=size)
 
 
 def _outdates(

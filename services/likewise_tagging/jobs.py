@@ -45,6 +45,7 @@ class Jobs:
                 located = self._context.features(run.catalog, items)
                 stage = "Fitting the tagger"
                 fitted = run.compute(stage, learning.fit, located, items, before.method, key)
+            size = self._context.require_catalog(run.catalog).item_count
             with run.write() as tx:
                 taggers.install(
                     tx.sql,
@@ -55,7 +56,7 @@ class Jobs:
                     tagged_count=round(sum(i.weight for i in items.values() if i.carried)),
                 )
                 # Should this run be cancelled while scoring, that one finishes the work.
-                tx.schedule(taggers.FIT, run.catalog, delay=1)
+                tx.schedule(taggers.FIT, run.catalog, delay=5, items=size)
             if before.model_key:
                 self._context.blobs.delete(before.model_key)
         return self._score_all(run)
