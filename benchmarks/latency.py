@@ -1,0 +1,136 @@
+"""Search and questions over gRPC at 100,000 items: idle, while training, and with fifty people."""
+
+import argparse
+import random
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import synthetic
+from benchmarks.reporting import print_header
+from benchmarks.scale import ANSWERS, ingest, simulated_answers
+from benchmarks.served import served
+from likewise import Client, LikewiseError
+
+SMALL = 1000
+QUERIES = 500
+PEOPLE = 50
+_PAUSE_S = 0.05
+_PERSONS_PAUSE_S = 1.0
+
+
+def timed(function: Callable, *arguments) -> tuple[object, float]:
+    start = time.perf_counter()
+    return function(*arguments), 1000 * (time.perf_counter() - start)
+
+
+def print_times(name: str, times: list[float]) -> None:
+    middle, worst = np.percentile(times, [50, 99])
+    print(f"| {name} | {len(times):,} | {middle:.1f} | {worst:.1f} |", flush=True)
+
+
+def search(client: Client) -> None:
+    ids, vectors = client.search.vectors()
+    norms = (vectors**2).sum(axis=1)
+
+    def exact(row: int) -> set[str]:
+        found = np.argpartition(norms - 2 * (vectors @ vectors[row]), 11)[:11]
+        return {ids[other] for other in found if other != row}
+
+    rows = np.random.default_rng(0).choice(len(ids), QUERIES)
+    found, times = zip(*(timed(client.search.similar, ids[row]) for row in rows), strict=True)
+    truths, baseline = zip(*(timed(exact, row) for row in rows), strict=True)
+    hits = [m.item_id in truth for got, truth in zip(found, truths, strict=True) for m in got]
+    print_times(f"Exact NumPy search, {len(ids):,} x {vectors.shape[1]}", baseline)
+    print_times(f"Search, recall@10 {sum(hits) / (10 * QUERIES):.3f}", times)
+
+
+def ask(client: Client, person: str) -> tuple[str, float]:
+    (question,), milliseconds = timed(client.answers.questions, 1, person)
+    return question.id, milliseconds
+
+
+def questions(client: Client, name: str, size: int) -> None:
+    """Questions are not answered, which would start a training; each is for a new person."""
+    asking, searching, rng = [], [], random.Random(0)
+    for number in range(2 * QUERIES):
+        asking.append(ask(client, f"{name} {number}")[1])
+        time.sleep(_PAUSE_S / 2)
+        searching.append(timed(client.search.similar, synthetic.item_id(rng.randrange(size)))[1])
+        time.sleep(_PAUSE_S / 2)
+    print_times(f"Next question, {name}", asking)
+    print_times(f"Search, {name}", searching)
+
+
+@contextmanager
+def training(client: Client, data: Path, size: int) -> Iterator[None]:
+    """Trains again and again. Each metric goes live, so the index and the tree are rebuilt too."""
+    ended = threading.Event()
+    client.answers.add(simulated_answers(data, size, ANSWERS))
+
+    def train() -> None:
+        for seed in count(1):
+            operation = client.metrics.train(promote=True)
+            client.operations.wait(operation)
+            if ended.is_set():
+                return
+            client.answers.add(simulated_answers(data, size, 10, seed))
+
+    with ThreadPoolExecutor(1) as pool:
+        trainings = pool.submit(train)
+        try:
+            yield
+        finally:
+            ended.set()
+    trainings.result()
+
+
+def crowd(client: Client, seconds: float) -> None:
+    times, errors, end = [], [], time.monotonic() + seconds
+
+    def person(number: int) -> None:
+        while time.monotonic() < end:
+            time.sleep(random.uniform(0, 2 * _PERSONS_PAUSE_S))
+            try:
+                question, milliseconds = ask(client, f"person {number}")
+                client.answers.give(question, random.choice("ab"))
+                times.append(milliseconds)
+            except LikewiseError as error:
+                errors.append(error)
+
+    with ThreadPoolExecutor(PEOPLE) as pool:
+        list(pool.map(person, range(PEOPLE)))
+    print_times(f"Next question, {PEOPLE} people answering, {len(errors)} errors", times)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--items", type=int, default=100_000)
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the home and logs")
+    options = parser.parse_args()
+    print_header("", "Calls", "p50, ms", "p99, ms")
+    with served(options.data, options.keep) as server:
+        large, small = server.client, server.client.using(catalog="small")
+        small.catalogs.create("small")
+        for client, size in ((small, SMALL), (large, options.items)):
+            ingest(client, options.data, size)
+            client.operations.settle()
+            ask(client, "warm-up")
+            client.operations.settle()
+        search(large)
+        questions(small, f"idle at {SMALL:,} items", SMALL)
+        small.operations.settle()
+        with training(large, options.data, options.items):
+            questions(large, f"training at {options.items:,} items", options.items)
+            crowd(large, 60)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,92 @@
+"""`likewise serve` in a process of its own, on synthetic features, and what it uses."""
+
+import os
+import socket
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import psutil
+
+from benchmarks.data import features
+from benchmarks.synthetic import SOURCE
+from likewise import Client
+from likewise_cli.cluster.local import is_serving, running
+from likewise_cli.cluster.processes import LOOPBACK, Process, free_port
+
+_GB = 1e9
+
+
+@dataclass
+class Served:
+    client: Client
+    home: Path
+    process: psutil.Process
+
+    def memory(self) -> float:
+        """Gigabytes resident in the server and its workers, without mapped files."""
+        total = 0
+        for process in (self.process, *self.process.children(recursive=True)):
+            with suppress(psutil.Error):
+                used = process.memory_info()
+                total += used.rss - used.shared
+        return total / _GB
+
+    def disk(self) -> float:
+        blocks = 0
+        for folder, _, names in os.walk(self.home):
+            for name in names:
+                with suppress(FileNotFoundError):
+                    blocks += os.lstat(f"{folder}/{name}").st_blocks
+        return 512 * blocks / _GB
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        """Prints a row with the block's time and peak memory, and the home's size after it."""
+        ended, peaks = threading.Event(), [self.memory()]
+
+        def watch() -> None:
+            while not ended.wait(0.5):
+                peaks.append(self.memory())
+
+        threading.Thread(target=watch, daemon=True).start()
+        start = time.perf_counter()
+        yield
+        seconds = time.perf_counter() - start
+        ended.set()
+        print(f"| {name} | {seconds:,.1f} | {max(peaks):.2f} | {self.disk():.2f} |", flush=True)
+
+
+@contextmanager
+def served(data: Path, keep: Path | None = None) -> Iterator[Served]:
+    """`keep` is a folder for the home and the logs that outlives the block."""
+    features(SOURCE, data)
+    inference, port = free_port(), free_port()
+    with tempfile.TemporaryDirectory(prefix="likewise-") as scratch:
+        folder, address = keep or Path(scratch), f"{LOOPBACK}:{port}"
+        stand_in = Process(
+            "the stand-in for TorchServe",
+            [sys.executable, "-m", "benchmarks.synthetic", f"--data={data}", f"--port={inference}"],
+            folder / "inference.log",
+            lambda: socket.create_connection((LOOPBACK, inference), 1).close() is None,
+            environment=os.environ | {"OMP_NUM_THREADS": "1"},
+        )
+        settings = {
+            "LIKEWISE_HOME": str(folder / "home"),
+            "LIKEWISE_TORCHSERVE_URL": f"http://{LOOPBACK}:{inference}",
+        }
+        server = Process(
+            "likewise serve",
+            [sys.executable, "-m", "likewise_cli", "serve", f"--port={port}", "--http-port=0"],
+            folder / "serve.log",
+            partial(is_serving, address),
+            environment=os.environ | settings,
+        )
+        with running([stand_in, server]), Client(address) as client:
+            yield Served(client, folder / "home", psutil.Process(server.pid))
