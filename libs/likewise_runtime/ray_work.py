@@ -5,6 +5,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, TypeVar
 
 import grpc
@@ -98,10 +99,20 @@ def _connected(
     caught: tuple[type[Exception], ...] = (Exception,)
     try:
         if not ray.is_initialized():
-            os.environ.update(QUIET, RAY_CLIENT_RECONNECT_GRACE_PERIOD="5")
-            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+            _connect(address)
         caught = outages
         yield
     except caught as error:
-        cause = " ".join(str(error).split())[:300]
+        cause = " ".join(str(error).split())[-300:]
         raise Unavailable(f"Ray at {address} could not do the work: {cause}") from None
+
+
+def _connect(address: str) -> None:
+    """Ray starts a server for each client, and now and then that one fails to come up."""
+    os.environ.update(QUIET, RAY_CLIENT_RECONNECT_GRACE_PERIOD="5")
+    connect = partial(ray.init, address, logging_level=logging.ERROR, log_to_driver=False)
+    try:
+        connect()
+    except ConnectionAbortedError:
+        ray.shutdown()
+        connect()

@@ -16,6 +16,8 @@ from likewise_runtime.ray_compute import QUIET
 from likewise_runtime.settings import Settings
 
 _ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "GLOO_SOCKET_IFNAME": "lo"}
+_STEADY = {"RAY_worker_niceness": "2", "GRPC_ENABLE_FORK_SUPPORT": "0"}
+"""On a busy machine, workers at Ray's own priority miss their deadlines to start."""
 _LONGEST_FOLDER = 30
 """Ray's sockets lie deep below its folder, and a socket's path has at most 107 bytes."""
 _OBJECT_STORE_BYTES = 512 << 20
@@ -59,7 +61,7 @@ def _environment(home: Path) -> dict[str, str]:
     own = {"HOME": str(home), "HF_HOME": HF_HOME, "RAY_AUTH_MODE": "token"}
     if len(str(home)) <= _LONGEST_FOLDER:
         own["RAY_TMPDIR"] = str(home)
-    return os.environ | QUIET | _ON_LOOPBACK | own
+    return _STEADY | os.environ | QUIET | _ON_LOOPBACK | own
 
 
 async def _let_out(node: "subprocess.Popen[bytes]", inner_port: int, host: str, port: int) -> None:
