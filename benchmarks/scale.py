@@ -11,7 +11,8 @@ from benchmarks.annotators import SimulatedAnnotator
 from benchmarks.data import catalog_rows
 from benchmarks.reporting import print_header
 from benchmarks.served import Served, served
-from likewise import Client, NewAnswer
+from likewise import Client
+from likewise.answers import NewAnswer
 from likewise.v1.search_pb2 import ExportVectorsRequest
 
 ANSWERS = 5000

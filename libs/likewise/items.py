@@ -11,7 +11,8 @@ from likewise._base import Part, pages
 from likewise.errors import LikewiseError
 from likewise.v1 import catalog_pb2 as pb
 
-_BATCH_ITEMS = 64
+_FIRST_BATCH_ITEMS, _MOST_BATCH_ITEMS = 64, 512
+_BATCH_SHARE = 1 / 32
 _BATCH_BYTES = 16 << 20
 _LARGEST_IMAGE = 64 << 20
 
@@ -138,11 +139,15 @@ def _image_input(image: bytes | Path | str | pb.ImageInput) -> pb.ImageInput:
 
 
 def batches(items: Iterable[pb.ItemInput]) -> Iterator[list[pb.ItemInput]]:
-    """Groups small enough to hold in memory and to store in one short transaction."""
+    """Groups small enough to hold in memory and to store in one short transaction.
+
+    They grow with the ingest: large ones cost less an item, and small ones show progress sooner.
+    """
     batch: list[pb.ItemInput] = []
     size = 0
-    for item in items:
-        if batch and (len(batch) == _BATCH_ITEMS or size + item.ByteSize() > _BATCH_BYTES):
+    for number, item in enumerate(items):
+        most = min(max(_FIRST_BATCH_ITEMS, number * _BATCH_SHARE), _MOST_BATCH_ITEMS)
+        if batch and (len(batch) >= most or size + item.ByteSize() > _BATCH_BYTES):
             yield batch
             batch, size = [], 0
         batch.append(item)

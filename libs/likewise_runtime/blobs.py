@@ -1,10 +1,11 @@
 """Immutable files by key: images, shards of arrays, weights."""
 
+import ctypes
 import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Protocol
 
@@ -28,6 +29,11 @@ class Blobs(Protocol):
 
     def put_file(self, key: str, file: Path) -> None:
         """The same for a local file of any size."""
+
+    def stage(self, key: str, data: bytes) -> None:
+        """Like `put`, but a power cut may damage it until `flush`. Far quicker for many blobs."""
+
+    def flush(self) -> None: ...
 
     def get(self, key: str) -> bytes: ...
 
@@ -60,6 +66,14 @@ class FolderBlobs:
         partial = self._partial(key)
         shutil.copyfile(file, partial)
         self._commit(partial, key)
+
+    def stage(self, key: str, data: bytes) -> None:
+        partial = self._partial(key)
+        partial.write_bytes(data)
+        partial.replace(self._place(key))
+
+    def flush(self) -> None:
+        sync(self._root, _sync_file_system)
 
     def get(self, key: str) -> bytes:
         try:
@@ -103,9 +117,17 @@ class FolderBlobs:
         sync(partial.parent)
 
 
-def sync(path: Path) -> None:
+def sync(path: Path, how: Callable[[int], None] = os.fsync) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        how(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _sync_file_system(descriptor: int) -> None:
+    library = ctypes.CDLL(None, use_errno=True)
+    if not hasattr(library, "syncfs"):
+        os.sync()
+    elif library.syncfs(descriptor):
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))

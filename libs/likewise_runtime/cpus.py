@@ -30,3 +30,6 @@ def limit_threads() -> None:
     """Call before NumPy or torch is imported: they would count all of the host's cores."""
     if cpu_limit(_CGROUP):
         os.environ.setdefault("OMP_NUM_THREADS", str(usable_cpus()))
+    # The server and its workers compute side by side, and BLAS threads that have to share a core
+    # spin while they wait for each other: many times slower than fewer threads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", str(max(1, usable_cpus() // 2)))

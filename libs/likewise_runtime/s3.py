@@ -46,6 +46,12 @@ class S3Blobs:
         with file.open("rb") as content, self._reaching(key) as store:
             store.put(key, content)
 
+    def stage(self, key: str, data: bytes) -> None:
+        self.put(key, data)
+
+    def flush(self) -> None:
+        """S3 has stored whatever it acknowledged."""
+
     def get(self, key: str) -> bytes:
         with self._reaching(key) as store:
             return bytes(store.get(key).bytes())

@@ -11,7 +11,14 @@ from likewise.v1 import catalog_pb2 as pb
 from likewise_catalog import catalogs
 from likewise_catalog.tables import downloads, images
 from likewise_formats.errors import FormatError
-from likewise_formats.images import PREVIEW_SIDE, prepare, render, rendered_media_type
+from likewise_formats.images import (
+    PREVIEW_SIDE,
+    Prepared,
+    content_hash,
+    prepare,
+    render,
+    rendered_media_type,
+)
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument, NotFound
 from likewise_runtime.image_keys import original_key, preview_key
@@ -39,11 +46,10 @@ def known(context: Context, catalog: str, hashes: Iterable[str]) -> set[str]:
     return found
 
 
-def store(context: Context, catalog: str, data: bytes) -> dict[str, Any]:
-    """Writes an image's blobs, and returns the row that makes it known. Raises FormatError."""
-    image = prepare(data)
-    context.blobs.put(original_key(catalog, image.hash), data)
-    context.blobs.put(preview_key(catalog, image.hash), image.preview)
+def stage(context: Context, catalog: str, data: bytes, image: Prepared) -> dict[str, Any]:
+    """Returns the row that makes an image known. Flush the blobs before recording it."""
+    context.blobs.stage(original_key(catalog, image.hash), data)
+    context.blobs.stage(preview_key(catalog, image.hash), image.preview)
     size = {"width": image.width, "height": image.height}
     return {"catalog": catalog, "hash": image.hash, "media_type": image.media_type, **size}
 
@@ -53,11 +59,13 @@ def record(sql: sa.Connection, rows: Iterable[dict[str, Any]]) -> None:
 
 
 def upload(context: Context, catalog: str, data: bytes) -> str:
-    known(context, catalog, [])
+    if have := known(context, catalog, [content_hash(data)]):
+        return have.pop()
     try:
-        row = store(context, catalog, data)
+        row = stage(context, catalog, data, prepare(data))
     except FormatError as error:
         raise InvalidArgument(str(error)) from None
+    context.blobs.flush()
     with context.write() as tx:
         catalogs.require(tx.sql, catalog)
         record(tx.sql, [row])

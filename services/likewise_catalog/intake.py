@@ -13,7 +13,7 @@ from likewise_catalog import images
 from likewise_catalog.tables import downloads
 from likewise_formats.addresses import AddressGuard
 from likewise_formats.errors import FormatError
-from likewise_formats.images import content_hash
+from likewise_formats.images import content_hash, prepare
 from likewise_runtime.context import Context
 from likewise_runtime.cpus import usable_cpus
 from likewise_runtime.records import chunks, upsert
@@ -75,6 +75,8 @@ class Intake:
             results.update(
                 zip(todo, pool.map(self._take, [distinct[key] for key in todo]), strict=True)
             )
+        if self._new_images:
+            self._context.blobs.flush()
         return [results[key] for key in keys]
 
     def record(self, sql: sa.Connection) -> None:
@@ -110,9 +112,9 @@ class Intake:
 
     def _store(self, data: bytes) -> str:
         with _decoding:
-            row = images.store(self._context, self._catalog, data)
-        self._new_images.append(row)
-        return str(row["hash"])
+            image = prepare(data)
+        self._new_images.append(images.stage(self._context, self._catalog, data, image))
+        return image.hash
 
     def _download(self, url: str) -> str:
         earlier = self._earlier.get(_url_hash(url))

@@ -25,8 +25,10 @@ def test_content_comes_back_as_bytes_and_as_a_file(blobs, tmp_path, size):
     (tmp_path / "file").write_bytes(content)
     blobs.put("a/direct", content)
     blobs.put_file("a/b/from-file.bin", tmp_path / "file")
+    blobs.stage("a/staged", content)
+    blobs.flush()
     elsewhere = pickle.loads(pickle.dumps(blobs))
-    for key in ("a/direct", "a/b/from-file.bin"):
+    for key in ("a/direct", "a/staged", "a/b/from-file.bin"):
         assert elsewhere.get(key) == content
         assert elsewhere.path(key).read_bytes() == content
 

@@ -25,9 +25,9 @@ def test_the_limit_of_a_control_group(tmp_path, files, limit):
 def test_threads_follow_the_limit_unless_they_are_set(tmp_path, monkeypatch):
     (tmp_path / "cpu.max").write_text("100000 100000\n")
     monkeypatch.setattr(cpus, "_CGROUP", tmp_path)
-    monkeypatch.setenv("OMP_NUM_THREADS", "7")
+    monkeypatch.setattr(cpus.os, "environ", {"OMP_NUM_THREADS": "7"})
     cpus.limit_threads()
     assert cpus.usable_cpus() == 7
-    monkeypatch.delenv("OMP_NUM_THREADS")
+    cpus.os.environ.clear()
     cpus.limit_threads()
-    assert cpus.os.environ["OMP_NUM_THREADS"] == "1"
+    assert cpus.os.environ == {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
