@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SERVE ?= 1
 DATA ?= data
+JOBS ?= 2
 
 # .ci/run puts buf, helm and the other programs from conda-forge here.
 export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.tools/bin
@@ -17,7 +18,8 @@ setup: .venv/.ready
 
 # Tests marked `programs` need Chromium, Redis and the like: .ci/run installs those, and sets ALL=1.
 test: .venv/.ready-dev
-	$(BIN)/pytest $(if $(ALL),,-m "not programs") $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n $(JOBS) --dist loadfile --no-loadscope-reorder \
+		$(if $(ALL),,-m "not programs") $(ARGS)
 
 lint: .venv/.ready-dev
 	$(BIN)/ruff check .

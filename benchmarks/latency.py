@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -69,18 +68,14 @@ def questions(client: Client, name: str, size: int) -> None:
 
 
 @contextmanager
-def training(client: Client, data: Path, size: int) -> Iterator[None]:
-    """Trains again and again. Each metric goes live, so the index and the tree are rebuilt too."""
+def training(client: Client, data: Path, size: int, promote: bool) -> Iterator[None]:
+    """Trains again and again. A metric that goes live has the index and the tree rebuilt."""
     ended = threading.Event()
-    client.answers.add(simulated_answers(data, size, ANSWERS))
 
     def train() -> None:
-        for seed in count(1):
-            operation = client.metrics.train(promote=True)
-            client.operations.wait(operation)
-            if ended.is_set():
-                return
-            client.answers.add(simulated_answers(data, size, 10, seed))
+        while not ended.is_set():
+            client.answers.add(simulated_answers(data, size, 10, random.getrandbits(32)))
+            client.operations.wait(client.metrics.train(promote=promote))
 
     with ThreadPoolExecutor(1) as pool:
         trainings = pool.submit(train)
@@ -127,8 +122,13 @@ def main() -> None:
         search(large)
         questions(small, f"idle at {SMALL:,} items", SMALL)
         small.operations.settle()
-        with training(large, options.data, options.items):
+        large.metrics.roll_back(0)
+        large.answers.add(simulated_answers(options.data, options.items, ANSWERS))
+        with training(large, options.data, options.items, promote=False):
             questions(large, f"training at {options.items:,} items", options.items)
+        large.operations.wait(large.metrics.train(promote=True))
+        with training(large, options.data, options.items, promote=True):
+            questions(large, "training and re-indexing", options.items)
             crowd(large, 60)
 
 

@@ -5,7 +5,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,6 +19,8 @@ from likewise_runtime.errors import Unavailable
 T = TypeVar("T")
 
 WRITE_WAIT_S = 120
+ROWS_PER_WRITE = 250
+"""For bulk writes. A person's next question is a write too, and waits for one of these."""
 _EVERYONE = "*"
 
 
@@ -72,13 +74,21 @@ class Records(ABC):
     @contextmanager
     def _turn_to_write(self, owner: str) -> Iterator[None]:
         """Queueing here is quicker than in the database, and takes up no connection."""
-        turn = self._thread_lock("", owner)
-        if not turn.acquire(timeout=WRITE_WAIT_S):
-            raise Unavailable("the database has been busy for too long")
-        try:
+        with ExitStack() as turn:
+            # Whoever is next holds the door, so that a writer who has just left cannot slip back.
+            with _in_time(self._thread_lock("", owner, "door")):
+                turn.enter_context(_in_time(self._thread_lock("", owner)))
             yield
-        finally:
-            turn.release()
+
+
+@contextmanager
+def _in_time(lock: threading.RLock) -> Iterator[None]:
+    if not lock.acquire(timeout=WRITE_WAIT_S):
+        raise Unavailable("the database has been busy for too long")
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 class SqliteRecords(Records):

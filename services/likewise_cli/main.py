@@ -4,6 +4,7 @@ import logging
 import os
 import pkgutil
 import signal
+import sys
 from importlib import import_module
 
 from likewise_cli import commands
@@ -18,6 +19,9 @@ for _module in pkgutil.iter_modules(commands.__path__):
 
 def main() -> None:
     limit_threads()
+    # A request needs the interpreter back after every query, and background work would keep it
+    # for 5 ms each time.
+    sys.setswitchinterval(0.0002)
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     logging.basicConfig(format="%(levelname)s %(name)s: %(message)s")
     signal.signal(signal.SIGTERM, signal.default_int_handler)

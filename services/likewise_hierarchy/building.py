@@ -22,10 +22,10 @@ from likewise_hierarchy.tables import arrivals, placements
 from likewise_hierarchy.trees import DRAFT, RETIRED, STAGED, Forest, Lens, Tree, View
 from likewise_runtime.errors import Aborted, InvalidArgument
 from likewise_runtime.events import Topic
+from likewise_runtime.records import ROWS_PER_WRITE
 from likewise_runtime.run import Run
 from likewise_runtime.shards import ArraySet
 
-_ROWS_PER_WRITE = 10_000
 _STILL_ARRIVING = 1.02
 
 
@@ -113,9 +113,9 @@ class Builder:
         categories: list[str | None],
     ) -> None:
         """Writes the placements in short transactions, so that other writers get their turn."""
-        for start in range(0, len(found), _ROWS_PER_WRITE):
+        for start in range(0, len(found), ROWS_PER_WRITE):
             run.progress(start, len(found), "Storing the tree")
-            part = range(start, min(start + _ROWS_PER_WRITE, len(found)))
+            part = range(start, min(start + ROWS_PER_WRITE, len(found)))
             unknown = [found.ids[row] for row in part if categories[row] is None]
             fetched = {i.id: trees.described(i) for i in self._context.items(run.catalog, unknown)}
             rows = [
@@ -163,12 +163,12 @@ class Builder:
         with self._context.read() as sql:
             ids = list(sql.scalars(sa.select(tables.trees.c.id).where(old)))
         for tree in ids:
-            some = sa.select(placements.c.item_id).filter_by(tree=tree).limit(_ROWS_PER_WRITE)
+            some = sa.select(placements.c.item_id).filter_by(tree=tree).limit(ROWS_PER_WRITE)
             delete = placements.delete().filter_by(tree=tree).where(placements.c.item_id.in_(some))
             finished = False
             while not finished:
                 with run.write() as tx:
-                    if finished := tx.sql.execute(delete).rowcount < _ROWS_PER_WRITE:
+                    if finished := tx.sql.execute(delete).rowcount < ROWS_PER_WRITE:
                         tx.sql.execute(tables.trees.delete().filter_by(id=tree))
 
 
@@ -183,7 +183,7 @@ def _previous(
     distinct: dict[str, str] = {}
     c = placements.c
     query = sa.select(c.item_id, c.leaf, c.held, c.categories).filter_by(tree=view.tree.id)
-    for item, leaf, chosen, text in sql.execute(query.execution_options(yield_per=_ROWS_PER_WRITE)):
+    for item, leaf, chosen, text in sql.execute(query.execution_options(yield_per=10_000)):
         if (row := row_of.get(item)) is not None:
             leaves[row], held[row], categories[row] = leaf, chosen, distinct.setdefault(text, text)
     return Taxonomy(view.outline, leaves), held, categories

@@ -10,7 +10,7 @@ from likewise_runtime.context import Context
 from likewise_runtime.errors import Unavailable
 from likewise_runtime.events import Event, Topic
 from likewise_runtime.names import DEFAULT
-from likewise_runtime.records import chunks, upsert
+from likewise_runtime.records import ROWS_PER_WRITE, chunks, upsert
 from likewise_runtime.run import Run
 from likewise_runtime.shards import write_shard
 from likewise_search import indexes, tables
@@ -190,9 +190,9 @@ class Indexer:
             "Indexing", fill, self._store.builder, index.id, space, features, tags, prefix
         )
         for batch, shard in zip(features.batches(SHARD_ROWS), shards, strict=True):
-            rows = indexes.rows_for(index, batch, shard)
-            with run.write() as tx:
-                tx.sql.execute(vector_rows.insert(), rows)
+            for rows in chunks(indexes.rows_for(index, batch, shard), ROWS_PER_WRITE):
+                with run.write() as tx:
+                    tx.sql.execute(vector_rows.insert(), rows)
         count = len(features.row_of)
         with run.write() as tx:
             sizes = {"dimension": dimension, "item_count": count, "built_count": count}
@@ -206,7 +206,7 @@ class Indexer:
     def _empty(self, index: IndexRow) -> None:
         self._store.drop(index.id)
         for table in (vector_rows, missed_items):
-            some = sa.select(table.c.item_id).filter_by(index_id=index.id).limit(10_000)
+            some = sa.select(table.c.item_id).filter_by(index_id=index.id).limit(ROWS_PER_WRITE)
             delete = table.delete().filter_by(index_id=index.id).where(table.c.item_id.in_(some))
             deleted = True
             while deleted:
