@@ -31,7 +31,7 @@ def quantized(network: VisionTransformer) -> VisionTransformer:
     inputs: dict[nn.Module, Tensor] = {}
     layers = [
         (block, name, layer)
-        for block in result.blocks[_FLOAT_BLOCKS:]
+        for block in list(result.blocks)[_FLOAT_BLOCKS:]
         for name, layer in block.named_children()
         if isinstance(layer, nn.Linear)
     ]
