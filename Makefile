@@ -18,7 +18,7 @@ setup: .venv/.ready
 
 # Tests marked `programs` need Chromium, Redis and the like: .ci/run installs those, and sets ALL=1.
 test: .venv/.ready-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n $(JOBS) --dist loadfile --no-loadscope-reorder \
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n $(JOBS) --dist loadgroup --no-loadscope-reorder \
 		$(if $(ALL),,-m "not programs") $(ARGS)
 
 lint: .venv/.ready-dev

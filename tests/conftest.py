@@ -17,6 +17,17 @@ for name in [name for name in os.environ if name.startswith("LIKEWISE_")]:
         del os.environ[name]
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
+# These start dozens of processes. Two of them at once starve each other into time-outs.
+CROWDED = {"test_compute.py", "test_whole_cluster.py", "test_running_release.py"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share fixtures, so they stay in one process."""
+    for item in items:
+        group = "crowded" if item.path.name in CROWDED else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
+
 
 @pytest.fixture(scope="session")
 def system(tmp_path_factory, request):

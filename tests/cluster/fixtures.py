@@ -1,4 +1,4 @@
-"""Real components for tests, each started once for the whole run."""
+"""Real components for tests."""
 
 import itertools
 import os
@@ -12,7 +12,7 @@ from likewise_cli.cluster.local import ENGINES, STORES, LocalCluster, running, s
 LEASE_S = 6
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def cluster():
     """What `likewise cluster` starts. A test that kills a part of it must start that again."""
     settings = {"LIKEWISE_LEASE_SECONDS": str(LEASE_S), "OMP_NUM_THREADS": "1"}
