@@ -2,11 +2,14 @@
 
 import os
 import pickle
+import re
 import resource
 import sys
 import threading
 import time
+from contextlib import suppress
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
 
 from likewise_runtime.compute import portable
@@ -41,6 +44,11 @@ def _end_with_parent() -> None:
 
 
 def _is_small() -> bool:
+    # On Linux the peak in `getrusage` starts from the parent's.
+    with suppress(OSError):
+        status = Path("/proc/self/status").read_text()
+        if found := re.search(r"VmHWM:\s*(\d+)", status):
+            return int(found[1]) * 1024 < _REUSABLE_BELOW_BYTES
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return peak * (1 if sys.platform == "darwin" else 1024) < _REUSABLE_BELOW_BYTES
 

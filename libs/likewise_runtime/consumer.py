@@ -83,17 +83,21 @@ class OutboxInbox:
     def __init__(self, records: Records, service: str) -> None:
         self._records = records
         self._mine = outbox.c.consumer == service
+        self._any = sa.select(outbox.c.id).where(self._mine).limit(1)
         self._last_catalog = ""
 
     @contextmanager
     def take(self) -> Iterator[Delivery | None]:
         with self._records.read() as sql:
-            later = self._mine & (outbox.c.catalog > self._last_catalog)
-            delivery = next_delivery(sql, later)
-            if delivery is None and self._last_catalog:
-                delivery = next_delivery(sql, self._mine)
+            delivery = None if sql.scalar(self._any) is None else self._next(sql)
         self._last_catalog = delivery.catalog if delivery else ""
         yield delivery
+
+    def _next(self, sql: sa.Connection) -> Delivery | None:
+        delivery = next_delivery(sql, self._mine & (outbox.c.catalog > self._last_catalog))
+        if delivery is None and self._last_catalog:
+            return next_delivery(sql, self._mine)
+        return delivery
 
 
 class Consumer:

@@ -36,6 +36,8 @@ class Worker:
         self._jobs = jobs
         self._lease_s = context.settings.lease_seconds
         self._running: dict[Run, threading.Thread] = {}
+        mine = sa.select(operations).where(OPEN).filter_by(service=context.service)
+        self._open = mine.order_by(operations.c.created)
 
     def step(self) -> bool:
         """Looks after the runs under way and starts one more, if one is due."""
@@ -60,8 +62,7 @@ class Worker:
             thread.join(10)
 
     def _open_rows(self, sql: sa.Connection) -> list[sa.Row[Any]]:
-        query = sa.select(operations).where(OPEN).filter_by(service=self._context.service)
-        return list(sql.execute(query.order_by(operations.c.created)))
+        return list(sql.execute(self._open))
 
     def _next_due(self, sql: sa.Connection, rows: list[sa.Row[Any]]) -> sa.Row[Any] | None:
         now = time.time()

@@ -221,15 +221,15 @@ def test_one_key_cannot_take_all_of_the_gateways_threads(admin, key):
         yield catalog_pb2.IngestItemsRequest()
         finished.wait(120)
 
-    streams = [editor.rpc.catalog.IngestItems(batches()) for _ in range(STREAMS_PER_KEY + 1)]
+    streams = [editor.rpc.catalog.IngestItems(batches()) for _ in range(STREAMS_PER_KEY)]
     try:
-        for stream in streams[:-1]:
+        for stream in streams:
             next(stream)
         with refused("RESOURCE_EXHAUSTED", "streams open"):
-            next(streams[-1])
+            next(editor.rpc.catalog.IngestItems(batches()))
     finally:
         finished.set()
-    assert [list(stream) for stream in streams[:-1]] == [[]] * STREAMS_PER_KEY
+    assert [list(stream) for stream in streams] == [[]] * STREAMS_PER_KEY
     editor.operations.settle(["catalog"])
 
 

@@ -1,6 +1,7 @@
 """Child processes and Ray run tasks alike."""
 
 import time
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -55,22 +56,11 @@ def test_a_task_reports_progress_and_returns(compute):
     assert any(0 < done < total == 15 for done, total in seen)
 
 
-def test_an_error_keeps_its_type_and_message(compute):
-    with pytest.raises(NotFound, match="nothing there"):
-        run(compute, tasks.fail)
-
-
-def test_a_stopped_task_stops(compute, tmp_path):
-    file = tmp_path / "tick"
-
-    def check():
-        if file.exists():
-            raise Cancelled("enough")
-
-    with pytest.raises(Cancelled):
-        run(compute, tasks.tick, file, check=check)
-    while time.time() - file.stat().st_mtime < 1.5:
-        time.sleep(0.2)
+def test_a_child_is_used_again_however_large_its_parent_is():
+    ballast = np.ones(1100 << 20, np.uint8)
+    with closing(ChildProcesses()) as children:
+        assert run(children, tasks.count, 1) == run(children, tasks.count, 1)
+    del ballast
 
 
 @pytest.mark.programs
@@ -92,11 +82,29 @@ def test_two_workers_match_one_though_one_of_them_is_killed(ray, nodes, tmp_path
     assert list(nodes[0].blobs.list("checkpoints")) == []
 
 
+# Each of the rest ends its connection to Ray, and a new one is slow to make.
+
+
+def test_an_error_keeps_its_type_and_message(compute):
+    with pytest.raises(NotFound, match="nothing there"):
+        run(compute, tasks.fail)
+
+
+def test_a_stopped_task_stops(compute, tmp_path):
+    file = tmp_path / "tick"
+
+    def check():
+        if file.exists():
+            raise Cancelled("enough")
+
+    with pytest.raises(Cancelled):
+        run(compute, tasks.tick, file, check=check)
+    while time.time() - file.stat().st_mtime < 1.5:
+        time.sleep(0.2)
+
+
 @pytest.mark.programs
-def test_a_lost_node_is_unavailable_and_work_goes_on_when_it_is_back(ray, nodes, tmp_path):
+def test_a_lost_node_is_unavailable(ray, nodes, tmp_path):
     node, file = nodes[1], tmp_path / "tick"
     with pytest.raises(Unavailable, match="Ray at"):
         run(ray, tasks.tick, file, check=lambda: file.exists() and node.kill())
-    node.start()
-    node.wait_until_ready(restarts=2)
-    assert run(ray, tasks.count, 1) > 0

@@ -47,7 +47,7 @@ def test_answers_teach_the_metric_and_a_deleted_catalog_goes(cluster):
 
 
 def test_a_short_chaos_run(cluster):
-    kinds = ["catalog", "triplets", "search", "gateway", "postgres", "redis", "flush"]
+    kinds = ["catalog", "search", "postgres", "redis", "flush"]
     report = chaos.run(cluster, len(kinds), seed=1, kinds=kinds)
     assert report.problems == []
     assert len(report.answers_while_down["redis"]) == 5

@@ -68,7 +68,7 @@ def test_a_lead_that_a_coin_could_have_is_not_enough():
     answers = Answers.of([[0, 1, 2]] * 1000)
     ours, theirs = (
         Evidence(answers, np.where(np.arange(1000) < right, 1.0, -1), np.zeros(0), 0.0)
-        for right in (520, 490)
+        for right in (530, 490)
     )
     assert ours.log_loss < theirs.log_loss
     decision = decide_promotion(ours, theirs)
