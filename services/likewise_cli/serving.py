@@ -1,5 +1,6 @@
 """What the commands that keep serving have in common."""
 
+import gc
 import socket
 import time
 from collections.abc import Callable
@@ -64,6 +65,8 @@ def start_web_app(stack: ExitStack, address: str, settings: "Settings") -> "WebS
 
 def wait_for_stop(message: str) -> None:
     """Until Ctrl-C or SIGTERM."""
+    # A full collection stops every request, and most of its time would go on imported modules.
+    gc.freeze()
     with suppress(KeyboardInterrupt):
         click.echo(f"{message}\nPress Ctrl-C to stop.")
         # A signal that another thread receives does not end an endless wait.

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import qdrant_edge as edge
 
 from likewise_core.arrays import Floats
@@ -69,6 +70,11 @@ class EdgeStore:
                 )
         with self._open(name) as shard:
             shard.flush()
+
+    def vector(self, name: str, item_id: str) -> Floats | None:
+        with self._open(name) as shard:
+            found = shard.retrieve([point_id(item_id, 0)], with_payload=False, with_vector=True)
+        return np.array(found[0].vector, np.float32) if found else None
 
     def search(
         self,

@@ -21,13 +21,18 @@ IndexRow = sa.Row[Any]
 
 BUILDING, LIVE, RETIRED = "building", "live", "retired"
 
+# Every search asks this, and building a query takes longer than running it.
+_LIVE_INDEX = sa.select(indexes).filter_by(
+    catalog=sa.bindparam("catalog"), lens=sa.bindparam("lens"), state=LIVE
+)
+
 
 def find(sql: sa.Connection, **values: str) -> list[IndexRow]:
     return list(sql.execute(sa.select(indexes).filter_by(**values)))
 
 
 def live(sql: sa.Connection, catalog: str, lens: str) -> IndexRow | None:
-    return next(iter(find(sql, catalog=catalog, lens=lens, state=LIVE)), None)
+    return sql.execute(_LIVE_INDEX, {"catalog": catalog, "lens": lens}).first()
 
 
 def require_lens(context: Context, catalog: str, lens: str) -> None:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 
+import numpy as np
 from qdrant_client import QdrantClient, models
 from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import ResponseHandlingException, UnexpectedResponse
@@ -99,6 +100,12 @@ class ServerStore:
             with self._reaching() as client:
                 operations = [models.SetPayloadOperation(set_payload=change) for change in some]
                 client.batch_update_points(collection, operations)
+
+    def vector(self, name: str, item_id: str) -> Floats | None:
+        ids = [point_id(item_id, 0)]
+        with self._reaching() as client:
+            found = client.retrieve(self._collection(name), ids, False, with_vectors=True)
+        return np.array(found[0].vector, np.float32) if found else None
 
     def search(
         self,

@@ -6,12 +6,10 @@ import numpy as np
 
 from likewise.v1 import embedding_pb2, hierarchy_pb2
 from likewise.v1 import search_pb2 as pb
-from likewise.v1.common_pb2 import RowSelection
 from likewise_core.arrays import Floats
 from likewise_formats.tags import tag_key
 from likewise_runtime.context import Context
 from likewise_runtime.errors import FailedPrecondition, InvalidArgument, NotFound, Unavailable
-from likewise_runtime.shards import ArraySet
 from likewise_search import indexes
 from likewise_search.indexes import IndexRow
 from likewise_search.spaces import TEXT
@@ -95,12 +93,9 @@ class Queries:
             return indexes.live(sql, catalog, lens)
 
     def _vector_of_item(self, catalog: str, index: IndexRow, item_id: str) -> Floats:
-        with self._context.read() as sql:
-            parts = indexes.located(sql, index, RowSelection(item_ids=[item_id]))
-            found = ArraySet.of(self._context.blobs, (part.locations for part in parts))
-        if not len(found):
+        vector = self._store.vector(index.id, item_id)
+        if vector is None:
             raise self._not_indexed(catalog, item_id)
-        vector: Floats = found.read()[0]
         return vector
 
     def _not_indexed(self, catalog: str, item_id: str) -> Exception:

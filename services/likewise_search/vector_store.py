@@ -67,6 +67,9 @@ class VectorStore(Protocol):
 
     def set_tags(self, name: str, tags: Mapping[str, Sequence[str]]) -> None: ...
 
+    def vector(self, name: str, item_id: str) -> Floats | None:
+        """That of an item's first image, if the collection has it."""
+
     def search(
         self,
         name: str,

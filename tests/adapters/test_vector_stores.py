@@ -62,6 +62,11 @@ def test_search_gives_the_nearest_by_euclidean_distance(store):
     assert store.search("one", VECTORS[7], 1)[0].image_hash == "h7"
 
 
+def test_an_items_vector_comes_back(store):
+    assert store.vector("one", IDS[7]) == pytest.approx(VECTORS[7])
+    assert store.vector("one", "unknown") is None
+
+
 def test_filters(store, monkeypatch):
     monkeypatch.setattr(qdrant_server, "_ITEMS_PER_REQUEST", 20)
     assert found(store, 5, tags=["even", "third"]) == nearest(range(0, 200, 6), 5)

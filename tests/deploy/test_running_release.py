@@ -76,7 +76,9 @@ def prometheus(deployed, tmp_path_factory):
 
         def scraped_since(moment: float) -> bool:
             try:
-                return len(query(api, f"timestamp(up == 1) > {moment}")) == len(EVERY_SERVICE)
+                return len(query(api, f"timestamp(up) > {moment} and up == 1")) == len(
+                    EVERY_SERVICE
+                )
             except httpx.HTTPError:
                 return False
 

@@ -95,3 +95,9 @@ def send(page: Page, name: str) -> None:
 def follow(page: Page, target: Locator) -> None:
     with page.expect_navigation():
         target.first.click()
+
+
+def upload(page, name: str, content: bytes) -> None:
+    file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}
+    page.locator("[type=file]").set_input_files(file)
+    send(page, "Upload and preview")

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from likewise import Client
 from tests.photos import products
-from tests.web.browsing import audit, button, dialog, follow, heading, link, send
+from tests.web.browsing import audit, button, dialog, follow, heading, link, send, upload
 
 pytestmark = pytest.mark.programs
 
@@ -32,12 +32,6 @@ def shopify_zip() -> bytes:
         members.writestr("torn.png", b"not a picture")
         members.writestr("products.csv", feed.getvalue())
     return archive.getvalue()
-
-
-def upload(page, name: str, content: bytes) -> None:
-    file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}
-    page.locator("[type=file]").set_input_files(file)
-    send(page, "Upload and preview")
 
 
 def downloaded(page, name: str) -> list[dict]:
