@@ -12,7 +12,15 @@ import qdrant_edge as edge
 
 from likewise_core.arrays import Floats
 from likewise_runtime.errors import Unavailable
-from likewise_search.vector_store import GRAPH_FROM_POINTS, Builder, Hit, Points, by_tags, point_id
+from likewise_search.vector_store import (
+    CANDIDATES,
+    GRAPH_FROM_POINTS,
+    Builder,
+    Hit,
+    Points,
+    by_tags,
+    point_id,
+)
 
 
 @dataclass(frozen=True)
@@ -91,7 +99,7 @@ class EdgeStore:
             edge.Query.Nearest(vector.tolist()),
             limit,
             filter=edge.Filter(must=[*must]) if must else None,
-            params=edge.SearchParams(hnsw_ef=max(128, limit)),
+            params=edge.SearchParams(hnsw_ef=max(CANDIDATES, 2 * limit)),
             with_payload=["item", "hash"],
         )
         with self._open(name) as shard:

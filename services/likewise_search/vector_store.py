@@ -11,6 +11,9 @@ from likewise_core.arrays import Floats
 GRAPH_FROM_POINTS = 20_000
 """Below this many points an exact scan is about as quick as a graph, and needs no building."""
 
+CANDIDATES = 64
+"""The fewest that a search of the graph keeps in hand: more are slower, and miss less."""
+
 
 @dataclass(frozen=True)
 class Points:
