@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from benchmarks.data import BACKBONE, CACHE, features, image_files
+from benchmarks.data import BACKBONE, CACHE, features
 from likewise import Client, NewItem
 from likewise_cli.cluster import engines
 from likewise_cli.cluster.local import running, scratch_folder
@@ -79,11 +79,19 @@ def speed(photos: list[Path], others: list[Path]) -> None:
 
 def accuracy(data: Path) -> None:
     ids, blocks = features("clothing", data)
+    paths = [data / "clothing" / item for item in ids]
     cache = CACHE / "clothing.transformers.npy"
     if not cache.exists():
-        np.save(cache, Baseline()([data / "clothing" / i for i in image_files("clothing", data)]))
+        np.save(cache, Baseline()(paths))
+    previews = [prepare(path.read_bytes()).preview for path in paths]
+    budget = Settings(preset="accurate").token_budget
+    tokens = {
+        "transformers": np.load(cache),
+        "fast": blocks["token"],
+        "accurate": LocalInference(BACKBONE, "").embed("image", previews, budget).blocks["token"],
+    }
     kinds = np.unique([item.split("/")[0] for item in ids], return_inverse=True)[1]
-    for name, vectors in (("transformers", np.load(cache)), ("fast", blocks["token"])):
+    for name, vectors in tokens.items():
         votes = kinds[nearest(vectors, vectors, 6)[0][:, 1:]]
         found = np.array([np.bincount(row).argmax() for row in votes])
         print(f"{name}: 5-NN leave-one-out accuracy {np.mean(found == kinds):.3f}")

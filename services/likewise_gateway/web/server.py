@@ -65,9 +65,12 @@ def _renewing(certificate: Certificate) -> ssl.SSLContext:
 def _listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server(
+        listener = socket.create_server(
             (host, port), family=family, backlog=512, dualstack_ipv6=host == "::"
         )
+        # Connections inherit this. Without it a reply's body waits 40 ms behind its headers.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return listener
     except OSError as error:
         raise FailedPrecondition(
             f"the web app cannot listen on port {port} ({os.strerror(error.errno or 0)}): "
