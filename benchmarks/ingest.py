@@ -2,7 +2,6 @@
 
 import argparse
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ import torch
 from PIL import Image
 
 from benchmarks.data import BACKBONE, CACHE, features
+from benchmarks.timing import timed
 from likewise import Client, NewItem
 from likewise_cli.cluster import engines
 from likewise_cli.cluster.local import running, scratch_folder
@@ -43,12 +43,6 @@ class Baseline:
         return torch.cat(tokens).numpy()
 
 
-def seconds(function, *arguments) -> float:
-    start = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - start
-
-
 def ingest(client: Client, paths: list[Path]) -> None:
     client.items.ingest(NewItem(str(path), [path]) for path in paths)
     client.operations.settle(["embedding", "search"])
@@ -58,7 +52,7 @@ def speed(photos: list[Path], others: list[Path]) -> None:
     """Models are loaded, and have seen other photos, before a clock starts."""
     baseline = Baseline()
     baseline(others)
-    plain = seconds(baseline, photos)
+    plain = timed(baseline, photos)[1]
     print(f"transformers: {len(photos) / plain:.1f} photos/s")
     for preset in ("fast", "accurate"):
         with (
@@ -68,9 +62,9 @@ def speed(photos: list[Path], others: list[Path]) -> None:
         ):
             ingest(client, others)
             client.operations.settle()
-            first = seconds(ingest, client, photos)
+            first = timed(ingest, client, photos)[1]
             client.operations.settle()
-            again = seconds(ingest, client, photos)
+            again = timed(ingest, client, photos)[1]
         print(
             f"{preset}: {len(photos) / first:.1f} photos/s, {plain / first:.2f}x; "
             f"unchanged again: {first / again:.0f}x the first time"
@@ -103,7 +97,7 @@ def serving(photos: list[Path]) -> None:
     def rate(inference) -> float:
         inference.embed("image", previews[:16], 128)
         batches = chunks(previews, 64)
-        return len(previews) / sum(seconds(inference.embed, "image", b, 128) for b in batches)
+        return len(previews) / sum(timed(inference.embed, "image", b, 128)[1] for b in batches)
 
     local = rate(LocalInference(BACKBONE, ""))
     with scratch_folder() as folder, running([process := engines.torchserve(folder)]):

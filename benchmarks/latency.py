@@ -4,7 +4,7 @@ import argparse
 import random
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +15,7 @@ from benchmarks import synthetic
 from benchmarks.reporting import print_header
 from benchmarks.scale import ANSWERS, ingest, simulated_answers
 from benchmarks.served import served
+from benchmarks.timing import timed
 from likewise import Client, LikewiseError
 
 SMALL = 1000
@@ -24,13 +25,9 @@ _PAUSE_S = 0.05
 _PERSONS_PAUSE_S = 1.0
 
 
-def timed(function: Callable, *arguments) -> tuple[object, float]:
-    start = time.perf_counter()
-    return function(*arguments), 1000 * (time.perf_counter() - start)
-
-
 def print_times(name: str, times: list[float]) -> None:
-    middle, worst = np.percentile(times, [50, 99])
+    """`times` are in seconds, and the row in milliseconds."""
+    middle, worst = 1000 * np.percentile(times, [50, 99])
     print(f"| {name} | {len(times):,} | {middle:.1f} | {worst:.1f} |", flush=True)
 
 
@@ -51,8 +48,8 @@ def search(client: Client) -> None:
 
 
 def ask(client: Client, person: str) -> tuple[str, float]:
-    (question,), milliseconds = timed(client.answers.questions, 1, person)
-    return question.id, milliseconds
+    (question,), took = timed(client.answers.questions, 1, person)
+    return question.id, took
 
 
 def questions(client: Client, name: str, size: int) -> None:
@@ -93,9 +90,9 @@ def crowd(client: Client, seconds: float) -> None:
         while time.monotonic() < end:
             time.sleep(random.uniform(0, 2 * _PERSONS_PAUSE_S))
             try:
-                question, milliseconds = ask(client, f"person {number}")
+                question, took = ask(client, f"person {number}")
                 client.answers.give(question, random.choice("ab"))
-                times.append(milliseconds)
+                times.append(took)
             except LikewiseError as error:
                 errors.append(error)
 

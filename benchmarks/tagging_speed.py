@@ -2,12 +2,12 @@
 
 import argparse
 import resource
-import time
 
 import numpy as np
 from scipy import sparse
 
 from benchmarks.tagged import percents, print_header, print_row
+from benchmarks.timing import timed
 from likewise_core.tagging.distance import Block, References, take
 from likewise_core.tagging.neighbour_scorer import K1
 from likewise_core.tagging.references import choose_references
@@ -53,11 +53,6 @@ def plain_loop(queries: np.ndarray, vectors: np.ndarray, truth: sparse.csr_array
         union = np.unique(np.concatenate(nearest))
         weights = np.exp(-DECAY * distances[union])
         yield weights @ truth[union] / weights.sum()
-
-
-def timed(work):
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
 
 
 def main() -> None:

@@ -2,7 +2,6 @@
 
 import argparse
 import resource
-import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.data import catalog_rows, fashion_mnist, features
+from benchmarks.timing import timed
 from likewise_core.hierarchy import cut, linkage, nmi, sharded_linkage
 from likewise_core.hierarchy.dendrogram import Dendrogram
 from likewise_core.hierarchy.groups import group_centres, group_rows, nearest_group
@@ -35,11 +35,6 @@ def enlarged(data: Path, count: int, seed: int = 0) -> tuple[np.ndarray, np.ndar
     vectors *= step / WIDTH**0.5
     vectors += points[rows]
     return vectors, fashion_mnist()[1][rows]
-
-
-def timed(function, *arguments):
-    start = time.perf_counter()
-    return function(*arguments), time.perf_counter() - start
 
 
 def exact(data: Path) -> None:
