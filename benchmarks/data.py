@@ -15,11 +15,12 @@ from likewise_core import descriptors
 from likewise_embedding.blocks import histograms, open_preview
 from likewise_formats.idx import read_idx
 from likewise_formats.images import prepare
+from likewise_runtime.settings import Settings
 
 CACHE = Path(__file__).parent.parent / ".cache" / "features"
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 BACKBONE = "facebook/dinov2-small"
-TOKEN_BUDGET = 128
+TOKEN_BUDGET = Settings(preset="fast").token_budget
 _BATCH = 128
 
 Blocks = dict[str, np.ndarray]

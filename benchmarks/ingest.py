@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from benchmarks.data import BACKBONE, CACHE, features
+from benchmarks.data import BACKBONE, CACHE, TOKEN_BUDGET, features
 from benchmarks.timing import timed
 from likewise import Client, NewItem
 from likewise_cli.cluster import engines
@@ -95,9 +95,9 @@ def serving(photos: list[Path]) -> None:
     previews = [prepare(path.read_bytes()).preview for path in photos]
 
     def rate(inference) -> float:
-        inference.embed("image", previews[:16], 128)
-        batches = chunks(previews, 64)
-        return len(previews) / sum(timed(inference.embed, "image", b, 128)[1] for b in batches)
+        inference.embed("image", previews[:16], TOKEN_BUDGET)
+        times = (timed(inference.embed, "image", b, TOKEN_BUDGET)[1] for b in chunks(previews, 64))
+        return len(previews) / sum(times)
 
     local = rate(LocalInference(BACKBONE, ""))
     with scratch_folder() as folder, running([process := engines.torchserve(folder)]):

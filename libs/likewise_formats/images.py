@@ -16,6 +16,9 @@ from likewise_formats.errors import FormatError
 
 PREVIEW_SIDE = 448
 _LOSSLESS_SIDE = 256
+# A JPEG decodes quickest at a half, quarter or eighth of its size. One of those that falls a little
+# short of the preview's size is used as it is, which halves the work.
+_LEAST_PREVIEW_SHARE = 0.8
 # Naming the decoders keeps uploads away from the rest of Pillow, such as EPS and Ghostscript.
 _DECODERS = ("JPEG", "PNG", "WEBP", "GIF", "TIFF", "BMP", "AVIF", "HEIF")
 _UPRIGHT = {
@@ -48,7 +51,7 @@ class Prepared:
 
 def prepare(data: bytes) -> Prepared:
     """Checks an image and makes its preview. Raises FormatError with the cause."""
-    image, media_type, (width, height) = _read(data, PREVIEW_SIDE)
+    image, media_type, (width, height) = _read(data, PREVIEW_SIDE, _LEAST_PREVIEW_SHARE)
     return Prepared(content_hash(data), media_type, width, height, _encode(image))
 
 
@@ -71,7 +74,9 @@ def rendered_media_type(rendered: bytes) -> str:
     return "image/png" if rendered.startswith(b"\x89PNG") else "image/jpeg"
 
 
-def _read(data: bytes, max_side: int) -> tuple[Image.Image, str, tuple[int, int]]:
+def _read(
+    data: bytes, max_side: int, least_share: float = 1
+) -> tuple[Image.Image, str, tuple[int, int]]:
     limits.check_image_size(len(data))
     try:
         with Image.open(io.BytesIO(data), formats=_DECODERS) as file:
@@ -82,10 +87,11 @@ def _read(data: bytes, max_side: int) -> tuple[Image.Image, str, tuple[int, int]
             scale = min(1.0, max_side / max(width, height))
             size = max(1, round(width * scale)), max(1, round(height * scale))
             packing = str(file.tile[0].args) if file.format == "PNG" and file.tile else ""
-            file.draft(None, size)
+            share = least_share if scale < 1 else 1
+            file.draft(None, (math.ceil(share * size[0]), math.ceil(share * size[1])))
             file.load()
             image = _opaque(file, packing)
-            if image.size != size:
+            if max(image.size) > max_side:
                 image = image.resize(size, Image.Resampling.BICUBIC, reducing_gap=2.0)
             image = _in_srgb(image, file.info.get("icc_profile"))
             orientation = _orientation(file)

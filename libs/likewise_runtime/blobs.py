@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import random
 import re
 import shutil
 import uuid
@@ -15,6 +16,7 @@ PARTIAL = "partial-"
 """Starts the name of a file that is still being written, or that a crash left."""
 
 _KEY = re.compile(r"[\w-][\w.-]*(/[\w-][\w.-]*)*", re.ASCII)
+_names = random.Random()
 
 
 class BlobMissing(Unavailable):
@@ -68,17 +70,24 @@ class FolderBlobs:
         self._commit(partial, key)
 
     def stage(self, key: str, data: bytes) -> None:
-        partial = self._partial(key)
-        partial.write_bytes(data)
-        partial.replace(self._place(key))
+        # This and `get` run for every image, so they keep to few system calls.
+        place = f"{self._root}/{checked(key)}"
+        partial = f"{os.path.dirname(place)}/{PARTIAL}{_names.getrandbits(128):032x}"
+        try:
+            _write(partial, data)
+        except FileNotFoundError:
+            os.makedirs(os.path.dirname(place), exist_ok=True)
+            _write(partial, data)
+        os.replace(partial, place)
 
     def flush(self) -> None:
         sync(self._root, _sync_file_system)
 
     def get(self, key: str) -> bytes:
         try:
-            return self.path(key).read_bytes()
-        except FileNotFoundError:
+            with open(f"{self._root}/{checked(key)}", "rb", buffering=0) as file:
+                return file.readall()
+        except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
             raise BlobMissing(f"the blob {key} is missing") from None
 
     def path(self, key: str) -> Path:
@@ -115,6 +124,15 @@ class FolderBlobs:
         sync(partial)
         partial.replace(self._place(key))
         sync(partial.parent)
+
+
+def _write(path: str, data: bytes) -> None:
+    descriptor, rest = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666), memoryview(data)
+    try:
+        while rest:
+            rest = rest[os.write(descriptor, rest) :]
+    finally:
+        os.close(descriptor)
 
 
 def sync(path: Path, how: Callable[[int], None] = os.fsync) -> None:

@@ -98,9 +98,12 @@ class SqliteRecords(Records):
         engine = sa.create_engine(
             sa.URL.create("sqlite", database=str(file)),
             pool_size=16,
+            pool_use_lifo=True,
             max_overflow=-1,
             connect_args={"timeout": WRITE_WAIT_S, "isolation_level": None},
         )
+        # Many rows in one statement: the driver would hand over the GIL for every row.
+        engine.dialect.use_insertmanyvalues_wo_returning = True
         sa.event.listen(engine, "connect", _configure_sqlite)
         super().__init__(engine)
 
@@ -141,6 +144,9 @@ def lock_number(*name: str) -> sa.BindParameter[int]:
 def _configure_sqlite(connection: Any, _record: object) -> None:
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = FULL")
+    # A batch of a large catalog changes a page for each row. It should fit the cache and the log.
+    connection.execute("PRAGMA cache_size = -8192")
+    connection.execute("PRAGMA wal_autocheckpoint = 4096")
     # SQLite's own lower() knows only ASCII; PostgreSQL's knows every letter.
     connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
 

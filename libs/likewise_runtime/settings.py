@@ -36,7 +36,7 @@ class Settings(BaseSettings):
     )
     preset: Literal["fast", "accurate"] = Field(
         default="fast",
-        description="How closely new catalogs' images are looked at: 128 or 256 patches.",
+        description="How closely new catalogs' images are looked at: 196 or 256 patches.",
     )
     text_model: str = Field(
         default="",
@@ -159,7 +159,7 @@ class Settings(BaseSettings):
 
     @property
     def token_budget(self) -> int:
-        return {"fast": 128, "accurate": 256}[self.preset]
+        return {"fast": 196, "accurate": 256}[self.preset]
 
 
 def load_settings(**overrides: Any) -> Settings:

@@ -21,9 +21,10 @@ from likewise_runtime.records import chunks, upsert
 if TYPE_CHECKING:
     from likewise_formats.downloads import Download, Downloader
 
-_THREADS = 24
+_DOWNLOADS_AT_ONCE = 24
 # Decoding is what takes memory, and more of it at once than there are cores gains nothing.
-_decoding = threading.Semaphore(min(8, usable_cpus() + 1))
+_DECODED_AT_ONCE = min(8, usable_cpus())
+_decoding = threading.Semaphore(_DECODED_AT_ONCE + 1)
 
 
 class LazyDownloader:
@@ -71,7 +72,8 @@ class Intake:
             key: key[1] for key in distinct if key[0] != "url" and key[1] in have
         }
         todo = [key for key in distinct if key not in results]
-        with ThreadPoolExecutor(_THREADS, thread_name_prefix="intake") as pool:
+        threads = _DOWNLOADS_AT_ONCE if any(k == "url" for k, _ in todo) else _DECODED_AT_ONCE
+        with ThreadPoolExecutor(threads, thread_name_prefix="intake") as pool:
             results.update(
                 zip(todo, pool.map(self._take, [distinct[key] for key in todo]), strict=True)
             )

@@ -15,15 +15,17 @@ from likewise_runtime.transaction import Transaction
 
 MOST_IDS = 1000
 
+_SHOWN = sa.select(items.c.id, items.c.title, items.c.image_hashes, items.c.categories)
+
 
 def get_many(sql: sa.Connection, catalog: str, ids: Sequence[str]) -> list[pb.Item]:
-    rows = rows_of(sql, catalog, ids)
+    rows = _found(sql, _SHOWN, catalog, ids)
     return _messages(sql, catalog, [rows[item] for item in dict.fromkeys(ids) if item in rows])
 
 
 def list_page(sql: sa.Connection, request: pb.ListItemsRequest) -> tuple[list[pb.Item], str]:
     catalogs.require(sql, request.catalog)
-    query = sa.select(items).filter_by(catalog=request.catalog)
+    query = _SHOWN.filter_by(catalog=request.catalog)
     if request.tag:
         query = query.where(items.c.id.in_(tags.carriers(request.catalog, request.tag)))
     if request.text:
@@ -34,11 +36,17 @@ def list_page(sql: sa.Connection, request: pb.ListItemsRequest) -> tuple[list[pb
 
 
 def rows_of(sql: sa.Connection, catalog: str, ids: Sequence[str]) -> dict[str, sa.Row[Any]]:
+    return _found(sql, sa.select(items), catalog, ids)
+
+
+def _found(
+    sql: sa.Connection, query: sa.Select[*tuple[Any, ...]], catalog: str, ids: Sequence[str]
+) -> dict[str, sa.Row[Any]]:
     catalogs.require(sql, catalog)
     if len(ids) > MOST_IDS:
         raise InvalidArgument(f"{len(ids):,} items were named; at most {MOST_IDS:,} can be at once")
-    query = sa.select(items).filter_by(catalog=catalog).where(items.c.id.in_(list(ids)))
-    return {row.id: row for row in sql.execute(query)}
+    query = query.filter_by(catalog=catalog).where(items.c.id.in_(list(ids)))
+    return {row.id: row for row in sql.execute(query).all()}
 
 
 def require(sql: sa.Connection, catalog: str, ids: Sequence[str]) -> list[str]:
@@ -62,15 +70,15 @@ def delete(tx: Transaction, catalog: str, ids: Sequence[str]) -> int:
     return len(known)
 
 
-def _messages(sql: sa.Connection, catalog: str, rows: Sequence[sa.Row[Any]]) -> list[pb.Item]:
+def _messages(sql: sa.Connection, catalog: str, rows: Sequence[Any]) -> list[pb.Item]:
     tags_of = tags.of_items(sql, catalog, [row.id for row in rows])
     return [
         pb.Item(
-            id=row.id,
-            title=row.title,
-            image_hashes=row.image_hashes,
-            tags=tags_of.get(row.id),
-            categories=[pb.CategoryPath(levels=path) for path in row.categories],
+            id=item_id,
+            title=title,
+            image_hashes=image_hashes,
+            tags=tags_of.get(item_id),
+            categories=[pb.CategoryPath(levels=path) for path in categories],
         )
-        for row in rows
+        for item_id, title, image_hashes, categories in rows
     ]

@@ -1,6 +1,7 @@
-"""DINOv2 on a budget of tokens that keeps each image's aspect ratio."""
+"""DINOv2 on a budget of tokens, without distorting any image."""
 
 import math
+import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -11,6 +12,8 @@ from torch.nn.functional import normalize
 
 from likewise_core.arrays import Floats, Pixels
 from likewise_core.deep import int8
+from likewise_core.deep.vit import VisionTransformer
+from likewise_core.framing import SKETCH_SIDE, Box, frame
 from likewise_embedding.workers import workers
 from likewise_runtime.cpus import usable_cpus
 from likewise_runtime.pretrained import load_backbone
@@ -19,8 +22,8 @@ from likewise_runtime.records import chunks
 MIN_TOKENS = 100
 """Tiny images are enlarged to this many patches; the model sees little in fewer."""
 
-_LARGEST_INT8_BUDGET = 128
-"""A larger budget asks for accuracy, and keeps to floats."""
+_FULL_BUDGET = 256
+"""That of the published model. Whoever asks for it wants accuracy, and gets floats."""
 
 _TOKENS_PER_BATCH = {"cpu": 1024, "cuda": 8192}
 
@@ -28,12 +31,20 @@ _Batch = tuple[tuple[int, int], list[int]]
 """A size in pixels, and the rows of the images that are resized to it."""
 
 
-def patch_grid(width: int, height: int, patch: int, budget: int) -> tuple[int, int]:
+def patch_grid(width: float, height: float, patch: int, budget: int) -> tuple[int, int]:
     """Columns and rows of patches for an image: its own resolution, within the budget."""
     tokens = min(budget, max(MIN_TOKENS, width * height / patch**2))
     short = max(1, round(math.sqrt(tokens * min(width, height) / max(width, height))))
     long = min(budget // short, round(tokens / short))
     return (long, short) if width >= height else (short, long)
+
+
+def seen_part(image: Image.Image, patch: int, budget: int) -> Box:
+    """All of an image that fits the budget. A larger one gives up its margins before its detail."""
+    if image.width * image.height <= budget * patch**2:
+        return Box(0, 0, *image.size)
+    sketch = image.convert("L").resize((SKETCH_SIDE, SKETCH_SIDE), Image.Resampling.BOX)
+    return frame(*image.size, np.asarray(sketch))
 
 
 def best_device() -> tuple[torch.device, torch.dtype]:
@@ -50,17 +61,20 @@ class Backbone:
         self._device, self._dtype = best_device()
         self._on_gpu = self._device.type == "cuda"
         self._network = load_backbone(name).to(self._device, self._dtype)
-        in_int8 = not self._on_gpu and int8.is_quick_here()
-        self._quick = int8.quantized(self._network) if in_int8 else self._network
+        self._quick = self._network if self._on_gpu or not int8.is_quick_here() else None
+        self._quantizing = threading.Lock()
         self._patch = self._network.shape.patch
 
     def __call__(self, images: Sequence[Image.Image], token_budget: int) -> dict[str, Floats]:
-        network = self._quick if token_budget <= _LARGEST_INT8_BUDGET else self._network
-        batches = list(self._batches(images, token_budget))
+        network = self._quick_network() if token_budget < _FULL_BUDGET else self._network
+        boxes = [seen_part(image, self._patch, token_budget) for image in images]
+        batches = list(self._batches(boxes, token_budget))
 
         def resized(batch: _Batch) -> Pixels:
             size, rows = batch
-            return np.array([images[row].resize(size, Image.Resampling.BICUBIC) for row in rows])
+            return np.array(
+                [images[r].resize(size, Image.Resampling.BICUBIC, boxes[r]) for r in rows]
+            )
 
         if self._on_gpu:
             # Nothing is read back until the end, so the GPU works while batches are resized.
@@ -71,11 +85,17 @@ class Backbone:
         token, patches = torch.cat(results, dim=1).cpu().numpy()[:, order]
         return {"token": token, "patches": patches}
 
-    def _batches(self, images: Sequence[Image.Image], token_budget: int) -> Iterator[_Batch]:
+    def _quick_network(self) -> VisionTransformer:
+        with self._quantizing:
+            if self._quick is None:
+                self._quick = int8.quantized(self._network)
+            return self._quick
+
+    def _batches(self, boxes: Sequence[Box], token_budget: int) -> Iterator[_Batch]:
         by_grid = defaultdict(list)
-        for row, image in enumerate(images):
-            by_grid[patch_grid(*image.size, self._patch, token_budget)].append(row)
-        share = len(images) if self._on_gpu else math.ceil(len(images) / usable_cpus())
+        for row, (left, top, right, bottom) in enumerate(boxes):
+            by_grid[patch_grid(right - left, bottom - top, self._patch, token_budget)].append(row)
+        share = len(boxes) if self._on_gpu else math.ceil(len(boxes) / usable_cpus())
         for (columns, rows), members in by_grid.items():
             most = max(1, _TOKENS_PER_BATCH[self._device.type] // (columns * rows))
             for batch in chunks(members, min(most, share)):

@@ -11,9 +11,16 @@ import torch
 
 from likewise_runtime.cpus import usable_cpus
 
+_starting = threading.Lock()
+
+
+def workers() -> ThreadPoolExecutor:
+    with _starting:
+        return _pool()
+
 
 @cache
-def workers() -> ThreadPoolExecutor:
+def _pool() -> ThreadPoolExecutor:
     count, usual = usable_cpus(), torch.get_num_threads()
     pool, all_started = ThreadPoolExecutor(count, "embed"), threading.Barrier(count)
 

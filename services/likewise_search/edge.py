@@ -13,14 +13,18 @@ import qdrant_edge as edge
 from likewise_core.arrays import Floats
 from likewise_runtime.errors import Unavailable
 from likewise_search.vector_store import (
-    CANDIDATES,
     GRAPH_FROM_POINTS,
     Builder,
     Hit,
     Points,
     by_tags,
+    candidates,
     point_id,
 )
+
+_LINKS = 16
+_BUILD_CANDIDATES = 64
+_SCAN_BELOW_KB = 10_000
 
 
 @dataclass(frozen=True)
@@ -31,12 +35,19 @@ class EdgeBuilder:
         folder = self.root / name
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
-        vectors = edge.EdgeVectorParams(dimension, edge.Distance.Euclid)
-        optimizers = edge.EdgeOptimizersConfig(default_segment_number=1, indexing_threshold=1)
-        shard = edge.EdgeShard.create(str(folder), edge.EdgeConfig(vectors, optimizers=optimizers))
+        config = edge.EdgeConfig(
+            edge.EdgeVectorParams(dimension, edge.Distance.Euclid),
+            hnsw_config=edge.HnswIndexConfig(_LINKS, _BUILD_CANDIDATES, _SCAN_BELOW_KB),
+            # The graph is built and walked on a copy in bytes, and a search rescores in floats.
+            quantization_config=edge.ScalarQuantizationConfig(edge.ScalarType.Int8),
+            optimizers=edge.EdgeOptimizersConfig(default_segment_number=1, indexing_threshold=1),
+            # Every change is flushed before its event counts as handled.
+            wal_enabled=False,
+        )
+        shard = edge.EdgeShard.create(str(folder), config)
         try:
             for field in ("item", "tags"):
-                keyword = edge.PayloadSchemaType.Keyword
+                keyword = edge.KeywordIndexParams(enable_hnsw=field == "tags")
                 shard.update(edge.UpdateOperation.create_field_index(field, keyword))
             count = sum(_upsert(shard, points) for points in batches)
             if count >= GRAPH_FROM_POINTS:
@@ -95,11 +106,12 @@ class EdgeStore:
         must = [edge.FieldCondition("tags", match=edge.MatchValue(tag)) for tag in tags]
         if among is not None:
             must.append(_of_items(among))
+        rescored = edge.QuantizationSearchParams(False, True, candidates(limit) / limit)
         request = edge.SearchRequest(
             edge.Query.Nearest(vector.tolist()),
             limit,
             filter=edge.Filter(must=[*must]) if must else None,
-            params=edge.SearchParams(hnsw_ef=max(CANDIDATES, 2 * limit)),
+            params=edge.SearchParams(hnsw_ef=candidates(limit), quantization=rescored),
             with_payload=["item", "hash"],
         )
         with self._open(name) as shard:

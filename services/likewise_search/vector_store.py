@@ -11,8 +11,7 @@ from likewise_core.arrays import Floats
 GRAPH_FROM_POINTS = 20_000
 """Below this many points an exact scan is about as quick as a graph, and needs no building."""
 
-CANDIDATES = 64
-"""The fewest that a search of the graph keeps in hand: more are slower, and miss less."""
+_LEAST_CANDIDATES = 64
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,11 @@ class Hit:
 
 def point_id(item_id: str, position: int) -> str:
     return str(uuid.uuid5(uuid.NAMESPACE_URL, f"{position}:{item_id}"))
+
+
+def candidates(limit: int) -> int:
+    """How many a search of the graph keeps in hand: more are slower, and miss less."""
+    return max(_LEAST_CANDIDATES, 2 * limit)
 
 
 def by_tags(tags: Mapping[str, Sequence[str]]) -> Mapping[tuple[str, ...], list[str]]:

@@ -62,8 +62,10 @@ class _Linear(nn.Module):
         self.bias = layer.bias.detach()
 
     def forward(self, x: Tensor) -> Tensor:
-        tokens = x.flatten(0, -2) * self.damping
-        steps = tokens.abs().amax(dim=1, keepdim=True).clamp_min_(1e-12).div_(127)
+        """Overwrites `x`. Each step that needs no second array stays in the core's cache."""
+        tokens = x.flatten(0, -2).mul_(self.damping)
+        largest = torch.maximum(tokens.amax(dim=1), tokens.amin(dim=1).neg_())
+        steps = largest[:, None].clamp_min_(1e-12).div_(127)
         sums = torch._int_mm(tokens.mul_(1 / steps).round_().to(torch.int8), self.weight)
-        scaled = sums.float().mul_(steps)
+        scaled = sums.view(torch.float32).copy_(sums).mul_(steps)
         return torch.addcmul(self.bias, scaled, self.steps, out=scaled).view(*x.shape[:-1], -1)

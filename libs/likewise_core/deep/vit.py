@@ -83,7 +83,8 @@ class _Block(nn.Module):
         q, k, v = self.qkv(self.norm1(x)).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         attended = functional.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2)
         x = x.addcmul(self.mix(attended), self.scale1)
-        return x.addcmul(self.narrow(functional.gelu(self.widen(self.norm2(x)))), self.scale2)
+        wide = torch.ops.aten.gelu_(self.widen(self.norm2(x)))
+        return x.addcmul(self.narrow(wide), self.scale2)
 
 
 def from_published(config: Mapping[str, Any], published: Mapping[str, Tensor]) -> VisionTransformer:
