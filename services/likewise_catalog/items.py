@@ -80,5 +80,5 @@ def _messages(sql: sa.Connection, catalog: str, rows: Sequence[Any]) -> list[pb.
             tags=tags_of.get(item_id),
             categories=[pb.CategoryPath(levels=path) for path in categories],
         )
-        for item_id, title, image_hashes, categories in rows
+        for item_id, title, image_hashes, categories, *_ in rows
     ]
