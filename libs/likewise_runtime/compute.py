@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
+from likewise_runtime import headroom
 from likewise_runtime.errors import ResourceExhausted
 
 T = TypeVar("T")
@@ -102,6 +103,7 @@ class _Child:
         )
         theirs.close()
         self._pipe.send(sys.path)
+        self._confined = False
 
     def run(
         self, task: Callable[[Progress], Any], progress: Progress, check: Callable[[], None]
@@ -110,6 +112,9 @@ class _Child:
             self._pipe.send(task)
             while True:
                 check()
+                if self._confined != headroom.is_wanted():
+                    self._confined = not self._confined
+                    headroom.confine(self._process.pid, self._confined)
                 if self._pipe.poll(0.1):
                     kind, value, reusable = self._pipe.recv()
                     if kind != "progress":

@@ -40,9 +40,9 @@ class Context:
         return self.records.read()
 
     @contextmanager
-    def write(self) -> Iterator[Transaction]:
+    def write(self, *, lazy: bool = False) -> Iterator[Transaction]:
         """Commits on success. Other writers wait, so do no slow work and call no RPC inside."""
-        with self.records.write(self.service) as sql:
+        with self.records.write(self.service, lazy=lazy) as sql:
             transaction = Transaction(sql, self.service)
             yield transaction
         if transaction.given_work:

@@ -73,7 +73,7 @@ class PostgresRecords(Records):
             yield sql.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
 
     @contextmanager
-    def write(self, owner: str = "") -> Iterator[sa.Connection]:
+    def write(self, owner: str = "", *, lazy: bool = False) -> Iterator[sa.Connection]:
         """Under a lock it uses the lock's connection, so one who has lost a lock cannot write."""
         turn = [sa.func.pg_advisory_xact_lock(lock_number("", owner))] if owner else []
         queue = self._turn_to_write(owner) if owner else nullcontext()

@@ -36,10 +36,13 @@ class Records(ABC):
         """One consistent snapshot."""
 
     @abstractmethod
-    def write(self, owner: str = "") -> AbstractContextManager[sa.Connection]:
+    def write(
+        self, owner: str = "", *, lazy: bool = False
+    ) -> AbstractContextManager[sa.Connection]:
         """Commits on success. The owner's other writers wait, so do no slow work inside.
 
-        Without an owner, only each statement is sure to be atomic.
+        Without an owner, only each statement is sure to be atomic. A `lazy` write need not wait for
+        the disk: a power cut may undo it, until the next write that is not lazy.
         """
 
     @abstractmethod
@@ -114,8 +117,11 @@ class SqliteRecords(Records):
             yield sql
 
     @contextmanager
-    def write(self, owner: str = "") -> Iterator[sa.Connection]:
+    def write(self, owner: str = "", *, lazy: bool = False) -> Iterator[sa.Connection]:
         with self._turn_to_write(""), self.engine.begin() as sql:
+            if sql.info.get("lazy", False) != lazy:
+                sql.exec_driver_sql(f"PRAGMA synchronous = {'NORMAL' if lazy else 'FULL'}")
+                sql.info["lazy"] = lazy
             sql.exec_driver_sql("BEGIN IMMEDIATE")
             yield sql
 
@@ -147,6 +153,7 @@ def _configure_sqlite(connection: Any, _record: object) -> None:
     # A batch of a large catalog changes a page for each row. It should fit the cache and the log.
     connection.execute("PRAGMA cache_size = -8192")
     connection.execute("PRAGMA wal_autocheckpoint = 4096")
+    connection.execute(f"PRAGMA journal_size_limit = {64 << 20}")
     # SQLite's own lower() knows only ASCII; PostgreSQL's knows every letter.
     connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
 

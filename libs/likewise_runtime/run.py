@@ -52,13 +52,13 @@ class Run:
             return
         self._stage, self._reported = stage or self._stage, time.monotonic()
         values = {"stage": self._stage, "done": done, "total": total, "updated": time.time()}
-        with self._context.records.write() as sql:
+        with self._context.records.write(lazy=True) as sql:
             sql.execute(operations.update().where(self.still_mine).values(values))
 
     @contextmanager
-    def write(self) -> Iterator[Transaction]:
+    def write(self, *, lazy: bool = False) -> Iterator[Transaction]:
         """A transaction that is refused if this run was cancelled or another has taken over."""
-        with self._context.write() as tx:
+        with self._context.write(lazy=lazy) as tx:
             touch = operations.update().where(self.still_mine).values(updated=time.time())
             if not tx.sql.execute(touch).rowcount:
                 self.stopped.set()

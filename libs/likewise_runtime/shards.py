@@ -1,6 +1,7 @@
 """Bulk arrays: immutable safetensors shards, and reading chosen rows from them."""
 
 import json
+import mmap
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -27,7 +28,8 @@ def write_shard(blobs: Blobs, prefix: str, blocks: Mapping[str, NDArray[Any]]) -
 
 def _map_shard(path: Path) -> dict[str, NDArray[Any]]:
     """The library's reader cannot pick scattered rows, so the file is mapped directly."""
-    raw = np.asarray(np.memmap(path, np.uint8, "r"))
+    with path.open("rb", buffering=0) as file:
+        raw = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
     start = 8 + int(raw[:8].view("<u8")[0])
     header = json.loads(raw[8:start].tobytes())
     header.pop("__metadata__", None)
@@ -87,9 +89,12 @@ class ArraySet:
             self.rows[chosen],
         )
 
+    def storage_order(self) -> NDArray[np.intp]:
+        return np.lexsort((self.rows, self.shard_indexes))
+
     def batches(self, size: int = 8192) -> Iterator["ArraySet"]:
         """All rows in storage order, which is the quick order to read them in."""
-        order = np.lexsort((self.rows, self.shard_indexes))
+        order = self.storage_order()
         for start in range(0, len(order), size):
             yield self.subset(order[start : start + size])
 

@@ -103,7 +103,7 @@ class Worker:
                 run.stopped.set()
             elif leases[run.lease] < time.time() + self._lease_s * 2 / 3:
                 renew = operations.update().values(lease_until=time.time() + self._lease_s)
-                with self._context.records.write() as sql:
+                with self._context.records.write(lazy=True) as sql:
                     if not sql.execute(renew.where(run.still_mine)).rowcount:
                         run.stopped.set()
 

@@ -130,7 +130,7 @@ class Builder:
                 }
                 for row in part
             ]
-            with run.write() as tx:
+            with run.write(lazy=True) as tx:
                 tx.sql.execute(placements.insert(), rows)
 
     def _swap(self, run: Run, lens: Lens, old: Tree, new: Tree, outline: Outline) -> None:
@@ -167,7 +167,7 @@ class Builder:
             delete = placements.delete().filter_by(tree=tree).where(placements.c.item_id.in_(some))
             finished = False
             while not finished:
-                with run.write() as tx:
+                with run.write(lazy=True) as tx:
                     if finished := tx.sql.execute(delete).rowcount < ROWS_PER_WRITE:
                         tx.sql.execute(tables.trees.delete().filter_by(id=tree))
 

@@ -23,7 +23,8 @@ from likewise_search.vector_store import (
 )
 
 _LINKS = 16
-_BUILD_CANDIDATES = 64
+# With fewer, some of the tight clusters that a learned metric makes cannot be reached.
+_BUILD_CANDIDATES = 128
 _SCAN_BELOW_KB = 10_000
 
 

@@ -151,7 +151,9 @@ class Indexer:
             vectors = np.asarray(space.vectors(features), np.float32)
             prefix = indexes.shard_prefix(context, index)
             shard = write_shard(context.blobs, prefix, {"vectors": vectors})
-            rows = indexes.rows_for(index, features, shard)
+            rows = list(
+                indexes.rows_for(index, features, ((shard, n) for n in range(len(vectors))))
+            )
             if not dimension:
                 self._store.drop(index.id)
                 self._store.builder.build(index.id, dimension := vectors.shape[1], [])
@@ -189,10 +191,14 @@ class Indexer:
         dimension, shards = run.compute(
             "Indexing", fill, self._store.builder, index.id, space, features, tags, prefix
         )
-        for batch, shard in zip(features.batches(SHARD_ROWS), shards, strict=True):
-            for rows in chunks(indexes.rows_for(index, batch, shard), ROWS_PER_WRITE):
-                with run.write() as tx:
-                    tx.sql.execute(vector_rows.insert(), rows)
+        # By id, in which order neighbouring rows share the table's pages.
+        places = (
+            divmod(place, SHARD_ROWS) for place in features.storage_order().argsort().tolist()
+        )
+        located = indexes.rows_for(index, features, ((shards[n], row) for n, row in places))
+        for rows in chunks(located, ROWS_PER_WRITE):
+            with run.write(lazy=True) as tx:
+                tx.sql.execute(vector_rows.insert(), rows)
         count = len(features.row_of)
         with run.write() as tx:
             sizes = {"dimension": dimension, "item_count": count, "built_count": count}
@@ -210,7 +216,7 @@ class Indexer:
             delete = table.delete().filter_by(index_id=index.id).where(table.c.item_id.in_(some))
             deleted = True
             while deleted:
-                with self._context.write() as tx:
+                with self._context.write(lazy=True) as tx:
                     deleted = bool(tx.sql.execute(delete).rowcount)
 
     def _discard(self, index: IndexRow) -> None:

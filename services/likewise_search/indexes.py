@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import sqlalchemy as sa
@@ -84,10 +84,13 @@ def shard_prefix(context: Context, index: IndexRow) -> str:
     return f"{context.blob_prefix(index.catalog)}/{index.id}"
 
 
-def rows_for(index: IndexRow, features: ArraySet, shard: str) -> list[dict[str, Any]]:
-    """The rows of a shard that holds the vectors of `features`, in their order."""
+def rows_for(
+    index: IndexRow, features: ArraySet, places: Iterable[tuple[str, int]]
+) -> Iterator[dict[str, Any]]:
+    """`places` has the shard and the row that hold the vector of each of `features`."""
     images = zip(features.ids, features.positions.tolist(), features.hashes, strict=True)
-    return [{"index_id": index.id, **location(*image, shard, n)} for n, image in enumerate(images)]
+    for image, place in zip(images, places, strict=True):
+        yield {"index_id": index.id, **location(*image, *place)}
 
 
 def located(

@@ -8,6 +8,7 @@ from likewise.v1 import embedding_pb2, hierarchy_pb2
 from likewise.v1 import search_pb2 as pb
 from likewise_core.arrays import Floats
 from likewise_formats.tags import tag_key
+from likewise_runtime import headroom
 from likewise_runtime.context import Context
 from likewise_runtime.errors import FailedPrecondition, InvalidArgument, NotFound, Unavailable
 from likewise_search import indexes
@@ -55,6 +56,7 @@ class Queries:
     ) -> tuple[IndexRow | None, list[pb.Match]]:
         if not 0 <= request.limit <= _LARGEST_LIMIT:
             raise InvalidArgument(f"limit is {request.limit}; it can be up to {_LARGEST_LIMIT:,}")
+        headroom.someone_waits()
         among = self._node_items(request) if request.filter.node_id else None
         index = self._live(request.catalog, lens)
         if index is None:

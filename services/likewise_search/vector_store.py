@@ -11,7 +11,7 @@ from likewise_core.arrays import Floats
 GRAPH_FROM_POINTS = 20_000
 """Below this many points an exact scan is about as quick as a graph, and needs no building."""
 
-_LEAST_CANDIDATES = 64
+_LEAST_CANDIDATES = 96
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,19 @@ from likewise_runtime.context import Context
 from likewise_runtime.errors import FailedPrecondition
 from likewise_triplets.identity import Scope, Shown, asked_keys, key_of
 
-_SAMPLE = 48
+_SAMPLE = 64
 _ALL_OF_A_SMALL_CATALOG = 20_000
 
 Photos = list[tuple[str, str]]
 
 
-def draw_at_random(context: Context, scope: Scope, annotator: str, count: int) -> list[Shown]:
-    """Up to `count` questions that are new to this person, and if possible to everyone."""
+def draw_at_random(
+    context: Context, scope: Scope, annotator: str, count: int, spare: int
+) -> list[Shown]:
+    """Up to `count` questions that are new to this person, and if possible to everyone.
+
+    Up to `spare` more follow, which nobody has been asked.
+    """
     from likewise_core.questions import random_questions
 
     items = context.require_catalog(scope.catalog).item_count
@@ -29,7 +34,7 @@ def draw_at_random(context: Context, scope: Scope, annotator: str, count: int) -
     rng = np.random.default_rng()
     fresh: list[Shown] = []
     for photos, features in _pools(context, scope.catalog, items, rng):
-        for draws in (4 * count + 20, _ALL_OF_A_SMALL_CATALOG):
+        for draws in (4 * count + 20 + spare, _ALL_OF_A_SMALL_CATALOG):
             rows = random_questions(features, draws, rng).tolist()
             drawn = {key_of(shown): shown for shown in ([photos[i] for i in row] for row in rows)}
             with context.read() as sql:
@@ -38,7 +43,7 @@ def draw_at_random(context: Context, scope: Scope, annotator: str, count: int) -
             keys = sorted((key for key in drawn if key not in own), key=anyones.__contains__)
             fresh = [drawn[key] for key in keys[:count]]
             if len(fresh) == count:
-                return fresh
+                return fresh + [drawn[k] for k in keys[count : count + spare] if k not in anyones]
     return fresh
 
 

@@ -16,7 +16,7 @@ from likewise_triplets import lenses
 from likewise_triplets.answers import STANDING
 from likewise_triplets.drawing import draw_at_random
 from likewise_triplets.identity import Scope, Shown, asked_keys, key_of, shown_messages
-from likewise_triplets.queueing import LEASE_S, refill_if_low
+from likewise_triplets.queueing import LEASE_S, SPARE, keep_spare, refill_if_low
 from likewise_triplets.tables import answers, leases, queue
 
 # Of every 25 questions, one is a repeat and one, if others have answered, a second opinion.
@@ -54,7 +54,9 @@ class Desk:
             found += self._with_current_photos(taken)
             if len(found) == count:
                 break
-            drawn = draw_at_random(self.context, self.scope, self.annotator, count - len(found))
+            drawn = draw_at_random(
+                self.context, self.scope, self.annotator, count - len(found), SPARE
+            )
             if not drawn and not taken:
                 break
         return [as_message(row) for row in found]
@@ -65,7 +67,8 @@ class Desk:
             return int(sql.execute(own).scalar_one())
 
     def _take(self, count: int, held: Sequence[str], drawn: list[Shown]) -> list[sa.Row[Any]]:
-        with self.context.write() as tx:
+        # Nobody waits for the disk to see a question. The answer puts both on it.
+        with self.context.write(lazy=True) as tx:
             lenses.settings_of(tx.sql, self.scope)
             unanswered = self._own(leases, leases.c.id).filter_by(open=True)
             unanswered = unanswered.where(leases.c.id.not_in(held)).order_by(leases.c.number)
@@ -77,6 +80,7 @@ class Desk:
             while len(taken) < count and (question := self._next(tx.sql, number + 1, drawn)):
                 number += 1
                 taken.append(self._insert(tx.sql, number, *question))
+            keep_spare(tx.sql, self.scope, drawn)
             if taken:
                 refill_if_low(tx, self.scope)
         return sorted(taken, key=lambda row: row.number)

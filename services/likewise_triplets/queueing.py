@@ -1,15 +1,19 @@
 """When a lens's queue of questions is refilled, and how long it is."""
 
 import time
+from collections.abc import Sequence
 
 import sqlalchemy as sa
 
+from likewise.v1.triplets_pb2 import QUESTION_PURPOSE_RANDOM
 from likewise_runtime.transaction import Transaction
-from likewise_triplets.identity import Scope
+from likewise_triplets.identity import Scope, Shown
 from likewise_triplets.tables import leases, queue
 
 KIND = "choose-questions"
 LEASE_S = 600
+SPARE = 40
+"""Random questions that bridge the time until an empty queue is refilled: too few to put that off."""
 
 _SHORTEST_QUEUE, _LONGEST_QUEUE = 100, 1000
 _BUSY_WINDOW_S = 30
@@ -20,6 +24,13 @@ def refill_if_low(tx: Transaction, scope: Scope) -> None:
     low = left < queue_length(tx.sql, scope) / 2
     if low and not tx.open_operations(KIND, scope.catalog, scope.lens):
         tx.schedule(KIND, scope.catalog, scope.lens)
+
+
+def keep_spare(sql: sa.Connection, scope: Scope, drawn: Sequence[Shown]) -> None:
+    """Queues what a draw left over, unless the queue has been filled meanwhile."""
+    if drawn and sql.scalar(scope.select(queue, queue.c.id).limit(1)) is None:
+        rows = [scope.question_row(shown, QUESTION_PURPOSE_RANDOM) for shown in drawn]
+        sql.execute(queue.insert(), rows)
 
 
 def refresh(tx: Transaction, scope: Scope) -> None:

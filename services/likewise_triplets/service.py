@@ -3,6 +3,7 @@
 import grpc
 
 from likewise.v1 import triplets_pb2 as pb
+from likewise_runtime import headroom
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument
 from likewise_runtime.events import Event, Topic
@@ -79,6 +80,7 @@ class TripletServicer:
             raise InvalidArgument(f"count is {request.count}; ask for 1 to {_MOST_QUESTIONS}")
         if len(request.held_question_ids) > _MOST_ROWS:
             raise InvalidArgument(f"at most {_MOST_ROWS:,} questions can be held")
+        headroom.someone_waits()
         scope = Scope(request.catalog, request.lens)
         desk = leasing.Desk(self._context, scope, annotator_name(request.annotator))
         questions = desk.lease(request.count or 1, request.held_question_ids)
