@@ -4,7 +4,7 @@ import argparse
 import random
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -52,11 +52,13 @@ def ask(client: Client, person: str) -> tuple[str, float]:
     return question.id, took
 
 
-def questions(client: Client, name: str, size: int) -> None:
+def questions(
+    client: Client, name: str, size: int, done: Callable[[], bool] = lambda: True
+) -> None:
     """Questions are not answered, which would start a training; each is for a new person."""
     asking, searching, rng = [], [], random.Random(0)
-    for number in range(2 * QUERIES):
-        asking.append(ask(client, f"{name} {number}")[1])
+    while not asking or len(asking) % (2 * QUERIES) or not done():
+        asking.append(ask(client, f"{name} {len(asking)}")[1])
         time.sleep(_PAUSE_S / 2)
         searching.append(timed(client.search.similar, synthetic.item_id(rng.randrange(size)))[1])
         time.sleep(_PAUSE_S / 2)
@@ -125,8 +127,11 @@ def main() -> None:
             questions(large, f"training at {options.items:,} items", options.items)
         large.operations.wait(large.metrics.train(promote=True))
         with training(large, options.data, options.items, promote=True):
-            questions(large, "training and re-indexing", options.items)
+            name = "training and re-indexing"
+            questions(large, name, options.items, lambda: large.tree.get().metric_version > 0)
             crowd(large, 60)
+        large.operations.settle(["search"])
+        search(large)
 
 
 if __name__ == "__main__":

@@ -5,8 +5,8 @@ all threads stopped, for up to a tenth of a second.
 """
 
 import os
-import time
 from contextlib import suppress
+from time import monotonic
 
 _ATTENTION_S = 5.0
 
@@ -16,11 +16,11 @@ _wanted_until = 0.0
 def someone_waits() -> None:
     """Call in an RPC whose caller notices every delay."""
     global _wanted_until
-    _wanted_until = time.monotonic() + _ATTENTION_S
+    _wanted_until = monotonic() + _ATTENTION_S
 
 
 def is_wanted() -> bool:
-    return time.monotonic() < _wanted_until
+    return monotonic() < _wanted_until
 
 
 def confine(pid: int, leave_a_core: bool) -> None:

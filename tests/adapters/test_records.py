@@ -120,3 +120,15 @@ def test_migrations_give_the_declared_tables_and_refuse_newer_data(records):
         sql.exec_driver_sql("UPDATE alembic_search SET version_num = '9999'")
     with pytest.raises(FailedPrecondition, match="newer Likewise"):
         migrate(records)
+
+
+def test_a_write_after_a_lazy_one_waits_for_the_disk_again(records):
+    levels = []
+    for number, lazy in enumerate([True, False, True, True, False]):
+        with records.write(lazy=lazy) as sql:
+            upsert(sql, counts, [{"name": "a", "n": number}])
+            if sql.dialect.name == "sqlite":
+                levels.append(sql.exec_driver_sql("PRAGMA synchronous").scalar())
+        with records.read() as sql:
+            assert value(sql) == number
+    assert levels in ([], [1, 2, 1, 1, 2])

@@ -175,3 +175,13 @@ def test_damage_is_only_ever_a_format_error(kind):
             assert images.prepare(bytes(damaged)).preview
         except FormatError as error:
             assert str(error)
+
+
+@pytest.mark.parametrize(
+    ("size", "preview"),
+    [((1200, 1600), (300, 400)), ((1000, 1400), (320, 448)), ((300, 420), (300, 420))],
+)
+def test_a_preview_is_a_jpegs_own_reduction_if_that_is_nearly_large_enough(size, preview):
+    data = saved(Image.new("RGB", size, "red"), "JPEG")
+    assert Image.open(io.BytesIO(images.prepare(data).preview)).size == preview
+    assert max(images.decode(data, 448).size) == min(448, max(size))

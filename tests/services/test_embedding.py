@@ -10,7 +10,7 @@ from PIL import Image
 from likewise import Client, LikewiseError, NewItem
 from likewise.v1 import embedding_pb2 as pb
 from likewise_cli.system import System
-from likewise_embedding.backbone import MIN_TOKENS, Backbone, patch_grid
+from likewise_embedding.backbone import MIN_TOKENS, Backbone, patch_grid, seen_part
 from likewise_embedding.tables import computed_features
 from likewise_runtime.pretrained import model_folder
 from likewise_runtime.settings import Settings
@@ -67,6 +67,13 @@ def test_the_grid_keeps_to_the_budget_and_the_aspect_ratio():
         assert MIN_TOKENS * 0.8 <= columns * rows <= 128
         if 1 / 3 < width / height < 3:
             assert columns / rows == pytest.approx(width / height, rel=0.25)
+
+
+def test_only_an_image_beyond_the_budget_gives_up_its_margins():
+    assert seen_part(Image.new("RGB", (160, 240)), 14, 196) == (0, 0, 160, 240)
+    assert seen_part(large := Image.new("RGB", (256, 384)), 14, 196) == (16, 80, 240, 304)
+    large.paste("red", (100, 0, 150, 384))
+    assert seen_part(large, 14, 196) == (16, 0, 240, 384)
 
 
 def test_a_missing_model_names_its_cause_and_loses_nothing(tmp_path):
