@@ -4,7 +4,7 @@ import argparse
 import random
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -52,9 +52,7 @@ def ask(client: Client, person: str) -> tuple[str, float]:
     return question.id, took
 
 
-def questions(
-    client: Client, name: str, size: int, done: Callable[[], bool] = lambda: True
-) -> None:
+def questions(client: Client, name: str, size: int, done=lambda: True) -> None:
     """Questions are not answered, which would start a training; each is for a new person."""
     asking, searching, rng = [], [], random.Random(0)
     while not asking or len(asking) % (2 * QUERIES) or not done():

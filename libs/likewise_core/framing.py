@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likewise_core.arrays import Bools, Pixels
+from likewise_core.arrays import Ints, Pixels
 
 SKETCH_SIDE = 64
 """A product is looked for in a grey copy with this many pixels each way."""
@@ -35,15 +35,15 @@ def frame(width: int, height: int, sketch: Pixels) -> Box:
     border = np.concatenate([across[0], across[-1], down[:, 0], down[:, -1]])
     if np.mean(border <= _BACKDROP_STEP) >= _LEAST_BACKDROP:
         edges = np.maximum(across[1:], down[:, 1:]) > _EDGE_STEP
-        left, right = _widened(left, right, edges.any(axis=0), width)
-        top, bottom = _widened(top, bottom, edges.any(axis=1), height)
+        left, right = _widened(left, right, np.flatnonzero(edges.any(axis=0)), width)
+        top, bottom = _widened(top, bottom, np.flatnonzero(edges.any(axis=1)), height)
     return Box(left, top, right, bottom)
 
 
-def _widened(start: float, end: float, edges: Bools, length: int) -> tuple[float, float]:
-    if not edges.any():
+def _widened(start: float, end: float, edges: Ints, length: int) -> tuple[float, float]:
+    if not len(edges):
         return start, end
-    first, last = np.flatnonzero(edges)[[0, -1]].tolist()
+    first, last = edges[[0, -1]].tolist()
     step = length / SKETCH_SIDE
     before, after = (first - _MARGIN) * step, (last + 2 + _MARGIN) * step
     return max(0, min(start, before)), min(length, max(end, after))

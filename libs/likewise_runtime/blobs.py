@@ -71,21 +71,21 @@ class FolderBlobs:
 
     def stage(self, key: str, data: bytes) -> None:
         # This and `get` run for every image, so they keep to few system calls.
-        place = f"{self._root}/{checked(key)}"
-        partial = f"{os.path.dirname(place)}/{PARTIAL}{_names.getrandbits(128):032x}"
+        place = self._place(key)
+        partial = place.with_name(f"{PARTIAL}{_names.getrandbits(128):032x}")
         try:
             _write(partial, data)
         except FileNotFoundError:
-            os.makedirs(os.path.dirname(place), exist_ok=True)
+            place.parent.mkdir(parents=True, exist_ok=True)
             _write(partial, data)
-        os.replace(partial, place)
+        partial.replace(place)
 
     def flush(self) -> None:
         sync(self._root, _sync_file_system)
 
     def get(self, key: str) -> bytes:
         try:
-            with open(f"{self._root}/{checked(key)}", "rb", buffering=0) as file:
+            with self._place(key).open("rb", buffering=0) as file:
                 return file.readall()
         except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
             raise BlobMissing(f"the blob {key} is missing") from None
@@ -126,7 +126,7 @@ class FolderBlobs:
         sync(partial.parent)
 
 
-def _write(path: str, data: bytes) -> None:
+def _write(path: Path, data: bytes) -> None:
     descriptor, rest = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666), memoryview(data)
     try:
         while rest:

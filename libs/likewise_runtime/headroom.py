@@ -6,6 +6,7 @@ all threads stopped, for up to a tenth of a second.
 
 import os
 from contextlib import suppress
+from pathlib import Path
 from time import monotonic
 
 _ATTENTION_S = 5.0
@@ -30,6 +31,6 @@ def confine(pid: int, leave_a_core: bool) -> None:
     cores = sorted(os.sched_getaffinity(0))
     allowed = cores[1:] if leave_a_core and len(cores) > 1 else cores
     with suppress(OSError):
-        for thread in os.listdir(f"/proc/{pid}/task"):
+        for thread in Path(f"/proc/{pid}/task").iterdir():
             with suppress(ProcessLookupError):
-                os.sched_setaffinity(int(thread), allowed)
+                os.sched_setaffinity(int(thread.name), allowed)

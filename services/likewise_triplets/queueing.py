@@ -13,7 +13,7 @@ from likewise_triplets.tables import leases, queue
 KIND = "choose-questions"
 LEASE_S = 600
 SPARE = 40
-"""Random questions that bridge the time until an empty queue is refilled: too few to put that off."""
+"""Random questions that last until an empty queue is refilled, and are too few to put that off."""
 
 _SHORTEST_QUEUE, _LONGEST_QUEUE = 100, 1000
 _BUSY_WINDOW_S = 30

@@ -71,7 +71,8 @@ def test_the_grid_keeps_to_the_budget_and_the_aspect_ratio():
 
 def test_only_an_image_beyond_the_budget_gives_up_its_margins():
     assert seen_part(Image.new("RGB", (160, 240)), 14, 196) == (0, 0, 160, 240)
-    assert seen_part(large := Image.new("RGB", (256, 384)), 14, 196) == (16, 80, 240, 304)
+    large = Image.new("RGB", (256, 384))
+    assert seen_part(large, 14, 196) == (16, 80, 240, 304)
     large.paste("red", (100, 0, 150, 384))
     assert seen_part(large, 14, 196) == (16, 0, 240, 384)
 
