@@ -20,13 +20,17 @@ _PROBE_PATCHES = 10
 
 
 def is_quick_here() -> bool:
-    """Without AVX-512 VNNI, torch multiplies integers more slowly than floats."""
-    return bool(torch.cpu.get_capabilities().get("avx512_vnni"))
+    return bool(torch.cpu.get_capabilities().get("avx2")) and torch.backends.mkldnn.is_available()
 
 
 @torch.no_grad()
-def quantized(network: VisionTransformer) -> VisionTransformer:
-    """A copy for inference. Channel sizes are taken from seeded noise, so every copy is alike."""
+def quantized(network: VisionTransformer, vnni: bool | None = None) -> VisionTransformer:
+    """A copy for inference. Channel sizes are taken from seeded noise, so every copy is alike.
+
+    `vnni` chooses the arithmetic, and by default follows the CPU. Either gives exact sums on any.
+    """
+    if vnni is None:
+        vnni = bool(torch.cpu.get_capabilities().get("avx512_vnni"))
     result = copy.deepcopy(network)
     inputs: dict[nn.Module, Tensor] = {}
     layers = [
@@ -39,7 +43,7 @@ def quantized(network: VisionTransformer) -> VisionTransformer:
         layer.register_forward_pre_hook(lambda hooked, given: inputs.update({hooked: given[0]}))
     result(_probes(_PROBE_PATCHES * network.shape.patch))
     for block, name, layer in layers:
-        setattr(block, name, _Linear(layer, inputs[layer].flatten(0, 1)))
+        setattr(block, name, _Linear(layer, inputs[layer].flatten(0, 1), vnni))
     return result
 
 
@@ -50,15 +54,46 @@ def _probes(side: int) -> Tensor:
     return images.clamp(0, 1).permute(0, 2, 3, 1) * 255
 
 
+class _SignedProduct:
+    """Quick with AVX-512 VNNI, and slower than floats without it."""
+
+    largest_weight = 127
+
+    def __init__(self, weight: Tensor) -> None:
+        self._weight = weight.T
+
+    def __call__(self, tokens: Tensor) -> Tensor:
+        sums = torch._int_mm(tokens.round_().to(torch.int8), self._weight)
+        return sums.view(torch.float32).copy_(sums)
+
+
+class _UnsignedProduct:
+    """Without VNNI, oneDNN adds products in pairs in 16 bits, which 2 x 255 x 64 still fits."""
+
+    largest_weight = 64
+
+    def __init__(self, weight: Tensor) -> None:
+        packed = torch.ops.onednn.qlinear_prepack(weight, None)
+        self._weight = packed, torch.ones(len(weight)), torch.zeros(len(weight), dtype=torch.long)
+
+    def __call__(self, tokens: Tensor) -> Tensor:
+        unsigned = tokens.add_(128.5).to(torch.uint8)
+        sums: Tensor = torch.ops.onednn.qlinear_pointwise(
+            unsigned, 1.0, 128, *self._weight, None, 1.0, 0, torch.float32, "none", [], ""
+        )
+        return sums
+
+
 class _Linear(nn.Module):
-    def __init__(self, layer: nn.Linear, inputs: Tensor) -> None:
+    def __init__(self, layer: nn.Linear, inputs: Tensor, vnni: bool) -> None:
         super().__init__()
         power = inputs.square().mean(dim=0)
         sizes = power.sqrt().clamp_min(_LEAST_CHANNEL * power.mean().sqrt())
         self.damping = (layer.weight.norm(dim=0).clamp_min(1e-5) / sizes).sqrt()
         weight = layer.weight / self.damping
-        self.steps = weight.abs().amax(dim=1).clamp_min(1e-12) / 127
-        self.weight = (weight / self.steps[:, None]).round().to(torch.int8).T
+        product = _SignedProduct if vnni else _UnsignedProduct
+        self.steps = weight.abs().amax(dim=1).clamp_min(1e-12) / product.largest_weight
+        self.product = product((weight / self.steps[:, None]).round().to(torch.int8))
         self.bias = layer.bias.detach()
 
     def forward(self, x: Tensor) -> Tensor:
@@ -66,6 +101,5 @@ class _Linear(nn.Module):
         tokens = x.flatten(0, -2).mul_(self.damping)
         largest = torch.maximum(tokens.amax(dim=1), tokens.amin(dim=1).neg_())
         steps = largest[:, None].clamp_min_(1e-12).div_(127)
-        sums = torch._int_mm(tokens.mul_(1 / steps).round_().to(torch.int8), self.weight)
-        scaled = sums.view(torch.float32).copy_(sums).mul_(steps)
+        scaled = self.product(tokens.mul_(1 / steps)).mul_(steps)
         return torch.addcmul(self.bias, scaled, self.steps, out=scaled).view(*x.shape[:-1], -1)
