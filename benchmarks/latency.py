@@ -105,7 +105,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--items", type=int, default=100_000)
-    parser.add_argument("--keep", type=Path, help="a folder that keeps the home and logs")
+    parser.add_argument("--keep", type=Path, help="a folder for the home and logs, or a kept one")
     options = parser.parse_args()
     print_header("", "Calls", "p50, ms", "p99, ms")
     with served(options.data, options.keep) as server:
@@ -113,13 +113,13 @@ def main() -> None:
         small.catalogs.create("small")
         for client, size in ((small, SMALL), (large, options.items)):
             ingest(client, options.data, size)
+            client.metrics.roll_back(0)
             client.operations.settle()
             ask(client, "warm-up")
             client.operations.settle()
         search(large)
         questions(small, f"idle at {SMALL:,} items", SMALL)
         small.operations.settle()
-        large.metrics.roll_back(0)
         large.answers.add(simulated_answers(options.data, options.items, ANSWERS))
         with training(large, options.data, options.items, promote=False):
             questions(large, f"training at {options.items:,} items", options.items)
