@@ -31,7 +31,7 @@ def print_times(name: str, times: list[float]) -> None:
     print(f"| {name} | {len(times):,} | {middle:.1f} | {worst:.1f} |", flush=True)
 
 
-def search(client: Client) -> None:
+def search(client: Client, name: str, seed: int) -> None:
     ids, vectors = client.search.vectors()
     norms = (vectors**2).sum(axis=1)
 
@@ -39,12 +39,12 @@ def search(client: Client) -> None:
         found = np.argpartition(norms - 2 * (vectors @ vectors[row]), 11)[:11]
         return {ids[other] for other in found if other != row}
 
-    rows = np.random.default_rng(0).choice(len(ids), QUERIES)
+    rows = np.random.default_rng(seed).choice(len(ids), QUERIES)
     found, times = zip(*(timed(client.search.similar, ids[row]) for row in rows), strict=True)
     truths, baseline = zip(*(timed(exact, row) for row in rows), strict=True)
     hits = [m.item_id in truth for got, truth in zip(found, truths, strict=True) for m in got]
     print_times(f"Exact NumPy search, {len(ids):,} x {vectors.shape[1]}", baseline)
-    print_times(f"Search, recall@10 {sum(hits) / (10 * QUERIES):.3f}", times)
+    print_times(f"Search, {name}, recall@10 {sum(hits) / (10 * QUERIES):.3f}", times)
 
 
 def ask(client: Client, person: str) -> tuple[str, float]:
@@ -117,7 +117,8 @@ def main() -> None:
             client.operations.settle()
             ask(client, "warm-up")
             client.operations.settle()
-        search(large)
+        search(large, "the first of an index", 0)
+        search(large, "later ones", 1)
         questions(small, f"idle at {SMALL:,} items", SMALL)
         small.operations.settle()
         large.answers.add(simulated_answers(options.data, options.items, ANSWERS))
@@ -129,7 +130,7 @@ def main() -> None:
             questions(large, name, options.items, lambda: large.tree.get().metric_version > 0)
             crowd(large, 60)
         large.operations.settle(["search"])
-        search(large)
+        search(large, "with a learned metric", 2)
 
 
 if __name__ == "__main__":

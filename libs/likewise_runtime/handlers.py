@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import Any
 
@@ -15,7 +15,7 @@ from prometheus_client import Counter, Histogram
 
 from likewise_runtime import channels, tracing
 from likewise_runtime.caller import Metadata
-from likewise_runtime.errors import InvalidArgument, status_of
+from likewise_runtime.errors import InvalidArgument, ServiceError, status_of
 from likewise_runtime.names import DEFAULT
 
 log = logging.getLogger(__name__)
@@ -99,31 +99,67 @@ def _refuse_nul(message: Message) -> None:
                 _refuse_nul(part)
 
 
-def handler(
-    component: str, method: MethodDescriptor, behaviour: Guarded
-) -> "grpc.RpcMethodHandler[Any, Any]":
+class Refusal(ServiceError):
+    """The status of a failed call, which has been logged and counted."""
+
+    def __init__(self, code: grpc.StatusCode, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+def _observer(
+    component: str, method: MethodDescriptor
+) -> Callable[[str], AbstractContextManager[None]]:
+    """Its block is one call, with the caller's `traceparent`. Every failure leaves as a Refusal."""
     name = f"{method.containing_service.full_name}/{method.name}"
     streams = method.client_streaming or method.server_streaming
     durations = _durations.labels(component, method.name, "stream" if streams else "unary")
     counts = {code: _requests.labels(component, method.name, code) for code in _ALERTED_CODES}
 
     @contextmanager
-    def served(call: grpc.ServicerContext) -> Iterator[Metadata]:
-        metadata: Metadata = dict(call.invocation_metadata())
+    def observed(cause: str) -> Iterator[None]:
         started, outcome = time.monotonic(), "CANCELLED"
-        # gRPC gives each call a context of its own, so nothing set here outlives the call.
-        channels.deadline.set(started + call.time_remaining())
         try:
-            with tracing.span(component, name, "SERVER", [str(metadata.get(tracing.HEADER, ""))]):
-                yield metadata
+            with tracing.span(component, name, "SERVER", [cause]):
+                yield
             outcome = "OK"
         except Exception as error:
             code, message = _status(name, error)
             outcome = code.name
-            call.abort(code, message)
+            raise Refusal(code, message) from None
         finally:
             durations.observe(time.monotonic() - started)
             (counts.get(outcome) or _requests.labels(component, method.name, outcome)).inc()
+
+    return observed
+
+
+def direct(component: str, method: MethodDescriptor, behaviour: Behaviour) -> Behaviour:
+    """A unary RPC for a caller in this process, who lends it the call that it is serving itself."""
+    observed = _observer(component, method)
+
+    def reply(request: bytes, call: grpc.ServicerContext) -> Any:
+        with observed(tracing.current()):
+            return behaviour(request, call)
+
+    return reply
+
+
+def handler(
+    component: str, method: MethodDescriptor, behaviour: Guarded
+) -> "grpc.RpcMethodHandler[Any, Any]":
+    observed = _observer(component, method)
+
+    @contextmanager
+    def served(call: grpc.ServicerContext) -> Iterator[Metadata]:
+        metadata: Metadata = dict(call.invocation_metadata())
+        # gRPC gives each call a context of its own, so nothing set here outlives the call.
+        channels.deadline.set(time.monotonic() + call.time_remaining())
+        try:
+            with observed(str(metadata.get(tracing.HEADER, ""))):
+                yield metadata
+        except Refusal as refusal:
+            call.abort(refusal.code, str(refusal))
 
     def read(requests: Iterator[bytes]) -> bytes | Iterator[bytes]:
         request = requests if method.client_streaming else next(requests, None)
@@ -149,7 +185,7 @@ def _status(name: str, error: Exception) -> tuple[grpc.StatusCode, str]:
     if isinstance(error, grpc.RpcError) and not isinstance(error, grpc.Call):
         return grpc.StatusCode.CANCELLED, "the stream of requests broke off"
     code, message = status_of(error)
-    if code == grpc.StatusCode.INTERNAL and not isinstance(error, grpc.RpcError):
+    if code == grpc.StatusCode.INTERNAL and not isinstance(error, grpc.RpcError | Refusal):
         log.exception("%s failed", name)
     else:
         log.info("%s ended with %s", name, code.name, extra={"trace_id": tracing.trace_of(error)})

@@ -7,7 +7,7 @@ from likewise.v1 import operations_pb2 as pb
 from likewise_runtime import work_metrics
 from likewise_runtime.consumer import Consumer, Inbox
 from likewise_runtime.context import Context
-from likewise_runtime.handlers import handlers_of
+from likewise_runtime.handlers import Handlers, direct, handlers_of
 from likewise_runtime.loops import Loops
 from likewise_runtime.operation_rows import OPEN
 from likewise_runtime.rpc import Server
@@ -33,7 +33,12 @@ class Host:
         self._sweep_at = 0.0
         work_metrics.declare(context.service, service.handlers, service.jobs)
         descriptor = descriptor_of(context.service)
-        server.start({descriptor: handlers_of(descriptor, service.servicer)})
+        handlers = handlers_of(descriptor, service.servicer)
+        server.start({descriptor: handlers})
+        self.direct: Handlers = {
+            name: direct(context.service, descriptor.methods_by_name[name], handlers[name])
+            for name in service.direct
+        }
 
     def resume(self) -> None:
         """Takes up at once what an earlier process left. Only for a service's sole replica."""

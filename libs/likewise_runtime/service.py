@@ -1,6 +1,6 @@
 """What a service gives the runtime."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import sqlalchemy as sa
@@ -28,6 +28,11 @@ class Service:
     """Each must be safe to repeat. One for `catalog.deleted` runs before the rows are deleted."""
     jobs: Mapping[str, Job] = field(default_factory=dict)
     """By kind of operation. Each must be safe to start again, and may return a result."""
+    direct: Sequence[str] = ()
+    """Unary RPCs that take less time than forwarding them does, and do not depend on who calls.
+
+    A gateway in the same process calls them as functions.
+    """
     batch_items: int = 4096
     """Waiting events are merged into one of up to about this many items."""
     sweep: Callable[[], None] = _nothing

@@ -59,13 +59,14 @@ class Wiring:
         }
         peers = self.peers = Stubs(channels.__getitem__)
 
-        hosts = []
+        hosts, direct = [], {}
         for name, inbox in self._inboxes(stack, [n for n in names if n in SERVICES]).items():
             compute = compute_for(name, settings, blobs, children)
             context = self.contexts[name] = Context(name, settings, records, blobs, compute, peers)
             service = import_module(f"likewise_{name}.service").build(context)
             hosts.append(host := Host(context, service, servers[name], inbox))
             stack.callback(host.close)
+            direct[name] = host.direct
         for host in hosts:
             stack.callback(host.stop_work)
         for host in hosts:
@@ -75,7 +76,7 @@ class Wiring:
             host.start_work()
             stack.callback(host.ask_to_stop)
         if "gateway" in names:
-            start_gateway(servers["gateway"], settings, records, channels.__getitem__)
+            start_gateway(servers["gateway"], settings, records, channels.__getitem__, direct)
             stack.callback(servers["gateway"].stop)
 
     def _migrate(self) -> None:

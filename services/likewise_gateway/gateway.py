@@ -1,6 +1,6 @@
 """Puts the gateway's gRPC side together."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import grpc
 
@@ -12,7 +12,7 @@ from likewise_gateway.forwarding import forwarders
 from likewise_gateway.grants import current_caller
 from likewise_gateway.keyring import Keyring
 from likewise_gateway.policy import Policy
-from likewise_runtime.handlers import handlers_of
+from likewise_runtime.handlers import Handlers, handlers_of
 from likewise_runtime.operation_service import OperationServicer
 from likewise_runtime.paging import page_of
 from likewise_runtime.records import Records
@@ -21,11 +21,18 @@ from likewise_runtime.settings import Settings
 
 
 def start_gateway(
-    server: Server, settings: Settings, records: Records, channel_to: Callable[[str], grpc.Channel]
+    server: Server,
+    settings: Settings,
+    records: Records,
+    channel_to: Callable[[str], grpc.Channel],
+    direct: Mapping[str, Handlers],
 ) -> None:
-    """`channel_to` gives each service's `peer_channel`."""
+    """`channel_to` gives each service's `peer_channel`. RPCs in `direct` are not forwarded."""
     keyring = Keyring(records, settings.admin_key.get_secret_value())
-    services = {descriptor_of(name): forwarders(name, channel_to(name)) for name in SERVICES}
+    services = {
+        descriptor_of(name): forwarders(name, channel_to(name)) | direct.get(name, {})
+        for name in SERVICES
+    }
     served_here = {
         "operations": OperationServicer(records),
         "access": AccessServicer(records, keyring, settings.public_url),

@@ -43,6 +43,7 @@ def build(context: Context) -> Service:
             Topic.CATALOG_DELETED: indexer.forget_catalog,
         },
         jobs={BUILD_JOB: indexer.build, duplicates.SCAN_JOB: partial(duplicates.scan, context)},
+        direct=("SearchSimilar",),
         batch_items=1024,
         sweep=indexer.sweep,
         close=store.close,

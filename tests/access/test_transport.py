@@ -168,7 +168,7 @@ def test_every_call_has_a_deadline_and_the_callers_is_passed_on(stack):
     assert 0 < catalog_at(stack, replica.server.address)().item_count <= CALL_SECONDS + 5
     gateway = Server("gateway", Settings())
     onward = stack.enter_context(peer_channel(replica.server.address, Settings()))
-    start_gateway(gateway, Settings(), None, dict.fromkeys(SERVICES, onward).get)
+    start_gateway(gateway, Settings(), None, dict.fromkeys(SERVICES, onward).get, {})
     stack.callback(gateway.stop)
     bare = Stubs(lambda _: stack.enter_context(open_channel(gateway.address)))
     assert bare.catalog.GetCatalog(pb.GetCatalogRequest()).catalog.item_count <= CALL_SECONDS + 5

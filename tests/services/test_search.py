@@ -1,6 +1,7 @@
 import grpc
 import numpy as np
 import pytest
+from prometheus_client import REGISTRY
 
 from likewise import LikewiseError, NewItem
 from tests.photos import photo, products
@@ -69,6 +70,19 @@ def test_bad_queries_name_their_cause(stocked, query, code, cause):
     with pytest.raises(LikewiseError, match=cause) as caught:
         stocked.search.similar(query)
     assert caught.value.code == code
+
+
+@pytest.mark.parametrize("component", ["gateway", "search"])
+def test_a_search_that_is_not_forwarded_still_counts_for_both(stocked, component):
+    def count(code):
+        labels = {"component": component, "method": "SearchSimilar", "code": code}
+        return REGISTRY.get_sample_value("likewise_rpc_requests_total", labels) or 0
+
+    before = count("OK"), count("NOT_FOUND")
+    stocked.search.similar("disc-red-0")
+    with pytest.raises(LikewiseError):
+        stocked.search.similar("nobody")
+    assert (count("OK") - before[0], count("NOT_FOUND") - before[1]) == (1, 1)
 
 
 def test_an_empty_catalog_has_no_vectors(client):

@@ -20,7 +20,7 @@ _PROBE_PATCHES = 10
 
 
 def is_quick_here() -> bool:
-    return bool(torch.cpu.get_capabilities().get("avx2")) and torch.backends.mkldnn.is_available()
+    return bool(torch.cpu.get_capabilities().get("avx2")) and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
 
 
 @torch.no_grad()
