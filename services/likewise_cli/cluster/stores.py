@@ -10,7 +10,6 @@ import signal
 import socket
 import subprocess
 from pathlib import Path
-from typing import Any
 
 from likewise_cli.cluster.processes import LOOPBACK, Process, find_program, free_port
 from likewise_runtime.errors import FailedPrecondition
@@ -23,19 +22,17 @@ def postgres(folder: Path) -> Process:
     programs = Path(find_program("initdb", "PostgreSQL", *debian)).resolve().parent
     home = _private(folder / "postgres")
     password = _secret(home)
-    options: dict[str, Any] = {"cwd": "/"}
-    if os.geteuid() == 0:
-        options |= _hand_to_postgres_user(home)
+    as_user = _hand_to_postgres_user(home) if os.geteuid() == 0 else []
     if not (home / "data" / "PG_VERSION").exists():
-        create = [str(programs / "initdb"), "-D", str(home / "data"), "-U", "likewise"]
+        create = [*as_user, str(programs / "initdb"), "-D", str(home / "data"), "-U", "likewise"]
         create += ["--auth=scram-sha-256", f"--pwfile={home / 'secret'}"]
         create += ["--encoding=UTF8", "--no-locale", "--no-sync"]
-        done = subprocess.run(create, capture_output=True, text=True, check=False, **options)
+        done = subprocess.run(create, capture_output=True, text=True, check=False, cwd="/")
         if done.returncode:
             raise FailedPrecondition(f"PostgreSQL cannot use {home}: {done.stderr.strip()}")
     port = str(free_port())
-    command = [str(programs / "postgres"), "-D", str(home / "data"), "-h", LOOPBACK, "-p", port]
-    command += ["-c", "unix_socket_directories=", "-c", "max_connections=400"]
+    command = [*as_user, str(programs / "postgres"), "-D", str(home / "data"), "-h", LOOPBACK]
+    command += ["-p", port, "-c", "unix_socket_directories=", "-c", "max_connections=400"]
     probe = [str(programs / "pg_isready"), "-q", "-h", LOOPBACK, "-p", port, "-U", "likewise"]
     url = f"postgresql://likewise:{password}@{LOOPBACK}:{port}/postgres"
     return Process(
@@ -45,11 +42,15 @@ def postgres(folder: Path) -> Process:
         lambda: subprocess.run(probe, check=False).returncode == 0,
         provides={"LIKEWISE_DATABASE_URL": url},
         stop_signal=signal.SIGINT,
-        options=options,
+        options={"cwd": "/"},
     )
 
 
-def _hand_to_postgres_user(home: Path) -> dict[str, Any]:
+def _hand_to_postgres_user(home: Path) -> list[str]:
+    """Returns the start of a command that runs as that user.
+
+    Popen's `user` would need a full fork, in which gRPC's threads start again and can crash.
+    """
     try:
         user = pwd.getpwnam("postgres")
     except KeyError:
@@ -58,7 +59,8 @@ def _hand_to_postgres_user(home: Path) -> dict[str, Any]:
         ) from None
     for path in (home, home / "secret"):
         shutil.chown(path, user.pw_uid, user.pw_gid)
-    return {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
+    setpriv = find_program("setpriv", "util-linux, or run as another user than root")
+    return [setpriv, f"--reuid={user.pw_uid}", f"--regid={user.pw_gid}", "--clear-groups"]
 
 
 def redis(folder: Path) -> Process:
