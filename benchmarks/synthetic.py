@@ -21,6 +21,7 @@ from likewise_embedding.torchserve.wire import pack, unpack
 SOURCE = "fashion-products"
 FACETS = ("gender", "family", "type", "colour", "usage")
 TAGGED_ONE_IN = 10
+FINGERPRINT = "synthetic"
 
 _NEIGHBOURS = 10
 _NOISE = 0.2
@@ -75,7 +76,7 @@ def serve(data: Path, port: int) -> None:
             previews = unpack(self.rfile.read(int(self.headers["Content-Length"])))[1]
             photos = (Image.open(io.BytesIO(previews[str(n)])) for n in range(len(previews)))
             numbers = [int.from_bytes(photo.tobytes()[::3]) for photo in photos]
-            fields = {"fingerprint": "synthetic", "failures": []}
+            fields = {"fingerprint": FINGERPRINT, "failures": []}
             reply = pack(fields, describe(numbers) if numbers else {})
             self.send_response(200)
             self.send_header("Content-Length", str(len(reply)))
