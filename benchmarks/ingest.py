@@ -15,12 +15,12 @@ from likewise_cli.cluster import engines
 from likewise_cli.cluster.local import running, scratch_folder
 from likewise_cli.system import System
 from likewise_core.neighbours import nearest
+from likewise_domain.pretrained import model_folder
 from likewise_embedding.inference import LocalInference
 from likewise_embedding.torchserve.client import TorchServeInference
 from likewise_formats.images import prepare
-from likewise_runtime.pretrained import model_folder
-from likewise_runtime.records import chunks
 from likewise_runtime.settings import Settings
+from likewise_runtime.storage.records import chunks
 
 PARTS = ("speed", "accuracy", "serving")
 

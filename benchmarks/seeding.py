@@ -17,13 +17,13 @@ from likewise_core import descriptors
 from likewise_embedding.recipes import Recipe, adopt
 from likewise_embedding.tables import computed_features, feature_rows
 from likewise_formats.images import content_hash
-from likewise_runtime.adapters import open_blobs, open_records
-from likewise_runtime.blobs import Blobs
-from likewise_runtime.locations import location
 from likewise_runtime.names import DEFAULT
-from likewise_runtime.records import chunks, upsert
 from likewise_runtime.settings import Settings
-from likewise_runtime.shards import write_shard
+from likewise_runtime.storage.adapters import open_blobs, open_records
+from likewise_runtime.storage.blobs import Blobs
+from likewise_runtime.storage.locations import location
+from likewise_runtime.storage.records import chunks, upsert
+from likewise_runtime.storage.shards import write_shard
 from likewise_runtime.transaction import Transaction
 from likewise_search.indexer import BUILD_JOB
 from likewise_search.tables import indexes

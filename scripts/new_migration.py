@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from alembic.autogenerate import produce_migrations, render_python_code
 from alembic.runtime.migration import MigrationContext
 
-from likewise_runtime.migrate import migrations_folder, upgrade
+from likewise_runtime.storage.schema import migrations_folder, upgrade
 
 TEMPLATE = '''"""{summary}"""
 

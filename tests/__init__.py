@@ -1,4 +1,4 @@
-from likewise_runtime.cpus import limit_threads
+from likewise_runtime.compute.cpus import limit_threads
 
 # As the program does, and before any test imports NumPy.
 limit_threads()

@@ -5,14 +5,14 @@ from contextlib import ExitStack, closing, contextmanager
 
 import sqlalchemy as sa
 
-from likewise_runtime.adapters import open_blobs, open_records
-from likewise_runtime.consumer import Consumer, OutboxInbox
 from likewise_runtime.context import Context
+from likewise_runtime.events.consumer import Consumer, OutboxInbox
 from likewise_runtime.loops import Loops
+from likewise_runtime.operations.worker import Worker
 from likewise_runtime.service import Service
+from likewise_runtime.storage.adapters import open_blobs, open_records
 from likewise_runtime.tables import outbox
 from likewise_runtime.transaction import Transaction
-from likewise_runtime.worker import Worker
 
 
 def until(condition, seconds=60):
@@ -50,8 +50,8 @@ def replica(settings, name, handlers=lambda context: {}, jobs=None, **service):
         records, steps = context.records, []
         inbox = OutboxInbox(records, name)
         if settings.redis_url:
-            from likewise_runtime.relay import Relay
-            from likewise_runtime.streams import StreamInbox, connect
+            from likewise_runtime.events.relay import Relay
+            from likewise_runtime.events.streams import StreamInbox, connect
 
             redis = stack.enter_context(connect(settings.redis_url))
             inbox = StreamInbox(redis, records, name, settings.lease_seconds)

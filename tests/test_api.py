@@ -18,7 +18,7 @@ from likewise.answers import NewAnswer
 from likewise.stubs import SERVICES, descriptor_of, open_channel
 from likewise.v1 import catalog_pb2, common_pb2, operations_pb2
 from likewise_runtime.errors import FailedPrecondition
-from likewise_runtime.migrate import OWNERS, upgrade
+from likewise_runtime.storage.schema import OWNERS, upgrade
 from tests.photos import products
 
 METHODS = [(name, m) for name in (*SERVICES, "operations") for m in descriptor_of(name).methods]

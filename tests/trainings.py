@@ -33,7 +33,7 @@ def resnet(progress, epochs=3):
 
 def finetuning(progress):
     from likewise_core.deep import Schedule, finetune
-    from likewise_runtime.pretrained import load_backbone
+    from likewise_domain.pretrained import load_backbone
 
     pixels, triplets = answers_by_colour(28)
     backbone, schedule = load_backbone("facebook/dinov2-small"), Schedule(2, learning_rate=5e-5)

@@ -13,7 +13,7 @@ from benchmarks.chaos.load import Load, insist
 from likewise.v1.operations_pb2 import OPERATION_STATE_PENDING
 from likewise_cli.cluster.local import LocalCluster
 from likewise_cli.cluster.processes import Process
-from likewise_runtime.streams import connect
+from likewise_runtime.events.streams import connect
 
 _KILLED = ("postgres", "redis", "torchserve", "ray")
 _NOT_NEEDED_TO_ANSWER = ("redis", "torchserve", "ray")

@@ -1,4 +1,4 @@
-"""Work that several processes can share. Alone is the default; a caller can lend a cluster.
+"""Work that several processes can share. Alone is the default; a caller can choose a cluster.
 
 The mathematics is written once, against `Team`. With one member it is the ordinary loop.
 """
@@ -41,7 +41,7 @@ class Team(Protocol):
 Work = Callable[[Team, Progress], Snapshot]
 
 
-class Workforce(Protocol):
+class Executor(Protocol):
     def run(self, work: Work, progress: Progress) -> Snapshot:
         """Runs `work` on every member of a team, and returns the first member's result."""
 
@@ -50,7 +50,7 @@ class Workforce(Protocol):
 
 
 class Alone:
-    """A team of one, and the workforce that has only that."""
+    """A team of one, and the executor that has only that."""
 
     rank = 0
     size = 1
@@ -71,17 +71,17 @@ class Alone:
         return map(function, arguments)
 
 
-_lent: ContextVar[Workforce | None] = ContextVar("workforce", default=None)
+_current: ContextVar[Executor | None] = ContextVar("executor", default=None)
 
 
-def workforce() -> Workforce:
-    return _lent.get() or Alone()
+def executor() -> Executor:
+    return _current.get() or Alone()
 
 
 @contextmanager
-def lending(lent: Workforce) -> Iterator[None]:
-    token = _lent.set(lent)
+def use_executor(chosen: Executor) -> Iterator[None]:
+    token = _current.set(chosen)
     try:
         yield
     finally:
-        _lent.reset(token)
+        _current.reset(token)

@@ -15,8 +15,8 @@ from likewise_formats import folders
 from likewise_formats.archives import Archive, escapes
 from likewise_formats.errors import FormatError, quoted
 from likewise_formats.feeds import choose_layout, expected_columns
-from likewise_formats.feeds.grouping import GroupedProducts
 from likewise_formats.feeds.layout import Layout, SourceOptions
+from likewise_formats.feeds.row_groups import GroupedProducts
 from likewise_formats.image_files import ArchiveFiles, FolderFiles, ImageFiles, NoFiles
 from likewise_formats.products import Product, is_url
 from likewise_formats.streams import (

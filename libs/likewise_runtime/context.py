@@ -13,13 +13,13 @@ from google.protobuf.message import Message
 from likewise.stubs import Stubs
 from likewise.v1 import catalog_pb2, embedding_pb2, search_pb2
 from likewise.v1.common_pb2 import RowSelection
-from likewise_runtime.blobs import Blobs
-from likewise_runtime.compute import Compute
+from likewise_runtime.compute.processes import Compute
 from likewise_runtime.errors import Aborted, InvalidArgument
-from likewise_runtime.locations import MOST_IDS
-from likewise_runtime.records import Records, chunks
 from likewise_runtime.settings import Settings
-from likewise_runtime.shards import ArraySet
+from likewise_runtime.storage.blobs import Blobs
+from likewise_runtime.storage.locations import MOST_IDS
+from likewise_runtime.storage.records import Records, chunks
+from likewise_runtime.storage.shards import ArraySet
 from likewise_runtime.tables import replies
 from likewise_runtime.transaction import Transaction
 

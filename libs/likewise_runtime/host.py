@@ -4,16 +4,16 @@ import time
 
 from likewise.stubs import descriptor_of
 from likewise.v1 import operations_pb2 as pb
-from likewise_runtime import work_metrics
-from likewise_runtime.consumer import Consumer, Inbox
 from likewise_runtime.context import Context
-from likewise_runtime.handlers import Handlers, direct, handlers_of
+from likewise_runtime.events.consumer import Consumer, Inbox
 from likewise_runtime.loops import Loops
-from likewise_runtime.operation_rows import OPEN
-from likewise_runtime.rpc import Server
+from likewise_runtime.operations.rows import OPEN
+from likewise_runtime.operations.worker import Worker
+from likewise_runtime.rpc.handlers import Handlers, direct, handlers_of
+from likewise_runtime.rpc.server import Server
 from likewise_runtime.service import Service
 from likewise_runtime.tables import operations, outbox, replies
-from likewise_runtime.worker import Worker
+from likewise_runtime.telemetry import work_metrics
 
 SWEEP_LOCK = "#sweep"
 """Whoever holds this lock of a service keeps it from tidying. No catalog can have the name."""

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from likewise.stubs import SERVICES
 from likewise_runtime.errors import is_transient, status_of
-from likewise_runtime.records import Records
+from likewise_runtime.storage.records import Records
 
 log = logging.getLogger(__name__)
 

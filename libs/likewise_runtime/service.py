@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import sqlalchemy as sa
 from google.protobuf.message import Message
 
-from likewise_runtime.events import Event, Topic
-from likewise_runtime.run import Run
+from likewise_runtime.events.topics import Event, Topic
+from likewise_runtime.operations.run import Run
 
 Handler = Callable[[Event], None]
 Job = Callable[[Run], Message | None]

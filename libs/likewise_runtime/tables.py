@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from likewise_runtime import tracing
+from likewise_runtime.telemetry import traces
 
 NAMING = {"ix": "ix_%(table_name)s_%(column_0_N_name)s", "pk": "pk_%(table_name)s"}
 NAMING |= {"uq": "uq_%(table_name)s_%(column_0_N_name)s"}
@@ -34,7 +34,7 @@ outbox = sa.Table(
     sa.Column("error_code", sa.Integer, nullable=False, default=0),
     sa.Column("error", sa.Text, nullable=False, default=""),
     sa.Column("entry", sa.Text, nullable=False, default=""),
-    sa.Column("trace", sa.Text, nullable=False, default=tracing.current),
+    sa.Column("trace", sa.Text, nullable=False, default=traces.current),
     sa.Column("item_ids", sa.JSON, nullable=False),
     sa.Index(None, "consumer", "catalog", "id"),
     sa.Index(None, "catalog", "topic"),
@@ -63,7 +63,7 @@ operations = sa.Table(
     sa.Column("lease_until", sa.Double, nullable=False, default=0),
     sa.Column("created", sa.Double, nullable=False),
     sa.Column("updated", sa.Double, nullable=False),
-    sa.Column("trace", sa.Text, nullable=False, default=tracing.current),
+    sa.Column("trace", sa.Text, nullable=False, default=traces.current),
     sa.Column("params", sa.JSON, nullable=False),
     sa.Column("result", sa.LargeBinary, nullable=False, default=b""),
     sa.Index(None, "state", "service"),

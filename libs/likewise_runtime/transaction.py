@@ -11,9 +11,9 @@ import sqlalchemy as sa
 
 from likewise.stubs import SERVICES
 from likewise.v1 import operations_pb2 as pb
-from likewise_runtime.events import CONSUMERS, Topic
-from likewise_runtime.operation_rows import OPEN, as_message
-from likewise_runtime.records import chunks, exclude_writers
+from likewise_runtime.events.topics import CONSUMERS, Topic
+from likewise_runtime.operations.rows import OPEN, as_message
+from likewise_runtime.storage.records import chunks, exclude_writers
 from likewise_runtime.tables import operations, outbox, replies
 
 _LONGEST_WAIT_FOR_QUIET_S = 120

@@ -9,7 +9,7 @@ from likewise.v1 import catalog_pb2 as pb
 from likewise_catalog.tables import catalogs
 from likewise_runtime.errors import AlreadyExists, NotFound, Unavailable
 from likewise_runtime.names import check_name
-from likewise_runtime.operation_rows import timestamp
+from likewise_runtime.operations.rows import timestamp
 from likewise_runtime.transaction import Transaction
 
 

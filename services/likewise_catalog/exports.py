@@ -16,11 +16,11 @@ from likewise_catalog import catalogs, tables
 from likewise_catalog.store_updates import StoreUpdates
 from likewise_formats.errors import FormatError
 from likewise_formats.exports import STORES, write_export
-from likewise_runtime.blobs import BlobMissing
 from likewise_runtime.context import Context
 from likewise_runtime.errors import FailedPrecondition, InvalidArgument, NotFound
-from likewise_runtime.operation_rows import timestamp
-from likewise_runtime.run import Run
+from likewise_runtime.operations.rows import timestamp
+from likewise_runtime.operations.run import Run
+from likewise_runtime.storage.blobs import BlobMissing
 from likewise_runtime.transaction import Transaction
 
 EXPORT = "export-store"

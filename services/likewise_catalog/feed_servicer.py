@@ -7,7 +7,7 @@ import grpc
 from likewise.v1 import catalog_pb2 as pb
 from likewise_catalog import exports, images, imports, uploads
 from likewise_catalog.ingest import Ingest
-from likewise_catalog.pruning import prune
+from likewise_catalog.removals import prune
 from likewise_runtime.context import Context
 from likewise_runtime.errors import Cancelled
 from likewise_runtime.transaction import Transaction

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from likewise.v1 import catalog_pb2 as pb
 from likewise_catalog import catalogs
 from likewise_catalog.tables import downloads, images
+from likewise_domain.image_keys import original_key, preview_key
 from likewise_formats.errors import FormatError
 from likewise_formats.images import (
     PREVIEW_SIDE,
@@ -21,8 +22,7 @@ from likewise_formats.images import (
 )
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument, NotFound
-from likewise_runtime.image_keys import original_key, preview_key
-from likewise_runtime.records import chunks, upsert
+from likewise_runtime.storage.records import chunks, upsert
 
 _LARGEST_SIDE = 2048
 _KEPT_UNUSED_S = 24 * 3600

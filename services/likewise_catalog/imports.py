@@ -12,9 +12,9 @@ from likewise_catalog import catalogs
 from likewise_catalog.tables import import_failures, imports, listings
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument, NotFound
-from likewise_runtime.operation_rows import timestamp
-from likewise_runtime.paging import page
-from likewise_runtime.records import upsert
+from likewise_runtime.operations.rows import timestamp
+from likewise_runtime.rpc.pages import page
+from likewise_runtime.storage.records import upsert
 
 _LONGEST_NAME = 512
 _FAILURES_KEPT_S = 7 * 24 * 3600

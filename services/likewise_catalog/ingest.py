@@ -12,8 +12,8 @@ from likewise_formats.products import Product, checked
 from likewise_formats.tags import distinct_tags
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument
-from likewise_runtime.events import Topic
-from likewise_runtime.records import upsert
+from likewise_runtime.events.topics import Topic
+from likewise_runtime.storage.records import upsert
 from likewise_runtime.transaction import Transaction
 
 Commit = Callable[[Transaction], pb.IngestItemsResponse]

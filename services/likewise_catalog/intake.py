@@ -14,9 +14,9 @@ from likewise_catalog.tables import downloads
 from likewise_formats.addresses import AddressGuard
 from likewise_formats.errors import FormatError
 from likewise_formats.images import content_hash, prepare
+from likewise_runtime.compute.cpus import usable_cpus
 from likewise_runtime.context import Context
-from likewise_runtime.cpus import usable_cpus
-from likewise_runtime.records import chunks, upsert
+from likewise_runtime.storage.records import chunks, upsert
 
 if TYPE_CHECKING:
     from likewise_formats.downloads import Download, Downloader

@@ -9,8 +9,8 @@ from likewise.v1 import catalog_pb2 as pb
 from likewise_catalog import catalogs, images, tags
 from likewise_catalog.tables import given_tags, items, listings
 from likewise_runtime.errors import InvalidArgument, NotFound
-from likewise_runtime.events import Topic
-from likewise_runtime.paging import page
+from likewise_runtime.events.topics import Topic
+from likewise_runtime.rpc.pages import page
 from likewise_runtime.transaction import Transaction
 
 MOST_IDS = 1000

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from prometheus_client.core import GaugeMetricFamily
 
 from likewise_catalog.tables import catalogs, tag_decisions
-from likewise_runtime.gauges import MOST_SERIES, gauge
+from likewise_runtime.telemetry.gauges import MOST_SERIES, gauge
 
 
 def gauges(sql: sa.Connection) -> Iterator[GaugeMetricFamily]:

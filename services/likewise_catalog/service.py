@@ -11,7 +11,7 @@ from likewise_catalog.feed_servicer import FeedServicer
 from likewise_catalog.ingest import Ingest
 from likewise_runtime.context import Context
 from likewise_runtime.names import DEFAULT
-from likewise_runtime.paging import page
+from likewise_runtime.rpc.pages import page
 from likewise_runtime.service import Job, Service
 from likewise_runtime.transaction import Transaction
 

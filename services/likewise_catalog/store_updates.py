@@ -14,7 +14,7 @@ from likewise_catalog.tables import imports, listings, tag_renames
 from likewise_formats.exports import Update
 from likewise_formats.products import Product, Variant
 from likewise_runtime.context import Context
-from likewise_runtime.run import Run
+from likewise_runtime.operations.run import Run
 
 _PAGE = 1000
 # How the tagger names a category of the merchant's own.

@@ -11,9 +11,9 @@ from likewise_catalog.tables import given_tags, items, tag_decisions, tag_rename
 from likewise_formats import limits
 from likewise_formats.tags import tag_key
 from likewise_runtime.errors import InvalidArgument, NotFound
-from likewise_runtime.events import Topic
-from likewise_runtime.paging import page
-from likewise_runtime.records import upsert
+from likewise_runtime.events.topics import Topic
+from likewise_runtime.rpc.pages import page
+from likewise_runtime.storage.records import upsert
 from likewise_runtime.transaction import Transaction
 
 _DECIDED = {True: pb.TAG_STATE_ACCEPTED, False: pb.TAG_STATE_REJECTED}

@@ -17,15 +17,15 @@ from likewise.v1 import catalog_pb2 as pb
 from likewise.v1.operations_pb2 import Operation
 from likewise_catalog import catalogs, imports, tables
 from likewise_catalog.ingest import Ingest
-from likewise_catalog.pruning import prune
+from likewise_catalog.removals import prune
 from likewise_catalog.tables import uploads
 from likewise_formats import limits
 from likewise_formats.errors import FormatError
 from likewise_formats.sources import Source, SourceOptions, open_source
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument, NotFound, ResourceExhausted
-from likewise_runtime.operation_rows import timestamp
-from likewise_runtime.run import Run
+from likewise_runtime.operations.rows import timestamp
+from likewise_runtime.operations.run import Run
 from likewise_runtime.transaction import Transaction
 
 IMPORT = "import"

@@ -9,7 +9,7 @@ from importlib import import_module
 
 from likewise_cli import commands
 from likewise_cli.groups import cli
-from likewise_runtime.cpus import limit_threads
+from likewise_runtime.compute.cpus import limit_threads
 
 __all__ = ["cli", "main"]
 

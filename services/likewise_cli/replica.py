@@ -5,7 +5,7 @@ import time
 
 from likewise_cli.system import Wiring
 from likewise_runtime.errors import FailedPrecondition, Unavailable
-from likewise_runtime.peers import peer_targets
+from likewise_runtime.rpc.peers import peer_targets
 from likewise_runtime.settings import Settings
 
 log = logging.getLogger(__name__)

@@ -7,21 +7,22 @@ from typing import Self
 
 from likewise.stubs import SERVICES, Stubs
 from likewise_gateway.gateway import start_gateway
-from likewise_runtime.adapters import cluster_extra, open_blobs, open_records
-from likewise_runtime.channels import peer_channel
-from likewise_runtime.compute import ChildProcesses
-from likewise_runtime.consumer import Inbox, OutboxInbox
+from likewise_runtime.compute.processes import ChildProcesses
+from likewise_runtime.compute.ray_adapter import compute_for
 from likewise_runtime.context import Context
 from likewise_runtime.errors import FailedPrecondition
-from likewise_runtime.exposure import check_exposure
+from likewise_runtime.events.consumer import Inbox, OutboxInbox
+from likewise_runtime.extras import cluster_extra
 from likewise_runtime.host import Host
 from likewise_runtime.loops import Loops
-from likewise_runtime.migrate import migrate
-from likewise_runtime.peers import EVERY_SERVICE
-from likewise_runtime.ray_compute import compute_for
-from likewise_runtime.rpc import Server
+from likewise_runtime.rpc.channels import peer_channel
+from likewise_runtime.rpc.exposure import check_exposure
+from likewise_runtime.rpc.peers import EVERY_SERVICE
+from likewise_runtime.rpc.server import Server
 from likewise_runtime.settings import Settings
-from likewise_runtime.telemetry import observed
+from likewise_runtime.storage.adapters import open_blobs, open_records
+from likewise_runtime.storage.schema import migrate
+from likewise_runtime.telemetry.setup import observed
 
 
 class Wiring:
@@ -86,8 +87,8 @@ class Wiring:
         if not (self.settings.redis_url and names):
             return {name: OutboxInbox(self.records, name) for name in names}
         with cluster_extra("LIKEWISE_REDIS_URL"):
-            from likewise_runtime.relay import Relay
-            from likewise_runtime.streams import StreamInbox, connect
+            from likewise_runtime.events.relay import Relay
+            from likewise_runtime.events.streams import StreamInbox, connect
         redis, lease_s = connect(self.settings.redis_url), self.settings.lease_seconds
         stack.callback(redis.close)
         relaying = Loops("relay", self.records)

@@ -13,11 +13,11 @@ from torch.nn.functional import normalize
 from likewise_core.arrays import Floats, Pixels
 from likewise_core.deep import int8
 from likewise_core.deep.vit import VisionTransformer
-from likewise_core.framing import SKETCH_SIDE, Box, frame
+from likewise_core.frames import SKETCH_SIDE, Box, frame
+from likewise_domain.pretrained import load_backbone
 from likewise_embedding.workers import workers
-from likewise_runtime.cpus import usable_cpus
-from likewise_runtime.pretrained import load_backbone
-from likewise_runtime.records import chunks
+from likewise_runtime.compute.cpus import usable_cpus
+from likewise_runtime.storage.records import chunks
 
 MIN_TOKENS = 100
 """Tiny images are enlarged to this many patches; the model sees little in fewer."""

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Literal, Protocol
 from PIL import Image
 
 from likewise_core.arrays import Floats
+from likewise_domain.pretrained import model_folder
 from likewise_embedding.blocks import histograms, open_preview
 from likewise_formats.errors import FormatError
-from likewise_runtime.pretrained import model_folder
 
 if TYPE_CHECKING:
     from likewise_embedding.backbone import Backbone

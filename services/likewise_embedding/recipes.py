@@ -12,7 +12,7 @@ from likewise_embedding.inference import Inference, Kind
 from likewise_embedding.tables import feature_rows, feature_sets
 from likewise_runtime.context import Context
 from likewise_runtime.errors import FailedPrecondition
-from likewise_runtime.records import upsert
+from likewise_runtime.storage.records import upsert
 
 
 @dataclass(frozen=True)

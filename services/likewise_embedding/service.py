@@ -15,10 +15,10 @@ from likewise_formats.errors import FormatError
 from likewise_formats.images import prepare
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument
-from likewise_runtime.events import Topic
-from likewise_runtime.locations import locate
+from likewise_runtime.events.topics import Topic
 from likewise_runtime.service import Service
 from likewise_runtime.settings import Settings
+from likewise_runtime.storage.locations import locate
 
 Call = grpc.ServicerContext
 

@@ -8,16 +8,16 @@ from contextlib import AbstractContextManager
 import numpy as np
 import sqlalchemy as sa
 
+from likewise_domain.image_keys import preview_key
 from likewise_embedding.inference import Inference, Kind
 from likewise_embedding.recipes import Recipe, adopt, recipe_for, stored_recipe
 from likewise_embedding.tables import computed_features, feature_rows
 from likewise_runtime.context import Context
-from likewise_runtime.events import Event, Topic
-from likewise_runtime.image_keys import preview_key
-from likewise_runtime.locations import location
-from likewise_runtime.records import chunks, upsert
-from likewise_runtime.run import Run
-from likewise_runtime.shards import write_shard
+from likewise_runtime.events.topics import Event, Topic
+from likewise_runtime.operations.run import Run
+from likewise_runtime.storage.locations import location
+from likewise_runtime.storage.records import chunks, upsert
+from likewise_runtime.storage.shards import write_shard
 from likewise_runtime.transaction import Transaction
 
 log = logging.getLogger(__name__)

@@ -9,11 +9,11 @@ from PIL import Image
 from torch.nn.functional import normalize
 
 from likewise_core.arrays import Floats
+from likewise_domain.pretrained import model_folder
 from likewise_embedding.backbone import best_device
 from likewise_formats.pixels import letterbox
 from likewise_runtime.errors import FailedPrecondition
-from likewise_runtime.pretrained import model_folder
-from likewise_runtime.records import chunks
+from likewise_runtime.storage.records import chunks
 
 _BATCH = 16
 

@@ -9,7 +9,7 @@ from functools import cache
 
 import torch
 
-from likewise_runtime.cpus import usable_cpus
+from likewise_runtime.compute.cpus import usable_cpus
 
 _starting = threading.Lock()
 

@@ -8,8 +8,8 @@ from likewise_gateway import keys
 from likewise_gateway.grants import Caller, current_caller
 from likewise_gateway.keyring import Keyring
 from likewise_runtime.errors import FailedPrecondition
-from likewise_runtime.paging import page_of
-from likewise_runtime.records import Records
+from likewise_runtime.rpc.pages import page_of
+from likewise_runtime.storage.records import Records
 
 Call = grpc.ServicerContext
 

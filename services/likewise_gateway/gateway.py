@@ -8,16 +8,16 @@ from likewise.stubs import SERVICES, descriptor_of
 from likewise.v1 import catalog_pb2 as pb
 from likewise.v1.catalog_pb2_grpc import CatalogServiceStub
 from likewise_gateway.access_service import AccessServicer
-from likewise_gateway.forwarding import forwarders
 from likewise_gateway.grants import current_caller
 from likewise_gateway.keyring import Keyring
 from likewise_gateway.policy import Policy
-from likewise_runtime.handlers import Handlers, handlers_of
-from likewise_runtime.operation_service import OperationServicer
-from likewise_runtime.paging import page_of
-from likewise_runtime.records import Records
-from likewise_runtime.rpc import Server
+from likewise_gateway.proxy import forwarders
+from likewise_runtime.operations.servicer import OperationServicer
+from likewise_runtime.rpc.handlers import Handlers, handlers_of
+from likewise_runtime.rpc.pages import page_of
+from likewise_runtime.rpc.server import Server
 from likewise_runtime.settings import Settings
+from likewise_runtime.storage.records import Records
 
 
 def start_gateway(

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from likewise.v1 import access_pb2 as pb
 from likewise.v1.common_pb2 import ROLE_ADMIN
-from likewise_runtime.operation_rows import timestamp
+from likewise_runtime.operations.rows import timestamp
 
 INVITATION_SECONDS = 7 * 24 * 3600
 

@@ -18,9 +18,9 @@ from likewise_gateway.grants import (
     state_of,
 )
 from likewise_gateway.tables import keys, sessions
-from likewise_runtime.caller import PermissionDenied, Unauthenticated
 from likewise_runtime.errors import FailedPrecondition
-from likewise_runtime.records import Records
+from likewise_runtime.rpc.caller import PermissionDenied, Unauthenticated
+from likewise_runtime.storage.records import Records
 
 TRUST_SECONDS = 2.0
 """How long a looked-up secret is believed, and so how late another replica sees a revocation."""

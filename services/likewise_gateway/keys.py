@@ -11,10 +11,10 @@ from likewise.v1 import access_pb2 as pb
 from likewise.v1.common_pb2 import ROLE_ADMIN, ROLE_READER
 from likewise_gateway.grants import Caller, derived, grant_of, hashed, state_of
 from likewise_gateway.tables import keys, sessions
-from likewise_runtime.caller import PermissionDenied
 from likewise_runtime.errors import InvalidArgument, NotFound
 from likewise_runtime.names import check_name
-from likewise_runtime.operation_rows import timestamp
+from likewise_runtime.operations.rows import timestamp
+from likewise_runtime.rpc.caller import PermissionDenied
 
 _LONGEST_NAME = 200
 _MOST_CATALOGS = 100

@@ -15,10 +15,10 @@ from likewise.v1.common_pb2 import ROLE_ADMIN, ROLE_ANNOTATOR, ROLE_READER
 from likewise_gateway.grants import ADMIN_KEY_ID, ANYONE, Caller, current_caller
 from likewise_gateway.keyring import Keyring
 from likewise_gateway.rate_limits import RateLimits
-from likewise_runtime.caller import Metadata, PermissionDenied, Unauthenticated, bearer_of
 from likewise_runtime.errors import ResourceExhausted
-from likewise_runtime.handlers import Behaviour, Guarded, parser_of
-from likewise_runtime.rpc import REFLECTION
+from likewise_runtime.rpc.caller import Metadata, PermissionDenied, Unauthenticated, bearer_of
+from likewise_runtime.rpc.handlers import Behaviour, Guarded, parser_of
+from likewise_runtime.rpc.server import REFLECTION
 
 _CATALOG_FIELDS = {"CreateCatalog": "name", "DeleteCatalog": "name"}
 _MIND_THE_SCOPE_THEMSELVES = ("ListCatalogs", "AccessService", REFLECTION.name)

@@ -21,10 +21,10 @@ from likewise_hierarchy.placing import Placer
 from likewise_hierarchy.tables import arrivals, placements
 from likewise_hierarchy.trees import DRAFT, RETIRED, STAGED, Forest, Lens, Tree, View
 from likewise_runtime.errors import Aborted, InvalidArgument
-from likewise_runtime.events import Topic
-from likewise_runtime.records import ROWS_PER_WRITE
-from likewise_runtime.run import Run
-from likewise_runtime.shards import ArraySet
+from likewise_runtime.events.topics import Topic
+from likewise_runtime.operations.run import Run
+from likewise_runtime.storage.records import ROWS_PER_WRITE
+from likewise_runtime.storage.shards import ArraySet
 
 _STILL_ARRIVING = 1.02
 

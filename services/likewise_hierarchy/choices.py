@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from likewise_core.hierarchy.outline import Node, Outline
 from likewise_hierarchy.tables import choices, placements
 from likewise_hierarchy.trees import Lens, Tree
-from likewise_runtime.records import chunks, upsert
+from likewise_runtime.storage.records import chunks, upsert
 
 
 def record(sql: sa.Connection, lens: Lens, outline: Outline, leaves: Mapping[str, int]) -> None:

@@ -11,8 +11,8 @@ from likewise_core.hierarchy import linkage
 from likewise_core.hierarchy.dendrogram import Dendrogram
 from likewise_core.hierarchy.groups import centre_distances
 from likewise_core.hierarchy.taxonomy import Inertia, Shape, Taxonomy, collapse
-from likewise_runtime.blobs import Blobs
-from likewise_runtime.shards import ArraySet
+from likewise_runtime.storage.blobs import Blobs
+from likewise_runtime.storage.shards import ArraySet
 
 
 class StoredDendrogram(NamedTuple):

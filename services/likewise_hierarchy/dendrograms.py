@@ -16,10 +16,10 @@ from likewise_core.hierarchy.groups import group_rows
 from likewise_hierarchy.computing import StoredDendrogram, write_dendrogram
 from likewise_hierarchy.tables import dendrograms, placements
 from likewise_hierarchy.trees import Lens, Recent, View, node_id
-from likewise_runtime.compute import Task
+from likewise_runtime.compute.processes import Task
 from likewise_runtime.context import Context
-from likewise_runtime.records import chunks, upsert
-from likewise_runtime.shards import ArraySet
+from likewise_runtime.storage.records import chunks, upsert
+from likewise_runtime.storage.shards import ArraySet
 
 _TIP_ITEMS = 4
 

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from likewise.v1 import hierarchy_pb2 as pb
 from likewise_hierarchy.trees import PUBLISHED, Lens, View, find, node_id
-from likewise_runtime.operation_rows import timestamp
+from likewise_runtime.operations.rows import timestamp
 
 _REPRESENTATIVES = 6
 

@@ -13,7 +13,7 @@ from likewise_hierarchy import messages, trees
 from likewise_hierarchy.trees import Forest, Lens
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument
-from likewise_runtime.run import Run
+from likewise_runtime.operations.run import Run
 
 _ITEMS_PER_NODE = 96
 _ITEMS_IN_ALL = 40_000

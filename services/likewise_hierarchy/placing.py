@@ -19,8 +19,8 @@ from likewise_hierarchy.tables import arrivals, placements
 from likewise_hierarchy.trees import BUILD, DRAFT, PUBLISHED, Forest, Lens, Recent
 from likewise_runtime.context import Context
 from likewise_runtime.errors import Aborted
-from likewise_runtime.records import chunks, upsert
-from likewise_runtime.shards import ArraySet
+from likewise_runtime.storage.records import chunks, upsert
+from likewise_runtime.storage.shards import ArraySet
 from likewise_runtime.transaction import Transaction
 
 BUILD_DELAY_S = 3

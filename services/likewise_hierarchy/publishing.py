@@ -14,7 +14,7 @@ from likewise_hierarchy import messages, trees
 from likewise_hierarchy.tables import placements
 from likewise_hierarchy.trees import BUILD, PUBLISHED, RETIRED, Forest, Lens, View, node_id
 from likewise_runtime.errors import Aborted
-from likewise_runtime.paging import PageRequest, page, page_of
+from likewise_runtime.rpc.pages import PageRequest, page, page_of
 from likewise_runtime.transaction import Transaction
 
 _EXAMPLES = 12

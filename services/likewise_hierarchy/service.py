@@ -12,8 +12,8 @@ from likewise_hierarchy.placing import BUILD_DELAY_S, Placer
 from likewise_hierarchy.servicer import HierarchyServicer
 from likewise_hierarchy.trees import BUILD, NAME, Forest, Lens
 from likewise_runtime.context import Context
-from likewise_runtime.events import Event, Topic
-from likewise_runtime.run import Run
+from likewise_runtime.events.topics import Event, Topic
+from likewise_runtime.operations.run import Run
 from likewise_runtime.service import Job, Service
 
 _NAME_DELAY_S = 30

@@ -16,8 +16,8 @@ from likewise_hierarchy.sketch import Sketch
 from likewise_hierarchy.tables import edit_triplets, edits, placements
 from likewise_hierarchy.trees import BUILD, NAME, Forest, Lens
 from likewise_runtime.errors import Cancelled, InvalidArgument, ServiceError
-from likewise_runtime.paging import page, page_of
-from likewise_runtime.records import chunks
+from likewise_runtime.rpc.pages import page, page_of
+from likewise_runtime.storage.records import chunks
 from likewise_runtime.transaction import Transaction
 
 Call = grpc.ServicerContext

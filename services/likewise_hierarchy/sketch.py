@@ -15,7 +15,7 @@ from likewise_hierarchy.tables import placements
 from likewise_hierarchy.trees import Lens, View
 from likewise_runtime.context import Context
 from likewise_runtime.errors import Aborted
-from likewise_runtime.events import Topic
+from likewise_runtime.events.topics import Topic
 from likewise_runtime.transaction import Transaction
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 
 from likewise_core.arrays import Floats, Progress
-from likewise_runtime.shards import ArraySet, write_shard
+from likewise_runtime.storage.shards import ArraySet, write_shard
 from likewise_search.spaces import Space
 from likewise_search.vector_store import Builder, Points
 

@@ -11,10 +11,10 @@ from likewise.v1 import search_pb2 as pb
 from likewise_core.arrays import Progress
 from likewise_core.duplicates import BLOCKS, appearance, groups_of, near_pairs
 from likewise_runtime.context import Context
-from likewise_runtime.paging import page
-from likewise_runtime.records import chunks, upsert
-from likewise_runtime.run import Run
-from likewise_runtime.shards import ArraySet
+from likewise_runtime.operations.run import Run
+from likewise_runtime.rpc.pages import page
+from likewise_runtime.storage.records import chunks, upsert
+from likewise_runtime.storage.shards import ArraySet
 from likewise_runtime.transaction import Transaction
 from likewise_search.tables import dismissals
 from likewise_search.tables import duplicate_members as members

@@ -8,11 +8,11 @@ import sqlalchemy as sa
 
 from likewise_runtime.context import Context
 from likewise_runtime.errors import Unavailable
-from likewise_runtime.events import Event, Topic
+from likewise_runtime.events.topics import Event, Topic
 from likewise_runtime.names import DEFAULT
-from likewise_runtime.records import ROWS_PER_WRITE, chunks, upsert
-from likewise_runtime.run import Run
-from likewise_runtime.shards import write_shard
+from likewise_runtime.operations.run import Run
+from likewise_runtime.storage.records import ROWS_PER_WRITE, chunks, upsert
+from likewise_runtime.storage.shards import write_shard
 from likewise_search import indexes, tables
 from likewise_search.building import SHARD_ROWS, fill, points_of
 from likewise_search.indexes import BUILDING, LIVE, RETIRED, IndexRow

@@ -11,9 +11,9 @@ from likewise.v1 import search_pb2 as pb
 from likewise.v1 import training_pb2, triplets_pb2
 from likewise.v1.common_pb2 import RowSelection
 from likewise_runtime.context import Context
-from likewise_runtime.locations import locate, location
 from likewise_runtime.names import DEFAULT
-from likewise_runtime.shards import ArraySet
+from likewise_runtime.storage.locations import locate, location
+from likewise_runtime.storage.shards import ArraySet
 from likewise_search.spaces import TEXT, Space
 from likewise_search.tables import indexes, vector_rows
 

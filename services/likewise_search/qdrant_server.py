@@ -13,7 +13,7 @@ from qdrant_client.http.exceptions import ResponseHandlingException, UnexpectedR
 
 from likewise_core.arrays import Floats
 from likewise_runtime.errors import FailedPrecondition, InvalidArgument, Unavailable
-from likewise_runtime.records import chunks
+from likewise_runtime.storage.records import chunks
 from likewise_search.vector_store import Builder, Hit, Points, by_tags, candidates, point_id
 
 # A request's body must stay under 32 MB.

@@ -8,7 +8,7 @@ from likewise.v1 import embedding_pb2, hierarchy_pb2
 from likewise.v1 import search_pb2 as pb
 from likewise_core.arrays import Floats
 from likewise_formats.tags import tag_key
-from likewise_runtime import headroom
+from likewise_runtime.compute import headroom
 from likewise_runtime.context import Context
 from likewise_runtime.errors import FailedPrecondition, InvalidArgument, NotFound, Unavailable
 from likewise_search import indexes

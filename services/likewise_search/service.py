@@ -9,9 +9,9 @@ from likewise.v1 import search_pb2 as pb
 from likewise.v1.common_pb2 import RowSelection
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument, NotFound
-from likewise_runtime.events import Event, Topic
+from likewise_runtime.events.topics import Event, Topic
 from likewise_runtime.service import Service
-from likewise_runtime.shards import ArraySet
+from likewise_runtime.storage.shards import ArraySet
 from likewise_runtime.transaction import Transaction
 from likewise_search import duplicates, indexes
 from likewise_search.indexer import BUILD_JOB, Indexer

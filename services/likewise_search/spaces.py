@@ -9,14 +9,14 @@ import numpy as np
 
 from likewise.v1 import catalog_pb2, embedding_pb2
 from likewise_core.arrays import Features, Floats
+from likewise_domain.image_keys import preview_key
 from likewise_formats.errors import FormatError
 from likewise_formats.images import prepare
 from likewise_formats.pixels import square_pixels
-from likewise_runtime.blobs import Blobs
 from likewise_runtime.context import Context
 from likewise_runtime.errors import FailedPrecondition, InvalidArgument
-from likewise_runtime.image_keys import preview_key
-from likewise_runtime.shards import ArraySet
+from likewise_runtime.storage.blobs import Blobs
+from likewise_runtime.storage.shards import ArraySet
 
 if TYPE_CHECKING:
     from likewise_core.metric import Metric

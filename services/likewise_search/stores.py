@@ -1,6 +1,6 @@
 """Chooses between Qdrant Edge and a Qdrant server."""
 
-from likewise_runtime.adapters import cluster_extra
+from likewise_runtime.extras import cluster_extra
 from likewise_runtime.settings import Settings
 from likewise_search.edge import EdgeStore
 from likewise_search.vector_store import VectorStore

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from likewise_runtime.locations import location_columns
+from likewise_runtime.storage.locations import location_columns
 from likewise_runtime.tables import NAMING
 
 metadata = sa.MetaData(naming_convention=NAMING)

@@ -11,8 +11,8 @@ from likewise.v1 import catalog_pb2
 from likewise_core.tagging.labels import MAX_TAGS
 from likewise_core.tagging.tagger import Tagger
 from likewise_runtime.context import Context
-from likewise_runtime.events import Event
-from likewise_runtime.records import chunks, upsert
+from likewise_runtime.events.topics import Event
+from likewise_runtime.storage.records import chunks, upsert
 from likewise_runtime.transaction import Transaction
 from likewise_tagging import taggers
 from likewise_tagging.known import NOTHING, Known, folder_spellings, spellings

@@ -14,8 +14,8 @@ from likewise_core.tagging.terms import CATEGORY, ItemTags
 from likewise_core.tagging.words import ANYTHING, phrase
 from likewise_formats.tags import tag_key
 from likewise_runtime.context import Context
-from likewise_runtime.records import upsert
-from likewise_runtime.run import Run
+from likewise_runtime.operations.run import Run
+from likewise_runtime.storage.records import upsert
 from likewise_tagging import learning, taggers
 from likewise_tagging.known import Known
 from likewise_tagging.models import dump_words

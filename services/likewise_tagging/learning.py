@@ -9,7 +9,7 @@ from likewise_core.tagging.evaluation import evaluate
 from likewise_core.tagging.storage import dump_tagger
 from likewise_core.tagging.tagger import FEWEST_TAGGED_ITEMS, Tagger, fit_tagger
 from likewise_core.tagging.terms import ItemTags
-from likewise_runtime.shards import ArraySet
+from likewise_runtime.storage.shards import ArraySet
 
 Items = Mapping[str, ItemTags]
 

@@ -23,8 +23,8 @@ from likewise.v1.catalog_pb2 import (
 from likewise_formats.tags import tag_key
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument
-from likewise_runtime.paging import page
-from likewise_runtime.records import chunks
+from likewise_runtime.rpc.pages import page
+from likewise_runtime.storage.records import chunks
 from likewise_tagging.known import Known, spellings
 from likewise_tagging.tables import NEVER, UNSCORED, tag_doubts, tag_facts, tag_scores
 

@@ -12,7 +12,7 @@ from likewise.v1 import catalog_pb2
 from likewise_core.arrays import Floats
 from likewise_core.tagging.selection import LEAST_DOUBT, Vocabulary
 from likewise_runtime.context import Context
-from likewise_runtime.records import chunks
+from likewise_runtime.storage.records import chunks
 from likewise_runtime.transaction import Transaction
 from likewise_tagging import taggers
 from likewise_tagging.known import Known

@@ -12,9 +12,9 @@ from likewise_formats import limits
 from likewise_formats.tags import distinct_tags
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument
-from likewise_runtime.events import Topic
-from likewise_runtime.records import chunks
+from likewise_runtime.events.topics import Topic
 from likewise_runtime.service import Service
+from likewise_runtime.storage.records import chunks
 from likewise_tagging import review, taggers
 from likewise_tagging.tables import metadata
 

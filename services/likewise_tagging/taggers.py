@@ -15,8 +15,8 @@ from likewise_core.tagging.thresholds import thresholds_for
 from likewise_formats.tags import tag_key
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument
-from likewise_runtime.operation_rows import timestamp
-from likewise_runtime.records import upsert
+from likewise_runtime.operations.rows import timestamp
+from likewise_runtime.storage.records import upsert
 from likewise_runtime.transaction import Transaction
 from likewise_tagging.tables import NEVER, tag_facts, taggers
 

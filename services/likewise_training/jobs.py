@@ -8,8 +8,8 @@ from likewise.v1 import training_pb2 as pb
 from likewise.v1 import triplets_pb2
 from likewise_runtime.context import Context
 from likewise_runtime.errors import Aborted, FailedPrecondition
-from likewise_runtime.operation_rows import timestamp
-from likewise_runtime.run import Run
+from likewise_runtime.operations.rows import timestamp
+from likewise_runtime.operations.run import Run
 from likewise_runtime.transaction import Transaction
 from likewise_training.learner import DEEP_METHODS
 from likewise_training.material import Material, gather

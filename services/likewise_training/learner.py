@@ -7,7 +7,7 @@ import numpy as np
 from likewise_core.arrays import Bools, Features, Progress
 from likewise_core.metric import Answers, Metric, fit_metric
 from likewise_core.people import FOLDS, Weighing, weigh_answers
-from likewise_runtime.pretrained import load_backbone
+from likewise_domain.pretrained import load_backbone
 from likewise_training.material import Material
 
 DEEP_METHODS = {"resnet20": 28, "resnet110": 128, "finetune": 140}

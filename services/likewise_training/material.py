@@ -11,10 +11,10 @@ from likewise.v1 import catalog_pb2, hierarchy_pb2, triplets_pb2
 from likewise_core.arrays import Bools, Ints
 from likewise_core.metric import POOL_SAMPLE, Answers
 from likewise_core.people import FOLDS
-from likewise_runtime.answers import about_current_photos, items_of, pool_of
+from likewise_domain.answers import about_current_photos, items_of, pool_of
 from likewise_runtime.context import Context
-from likewise_runtime.paging import LARGEST_PAGE
-from likewise_runtime.shards import ArraySet
+from likewise_runtime.rpc.pages import LARGEST_PAGE
+from likewise_runtime.storage.shards import ArraySet
 from likewise_training.signature import Signature, stable_hash
 
 MOST_ANSWERS = 30_000

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from prometheus_client.core import GaugeMetricFamily
 
 from likewise.v1 import training_pb2 as pb
-from likewise_runtime.gauges import MOST_SERIES, gauge
 from likewise_runtime.names import DEFAULT
+from likewise_runtime.telemetry.gauges import MOST_SERIES, gauge
 from likewise_training.tables import states
 from likewise_training.versions import Versions
 

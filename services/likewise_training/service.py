@@ -9,12 +9,12 @@ import sqlalchemy as sa
 
 from likewise.v1 import training_pb2 as pb
 from likewise.v1 import triplets_pb2
-from likewise_runtime.answers import check_method
+from likewise_domain.answers import check_method
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument
-from likewise_runtime.events import Event, Topic
-from likewise_runtime.paging import page
-from likewise_runtime.run import Run
+from likewise_runtime.events.topics import Event, Topic
+from likewise_runtime.operations.run import Run
+from likewise_runtime.rpc.pages import page
 from likewise_runtime.service import Service
 from likewise_runtime.transaction import Transaction
 from likewise_training import tables

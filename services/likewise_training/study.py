@@ -8,8 +8,8 @@ from likewise.v1 import training_pb2 as pb
 from likewise_core.arrays import Features, Progress
 from likewise_core.metric import BLOCKS, LearnedMetric, backbone_metric, dump_metric, load_metric
 from likewise_core.people import FOLDS, Reliability
+from likewise_domain.image_keys import preview_key
 from likewise_formats.pixels import square_pixels
-from likewise_runtime.image_keys import preview_key
 from likewise_training import curve
 from likewise_training.comparison import Contestant, compare
 from likewise_training.learner import DEEP_METHODS, Learner

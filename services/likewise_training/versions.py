@@ -7,9 +7,9 @@ import sqlalchemy as sa
 
 from likewise.v1 import training_pb2 as pb
 from likewise_runtime.errors import FailedPrecondition, NotFound
-from likewise_runtime.events import Topic
-from likewise_runtime.paging import PageRequest, page_of
-from likewise_runtime.records import upsert
+from likewise_runtime.events.topics import Topic
+from likewise_runtime.rpc.pages import PageRequest, page_of
+from likewise_runtime.storage.records import upsert
 from likewise_runtime.transaction import Transaction
 from likewise_training.tables import metrics, states
 

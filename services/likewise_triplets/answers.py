@@ -8,10 +8,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from likewise.v1 import triplets_pb2 as pb
-from likewise_runtime.caller import require_own
 from likewise_runtime.errors import InvalidArgument, NotFound
-from likewise_runtime.events import Topic
-from likewise_runtime.operation_rows import timestamp
+from likewise_runtime.events.topics import Topic
+from likewise_runtime.operations.rows import timestamp
+from likewise_runtime.rpc.caller import require_own
 from likewise_runtime.transaction import Transaction
 from likewise_triplets.identity import (
     Scope,

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from likewise.v1 import triplets_pb2 as pb
 from likewise_runtime.errors import InvalidArgument
-from likewise_runtime.records import chunks
+from likewise_runtime.storage.records import chunks
 from likewise_triplets.tables import answers, leases
 
 Shown = Sequence[Sequence[str]]

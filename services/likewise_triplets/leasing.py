@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from likewise.v1 import triplets_pb2 as pb
 from likewise_runtime.context import Context
-from likewise_runtime.operation_rows import timestamp
+from likewise_runtime.operations.rows import timestamp
 from likewise_triplets import lenses
 from likewise_triplets.answers import STANDING
 from likewise_triplets.drawing import draw_at_random

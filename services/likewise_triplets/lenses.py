@@ -5,11 +5,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from likewise.v1 import triplets_pb2 as pb
-from likewise_runtime.answers import check_method
+from likewise_domain.answers import check_method
 from likewise_runtime.errors import AlreadyExists, InvalidArgument, NotFound
-from likewise_runtime.events import Topic
+from likewise_runtime.events.topics import Topic
 from likewise_runtime.names import DEFAULT, check_name
-from likewise_runtime.records import upsert
+from likewise_runtime.storage.records import upsert
 from likewise_runtime.transaction import Transaction
 from likewise_triplets.identity import Scope
 from likewise_triplets.tables import answers, lenses, queue

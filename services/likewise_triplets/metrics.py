@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import sqlalchemy as sa
 from prometheus_client.core import GaugeMetricFamily
 
-from likewise_runtime.gauges import MOST_SERIES, gauge
 from likewise_runtime.names import DEFAULT
+from likewise_runtime.telemetry.gauges import MOST_SERIES, gauge
 from likewise_triplets.answers import STANDING
 from likewise_triplets.tables import answers
 

@@ -20,10 +20,10 @@ from likewise_core.questions import (
     random_questions,
 )
 from likewise_core.questions.bayes_factor import bayes_factor_questions
-from likewise_runtime.answers import about_current_photos, items_of, pool_of
+from likewise_domain.answers import about_current_photos, items_of, pool_of
 from likewise_runtime.context import Context
-from likewise_runtime.run import Run
-from likewise_runtime.shards import ArraySet
+from likewise_runtime.operations.run import Run
+from likewise_runtime.storage.shards import ArraySet
 from likewise_triplets import lenses
 from likewise_triplets.answers import STANDING, as_message
 from likewise_triplets.identity import VALIDATION_ONE_IN, Scope, Shown, is_validation, key_of

@@ -3,12 +3,12 @@
 import grpc
 
 from likewise.v1 import triplets_pb2 as pb
-from likewise_runtime import headroom
+from likewise_runtime.compute import headroom
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument
-from likewise_runtime.events import Event, Topic
-from likewise_runtime.paging import page, page_of
-from likewise_runtime.run import Run
+from likewise_runtime.events.topics import Event, Topic
+from likewise_runtime.operations.run import Run
+from likewise_runtime.rpc.pages import page, page_of
 from likewise_runtime.service import Service
 from likewise_runtime.transaction import Transaction
 from likewise_triplets import answers, leasing, lenses, queueing, tables

@@ -13,9 +13,9 @@ from likewise.v1 import catalog_pb2, triplets_pb2
 from likewise.v1.common_pb2 import ROLE_INTERNAL, ROLE_READER, ROLE_UNSPECIFIED
 from likewise_gateway.keyring import Keyring
 from likewise_gateway.policy import Policy
-from likewise_runtime.caller import PermissionDenied
-from likewise_runtime.channels import service_key
-from likewise_runtime.rpc import REFLECTION
+from likewise_runtime.rpc.caller import PermissionDenied
+from likewise_runtime.rpc.channels import service_key
+from likewise_runtime.rpc.server import REFLECTION
 from tests.access.calls import ADMIN_KEY, METHODS, method_named, outcome, request_for, role_of
 
 PUBLIC = [method for method in METHODS if role_of(method) != ROLE_INTERNAL]

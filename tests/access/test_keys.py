@@ -19,7 +19,7 @@ from likewise_gateway import tables
 from likewise_gateway.keyring import TRUST_SECONDS, Keyring
 from likewise_gateway.policy import STREAMS_PER_KEY
 from likewise_gateway.rate_limits import BURST_SECONDS, RateLimits
-from likewise_runtime.caller import ANNOTATOR_HEADER, Unauthenticated
+from likewise_runtime.rpc.caller import ANNOTATOR_HEADER, Unauthenticated
 from tests.access.calls import ADMIN_KEY, method_named, outcome, request_for
 
 

@@ -19,12 +19,12 @@ from likewise.answers import NewAnswer
 from likewise.stubs import SERVICES
 from likewise.v1 import catalog_pb2 as pb
 from likewise_cli.system import System
-from likewise_runtime import tracing
-from likewise_runtime.gauges import Gauges
-from likewise_runtime.logs import Formatter
-from likewise_runtime.records import SqliteRecords
 from likewise_runtime.settings import Settings
+from likewise_runtime.storage.records import SqliteRecords
 from likewise_runtime.tables import NEVER, outbox
+from likewise_runtime.telemetry import traces
+from likewise_runtime.telemetry.gauges import Gauges
+from likewise_runtime.telemetry.logs import Formatter
 from tests.access.calls import ADMIN_KEY, free_port
 from tests.photos import COLOURS, SHAPES, products
 
@@ -177,7 +177,7 @@ def test_a_json_line_names_the_trace_of_a_failure_and_no_secret(key, caplog):
     secrets = [ADMIN_KEY, key("reader"), "lws_session", "hunter2", "opaque-token"]
     text = "{} {} {}\npostgresql://me:{}@db/x Bearer {}".format(*secrets)
     try:
-        with tracing.span("search", "work", "INTERNAL", [TRACEPARENT]):
+        with traces.span("search", "work", "INTERNAL", [TRACEPARENT]):
             raise RuntimeError(text)
     except RuntimeError:
         logging.getLogger("likewise_search").exception("failed on %s", text)
@@ -199,7 +199,7 @@ def test_a_json_line_names_the_trace_of_a_failure_and_no_secret(key, caplog):
 
 @pytest.mark.parametrize("header", ["", "junk", f"00-{'0' * 32}-{'1' * 16}-01", f"{TRACEPARENT}\n"])
 def test_a_malformed_traceparent_begins_a_new_trace(header):
-    with tracing.span("search", "work", "SERVER", [header]):
-        assert len(tracing.current()) == len(TRACEPARENT)
-        assert tracing.trace_of() not in (TRACE_ID, "0" * 32)
-    assert tracing.current() == ""
+    with traces.span("search", "work", "SERVER", [header]):
+        assert len(traces.current()) == len(TRACEPARENT)
+        assert traces.trace_of() not in (TRACE_ID, "0" * 32)
+    assert traces.current() == ""

@@ -22,11 +22,11 @@ from likewise.v1 import catalog_pb2 as pb
 from likewise_cli.system import System
 from likewise_gateway.gateway import start_gateway
 from likewise_gateway.web.server import WebServer
-from likewise_runtime.channels import peer_channel
 from likewise_runtime.errors import FailedPrecondition, InvalidArgument
-from likewise_runtime.exposure import check_exposure
-from likewise_runtime.handlers import handlers_of
-from likewise_runtime.rpc import Server
+from likewise_runtime.rpc.channels import peer_channel
+from likewise_runtime.rpc.exposure import check_exposure
+from likewise_runtime.rpc.handlers import handlers_of
+from likewise_runtime.rpc.server import Server
 from likewise_runtime.settings import Settings, load_settings
 from tests.access.calls import ADMIN_KEY, free_port
 from tests.programs import LIKEWISE, environment, run_likewise

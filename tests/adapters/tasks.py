@@ -7,7 +7,7 @@ import time
 import numpy as np
 
 from likewise_core.hierarchy import sharded_linkage
-from likewise_core.teams import lending, workforce
+from likewise_core.teams import executor, use_executor
 from likewise_runtime.errors import NotFound
 
 
@@ -31,13 +31,13 @@ def tick(progress, file):
 
 def shards(progress):
     vectors = np.random.default_rng(0).normal(size=(1200, 8))
-    pids = set(workforce().map(lambda _: os.getpid(), range(3)))
+    pids = set(executor().map(lambda _: os.getpid(), range(3)))
     return sharded_linkage(vectors, shard_size=300, top_size=400), os.getpid() in pids
 
 
 def with_a_killed_member(progress, training, folder):
     """The second member is killed at its sixth step. Each member notes the steps it takes."""
-    real = workforce()
+    real = executor()
 
     class Killing:
         def run(self, work, progress):
@@ -54,5 +54,5 @@ def with_a_killed_member(progress, training, folder):
 
             return real.run(watched, progress)
 
-    with lending(Killing()):
+    with use_executor(Killing()):
         return training(progress)

@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from likewise_runtime.adapters import open_blobs
-from likewise_runtime.blobs import BlobMissing
+from likewise_runtime.storage.adapters import open_blobs
+from likewise_runtime.storage.blobs import BlobMissing
 
 
 @pytest.fixture

@@ -10,10 +10,11 @@ import pytest
 
 from likewise_cli.cluster import engines
 from likewise_cli.cluster.local import running, scratch_folder
-from likewise_runtime.blobs import FolderBlobs
-from likewise_runtime.compute import ChildProcesses, Task
+from likewise_runtime.compute.processes import ChildProcesses, Task
+from likewise_runtime.compute.ray_adapter import RayCompute
+from likewise_runtime.compute.ray_cluster import RayCluster
 from likewise_runtime.errors import Cancelled, NotFound, Unavailable
-from likewise_runtime.ray_compute import RayCluster, RayCompute
+from likewise_runtime.storage.blobs import FolderBlobs
 from tests import trainings
 from tests.adapters import tasks
 

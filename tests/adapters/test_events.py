@@ -6,11 +6,11 @@ import pytest
 from click.testing import CliRunner
 
 from likewise_cli.main import cli
-from likewise_runtime import consumer
-from likewise_runtime.backlog import Scope, settle
 from likewise_runtime.errors import EarlierFailure, InvalidArgument, Unavailable
-from likewise_runtime.events import Topic
-from likewise_runtime.migrate import migrate
+from likewise_runtime.events import consumer
+from likewise_runtime.events.topics import Topic
+from likewise_runtime.operations.backlog import Scope, settle
+from likewise_runtime.storage.schema import migrate
 from tests.eventful import emit, replica, until, waiting
 
 STORED, ANSWERED = Topic.ITEMS_STORED, Topic.ANSWERS_RECORDED

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 
 from likewise.v1 import operations_pb2 as pb
 from likewise_runtime.errors import Cancelled
+from likewise_runtime.operations.worker import Worker
 from likewise_runtime.tables import operations
-from likewise_runtime.worker import Worker
 from tests.eventful import context_of, replica, until
 
 

@@ -11,9 +11,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from likewise_runtime.errors import FailedPrecondition
-from likewise_runtime.events import Topic
-from likewise_runtime.migrate import OWNERS, migrate, require_current, tables_of
-from likewise_runtime.records import upsert
+from likewise_runtime.events.topics import Topic
+from likewise_runtime.storage.records import upsert
+from likewise_runtime.storage.schema import OWNERS, migrate, require_current, tables_of
 from likewise_runtime.transaction import Transaction
 from tests.eventful import waiting
 

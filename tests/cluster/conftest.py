@@ -2,9 +2,9 @@ from contextlib import closing
 
 import pytest
 
-from likewise_runtime.adapters import open_records
-from likewise_runtime.migrate import upgrade
 from likewise_runtime.settings import Settings
+from likewise_runtime.storage.adapters import open_records
+from likewise_runtime.storage.schema import upgrade
 
 
 @pytest.fixture

@@ -40,7 +40,7 @@ def stores():
 @pytest.fixture(scope="session")
 def new_stores(stores):
     """Makes the settings of an empty database, Redis database and blob prefix."""
-    from likewise_runtime.streams import connect
+    from likewise_runtime.events.streams import connect
 
     urls = {name: value for store in stores.values() for name, value in store.provides.items()}
     server = sa.make_url(urls["LIKEWISE_DATABASE_URL"])

@@ -8,9 +8,9 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
-from likewise_runtime.adapters import open_records
 from likewise_runtime.errors import InvalidArgument, Unavailable
-from likewise_runtime.migrate import require_current
+from likewise_runtime.storage.adapters import open_records
+from likewise_runtime.storage.schema import require_current
 from tests.programs import LIKEWISE, environment
 
 pytestmark = pytest.mark.programs

@@ -12,7 +12,7 @@ from likewise import Client
 from likewise_cli.cluster.processes import free_port
 from likewise_cli.main import cli
 from likewise_cli.system import System
-from likewise_runtime.peers import EVERY_SERVICE
+from likewise_runtime.rpc.peers import EVERY_SERVICE
 from likewise_runtime.settings import Settings
 from tests.answering import simulated
 from tests.photos import products

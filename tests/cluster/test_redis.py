@@ -5,11 +5,11 @@ import time
 
 import pytest
 
-from likewise_runtime import consumer, dead_letters
 from likewise_runtime.errors import InvalidArgument
-from likewise_runtime.events import Topic
-from likewise_runtime.relay import Relay
-from likewise_runtime.streams import DEAD_LETTERS, connect, stream_of
+from likewise_runtime.events import consumer, dead_letters
+from likewise_runtime.events.relay import Relay
+from likewise_runtime.events.streams import DEAD_LETTERS, connect, stream_of
+from likewise_runtime.events.topics import Topic
 from tests.eventful import emit, replica, until, waiting
 
 pytestmark = pytest.mark.programs

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from likewise_runtime.errors import Unavailable
-from likewise_runtime.s3 import S3Blobs
+from likewise_runtime.storage.s3 import S3Blobs
 
 pytestmark = pytest.mark.programs
 

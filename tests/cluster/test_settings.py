@@ -7,11 +7,11 @@ import pytest
 
 from likewise_cli.replica import Replica
 from likewise_cli.system import System
-from likewise_runtime import s3
-from likewise_runtime.adapters import open_blobs, open_records
 from likewise_runtime.errors import FailedPrecondition, InvalidArgument
-from likewise_runtime.peers import peer_targets
+from likewise_runtime.rpc.peers import peer_targets
 from likewise_runtime.settings import Settings
+from likewise_runtime.storage import s3
+from likewise_runtime.storage.adapters import open_blobs, open_records
 from tests.programs import environment
 
 WITHOUT_CLUSTER_CLIENTS = """

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from likewise_core.metric.storage import dump_state, load_state
-from likewise_core.teams import Alone, lending
+from likewise_core.teams import Alone, use_executor
 from tests.trainings import TRAININGS
 
 
@@ -71,13 +71,13 @@ def alone(request):
 
 def test_three_members_match_one(alone):
     training, expected, _ = alone
-    with lending(Threads(3)):
+    with use_executor(Threads(3)):
         assert np.abs(training(lambda *_: None) - expected).max() < 0.02 * expected.std()
 
 
 def test_a_resumed_training_repeats_no_step_and_ends_the_same(alone):
     training, expected, all_steps = alone
     steps = []
-    with lending(Interrupted()):
+    with use_executor(Interrupted()):
         assert np.array_equal(training(lambda done, _: steps.append(done)), expected)
     assert steps == all_steps[-len(steps) :]

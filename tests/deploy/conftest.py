@@ -1,7 +1,7 @@
 import pytest
 
 from likewise_cli.cluster.local import scratch_folder
-from likewise_runtime.pretrained import model_folder
+from likewise_domain.pretrained import model_folder
 from likewise_runtime.settings import Settings
 from tests.deploy.chart import FLAVOURS, Release, values_of
 from tests.deploy.local_release import LocalRelease

@@ -23,7 +23,7 @@ from huggingface_hub.constants import HF_HUB_CACHE
 from likewise_cli.cluster import stores
 from likewise_cli.cluster.local import is_serving, running
 from likewise_cli.cluster.processes import LOOPBACK, Process, free_port
-from likewise_runtime.peers import peer_targets
+from likewise_runtime.rpc.peers import peer_targets
 from tests.deploy.chart import ADDRESS, COMPONENT, Pod, Release, expanded
 
 PROBES = ("startupProbe", "readinessProbe", "livenessProbe")

@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from likewise_cli.main import cli
-from likewise_runtime.exposure import check_exposure
-from likewise_runtime.peers import EVERY_SERVICE, peer_targets
+from likewise_runtime.rpc.exposure import check_exposure
+from likewise_runtime.rpc.peers import EVERY_SERVICE, peer_targets
 from likewise_runtime.settings import Settings
 from tests.deploy.chart import ADDRESS, CHART, Release, run, selects, template, values_of
 from tests.deploy.commands import parsed, settings_from

@@ -11,8 +11,8 @@ import yaml
 from likewise import Client
 from likewise_cli.cluster.local import running
 from likewise_cli.cluster.processes import LOOPBACK, Process, free_port
-from likewise_runtime.migrate import OWNERS
-from likewise_runtime.peers import EVERY_SERVICE
+from likewise_runtime.rpc.peers import EVERY_SERVICE
+from likewise_runtime.storage.schema import OWNERS
 from tests.answering import answer_questions, simulated
 from tests.deploy.chart import selects
 from tests.deploy.local_release import PROBES

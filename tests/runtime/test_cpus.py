@@ -1,6 +1,6 @@
 import pytest
 
-from likewise_runtime import cpus
+from likewise_runtime.compute import cpus
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@ import os
 import time
 from contextlib import closing
 
-from likewise_runtime import headroom
-from likewise_runtime.compute import ChildProcesses, Task
+from likewise_runtime.compute import headroom
+from likewise_runtime.compute.processes import ChildProcesses, Task
 from tests.adapters import tasks
 
 

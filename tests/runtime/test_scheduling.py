@@ -1,8 +1,8 @@
 import pytest
 import sqlalchemy as sa
 
-from likewise_runtime.migrate import migrate
 from likewise_runtime.settings import Settings
+from likewise_runtime.storage.schema import migrate
 from likewise_runtime.tables import operations
 from tests.eventful import context_of
 

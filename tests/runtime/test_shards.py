@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from likewise.v1.common_pb2 import RowLocations
-from likewise_runtime.blobs import FolderBlobs
-from likewise_runtime.shards import ArraySet, write_shard
+from likewise_runtime.storage.blobs import FolderBlobs
+from likewise_runtime.storage.shards import ArraySet, write_shard
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -9,7 +9,7 @@ from PIL import Image
 from likewise import LikewiseError, NewItem, items
 from likewise.v1 import catalog_pb2 as pb
 from likewise_catalog import images
-from likewise_runtime.image_keys import original_key, preview_key
+from likewise_domain.image_keys import original_key, preview_key
 from tests.photos import photo
 
 Code = grpc.StatusCode

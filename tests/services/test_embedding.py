@@ -10,9 +10,9 @@ from PIL import Image
 from likewise import Client, LikewiseError, NewItem
 from likewise.v1 import embedding_pb2 as pb
 from likewise_cli.system import System
+from likewise_domain.pretrained import model_folder
 from likewise_embedding.backbone import MIN_TOKENS, Backbone, patch_grid, seen_part
 from likewise_embedding.tables import computed_features
-from likewise_runtime.pretrained import model_folder
 from likewise_runtime.settings import Settings
 from tests.photos import photo, products
 from tests.text_model import tiny_text_model

@@ -8,8 +8,8 @@ import pytest
 from likewise.v1.common_pb2 import RowLocations
 from likewise_core.metric import BLOCKS, Answers, load_state
 from likewise_core.people import FOLDS
-from likewise_runtime.blobs import FolderBlobs
-from likewise_runtime.shards import ArraySet, write_shard
+from likewise_runtime.storage.blobs import FolderBlobs
+from likewise_runtime.storage.shards import ArraySet, write_shard
 from likewise_training.material import Material
 from likewise_training.signature import Signature
 from likewise_training.study import Files, Plan, study

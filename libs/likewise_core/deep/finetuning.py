@@ -12,7 +12,7 @@ from likewise_core.deep.descent import Schedule, arrays_of, descend, tensors_of
 from likewise_core.deep.metric import best_device, in_batches
 from likewise_core.deep.vit import Shape, VisionTransformer
 from likewise_core.metric import State
-from likewise_core.teams import Snapshot, Team, workforce
+from likewise_core.teams import Snapshot, Team, executor
 
 METHOD = "finetune"
 SCHEDULE = Schedule(epochs=4, learning_rate=5e-5)
@@ -74,7 +74,7 @@ def finetune(
         descend(_Tail(network), team.sum(states), answers, weights, schedule, team, progress)
         return metric.state()
 
-    return FinetunedMetric.from_state(workforce().run(work, progress))
+    return FinetunedMetric.from_state(executor().run(work, progress))
 
 
 class _Tail(nn.Module):

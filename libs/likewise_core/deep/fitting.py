@@ -7,7 +7,7 @@ from likewise_core.arrays import Floats, Ints, Pixels, Progress, no_progress
 from likewise_core.deep.descent import Schedule, descend, epoch_batches
 from likewise_core.deep.metric import ResNetMetric, best_device
 from likewise_core.deep.resnet import ResNet
-from likewise_core.teams import Snapshot, Team, workforce
+from likewise_core.teams import Snapshot, Team, executor
 
 
 def fit_resnet(
@@ -35,7 +35,7 @@ def fit_resnet(
         _settle_batch_statistics(network, images, answers, plan)
         return ResNetMetric(network, image_size=images.shape[1]).state()
 
-    return ResNetMetric.from_state(workforce().run(work, progress))
+    return ResNetMetric.from_state(executor().run(work, progress))
 
 
 def _settle_batch_statistics(

@@ -13,7 +13,7 @@ from likewise_core.arrays import Floats, Ints, Progress, no_progress
 from likewise_core.hierarchy._exact import merge_clusters
 from likewise_core.hierarchy._merges import Merges, joined, to_linkage
 from likewise_core.hierarchy.groups import group_centres, group_rows, nearest_group
-from likewise_core.teams import workforce
+from likewise_core.teams import executor
 
 _SHRINK = 3
 _FAN_OUT = 32
@@ -45,7 +45,7 @@ def sharded_linkage(
         shards = _partition(centres, np.arange(len(centres)), shard_size, rng)
         calls = (Shard(centres[rows], sizes[rows], method) for rows in shards)
         found = []
-        for rows, merges in zip(shards, workforce().map(_merge_shard, calls), strict=True):
+        for rows, merges in zip(shards, executor().map(_merge_shard, calls), strict=True):
             found.append(merges.among(rows))
             done += len(rows)
             progress(min(done, total - 1), total)

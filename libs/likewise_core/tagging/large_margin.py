@@ -11,7 +11,7 @@ from scipy import sparse
 from likewise_core.arrays import Features, Floats, Ints, Progress, no_progress
 from likewise_core.tagging.distance import Distance, pairwise, row_count, take
 from likewise_core.tagging.two_pass import SemanticGroups
-from likewise_core.teams import Snapshot, Team, workforce
+from likewise_core.teams import Snapshot, Team, executor
 
 # With fewer validation samples, the best run is the luckiest one.
 _FEWEST_TO_VALIDATE = 20
@@ -163,7 +163,7 @@ def learn_distance(
             progress(best.runs, settings.runs)
         return best.snapshot(rng)
 
-    return _Standing.restored(workforce().run(work, progress), start, rng).distance
+    return _Standing.restored(executor().run(work, progress), start, rng).distance
 
 
 def _rounds(

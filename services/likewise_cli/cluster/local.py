@@ -16,7 +16,7 @@ from grpc_health.v1 import health_pb2
 from likewise.stubs import open_channel
 from likewise_cli.cluster import engines, stores
 from likewise_cli.cluster.processes import LOOPBACK, Process, free_port, stop_all
-from likewise_runtime.peers import EVERY_SERVICE
+from likewise_runtime.rpc.peers import EVERY_SERVICE
 
 Launcher = Callable[[Path], Process | Sequence[Process]]
 """Prepares a component in the cluster's folder, without starting it."""

@@ -9,10 +9,10 @@ from functools import partial
 from pathlib import Path
 
 from likewise_cli.cluster.processes import free_port
-from likewise_runtime.adapters import cluster_extra
+from likewise_runtime.compute.ray_cluster import QUIET
 from likewise_runtime.errors import FailedPrecondition
-from likewise_runtime.exposure import LOOPBACK
-from likewise_runtime.ray_compute import QUIET
+from likewise_runtime.extras import cluster_extra
+from likewise_runtime.rpc.exposure import LOOPBACK
 from likewise_runtime.settings import Settings
 
 _ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "GLOO_SOCKET_IFNAME": "lo"}

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
+from likewise_cli.foreground import port_options, serving_settings, wait_for_stop
 from likewise_cli.groups import cli
-from likewise_cli.serving import port_options, serving_settings, wait_for_stop
 
 
 @cli.command()

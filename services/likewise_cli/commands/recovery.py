@@ -18,8 +18,8 @@ from likewise_cli.target import Target, pass_target, target_options
 
 if TYPE_CHECKING:
     from likewise_cli.recovery.backups import Copied
-    from likewise_runtime.records import Records
     from likewise_runtime.settings import Settings
+    from likewise_runtime.storage.records import Records
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -40,8 +40,8 @@ def _settings(target: Target) -> "Settings":
 @pass_target
 def migrate(target: Target, as_json: bool) -> None:
     """Bring the database to this version's format. Services also do so when they start."""
-    from likewise_runtime import migrate as migrations
-    from likewise_runtime.adapters import open_records
+    from likewise_runtime.storage import schema as migrations
+    from likewise_runtime.storage.adapters import open_records
 
     with closing(open_records(_settings(target))) as records:
         migrations.migrate(records)
@@ -118,7 +118,7 @@ def dead_letters() -> None:
 @contextmanager
 def _records(target: Target) -> Iterator["Records"]:
     from likewise_cli.recovery.backups import existing_records
-    from likewise_runtime.migrate import require_current
+    from likewise_runtime.storage.schema import require_current
 
     with closing(existing_records(_settings(target))) as records:
         with records.read() as sql:
@@ -131,7 +131,7 @@ def _records(target: Target) -> Iterator["Records"]:
 @pass_target
 def list_dead_letters(target: Target, as_json: bool) -> None:
     """List them, oldest first, each with its last error."""
-    from likewise_runtime.dead_letters import DeadLetter, find
+    from likewise_runtime.events.dead_letters import DeadLetter, find
 
     with _records(target) as records, records.read() as sql:
         letters = find(sql)
@@ -147,7 +147,7 @@ def list_dead_letters(target: Target, as_json: bool) -> None:
 @pass_target
 def replay(target: Target, ids: tuple[int, ...], every: bool) -> None:
     """Hand these events to their services again, once the cause is mended."""
-    from likewise_runtime import dead_letters as letters
+    from likewise_runtime.events import dead_letters as letters
 
     if bool(ids) == every:
         raise click.UsageError("give either ids or --all")

@@ -10,9 +10,9 @@ import click
 
 from likewise import Client
 from likewise_cli.commands.ingest import ingest_source, print_report
+from likewise_cli.foreground import port_options, serving_settings, start_web_app, wait_for_stop
 from likewise_cli.groups import cli
 from likewise_cli.output import PARTLY_FAILED
-from likewise_cli.serving import port_options, serving_settings, start_web_app, wait_for_stop
 from likewise_cli.source_options import allow_network_option, source_options
 from likewise_cli.summary import print_summary, summarise
 from likewise_cli.target import Target, pass_target

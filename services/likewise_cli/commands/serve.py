@@ -5,14 +5,14 @@ from contextlib import ExitStack
 import click
 
 from likewise.stubs import SERVICES
-from likewise_cli.groups import cli
-from likewise_cli.serving import (
+from likewise_cli.foreground import (
     port_options,
     public_address,
     serving_settings,
     start_web_app,
     wait_for_stop,
 )
+from likewise_cli.groups import cli
 from likewise_cli.source_options import allow_network_option
 from likewise_cli.target import target_options
 

@@ -13,16 +13,16 @@ import sqlalchemy as sa
 
 from likewise.stubs import SERVICES
 from likewise_catalog.tables import catalogs
-from likewise_cli.recovery.copying import copy_blobs, copy_rows, holdings, keys_of
+from likewise_cli.recovery.copies import copy_blobs, copy_rows, holdings, keys_of
 from likewise_cli.recovery.references import referenced_blobs
-from likewise_runtime.adapters import BLOBS_FOLDER, RECORDS_FILE, open_blobs, open_records
-from likewise_runtime.blobs import Blobs, FolderBlobs, sync
 from likewise_runtime.errors import FailedPrecondition, NotFound
 from likewise_runtime.host import SWEEP_LOCK
-from likewise_runtime.migrate import migrate, require_current, tables_of
 from likewise_runtime.names import DEFAULT
-from likewise_runtime.records import Records, SqliteRecords, exclude_writers
 from likewise_runtime.settings import Settings
+from likewise_runtime.storage.adapters import BLOBS_FOLDER, RECORDS_FILE, open_blobs, open_records
+from likewise_runtime.storage.blobs import Blobs, FolderBlobs, sync
+from likewise_runtime.storage.records import Records, SqliteRecords, exclude_writers
+from likewise_runtime.storage.schema import migrate, require_current, tables_of
 from likewise_runtime.tables import outbox
 from likewise_runtime.transaction import Transaction
 from likewise_search import indexes

@@ -11,8 +11,8 @@ from likewise.v1.operations_pb2 import OPERATION_STATE_FAILED
 from likewise_catalog.tables import catalogs, items
 from likewise_embedding.tables import feature_rows
 from likewise_hierarchy.tables import placements, trees
-from likewise_runtime import dead_letters
-from likewise_runtime.operation_rows import OPEN
+from likewise_runtime.events import dead_letters
+from likewise_runtime.operations.rows import OPEN
 from likewise_runtime.tables import operations, outbox
 from likewise_search import indexes
 from likewise_search.spaces import TEXT

@@ -8,15 +8,15 @@ import sqlalchemy as sa
 
 from likewise_cli.recovery.backups import existing_records
 from likewise_cli.recovery.consistency import Finding, derived_data, stuck_work
-from likewise_cli.recovery.copying import holdings
-from likewise_cli.recovery.reaching import Probe, probes
+from likewise_cli.recovery.copies import holdings
+from likewise_cli.recovery.probes import Probe, probes
 from likewise_cli.recovery.references import referenced_blobs
-from likewise_runtime.adapters import open_blobs
-from likewise_runtime.blobs import Blobs
 from likewise_runtime.errors import ServiceError
-from likewise_runtime.events import Topic
-from likewise_runtime.records import Records, chunks
+from likewise_runtime.events.topics import Topic
 from likewise_runtime.settings import Settings
+from likewise_runtime.storage.adapters import open_blobs
+from likewise_runtime.storage.blobs import Blobs
+from likewise_runtime.storage.records import Records, chunks
 from likewise_runtime.transaction import Transaction
 from likewise_search.stores import open_store
 

@@ -6,8 +6,8 @@ import sqlalchemy as sa
 
 from likewise.v1.training_pb2 import TrainingResult
 from likewise_catalog.tables import images
-from likewise_runtime.image_keys import original_key, preview_key
-from likewise_runtime.migrate import OWNERS, tables_of
+from likewise_domain.image_keys import original_key, preview_key
+from likewise_runtime.storage.schema import OWNERS, tables_of
 from likewise_runtime.tables import outbox
 from likewise_training.tables import metrics
 

@@ -6,10 +6,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+from likewise_domain.pretrained import model_folder
 from likewise_embedding.torchserve.wire import MODEL
-from likewise_runtime.adapters import cluster_extra
 from likewise_runtime.errors import FailedPrecondition
-from likewise_runtime.pretrained import model_folder
+from likewise_runtime.extras import cluster_extra
 from likewise_runtime.settings import Settings
 
 # TorchServe takes the one class that the handler's module defines.

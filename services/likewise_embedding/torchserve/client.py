@@ -13,7 +13,7 @@ import numpy as np
 from likewise_embedding.inference import Embedded, Kind, Words
 from likewise_embedding.torchserve.wire import MODEL, Arrays, pack, unpack
 from likewise_runtime.errors import EarlierFailure, Unavailable
-from likewise_runtime.records import chunks
+from likewise_runtime.storage.records import chunks
 
 # TorchServe stops at 6.5 MB each way. A preview has at most 0.4 MB, and a text's vector 5 kB.
 _PREVIEWS_PER_REQUEST = 16

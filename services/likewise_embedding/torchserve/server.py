@@ -10,7 +10,7 @@ from pathlib import Path
 
 from likewise_embedding.torchserve.wire import MODEL
 from likewise_runtime.errors import FailedPrecondition
-from likewise_runtime.exposure import LOOPBACK, joined
+from likewise_runtime.rpc.exposure import LOOPBACK, joined
 
 # By default it logs ten lines a request, to files as well.
 _LOGGING = """<Configuration><Appenders><Console name="out">

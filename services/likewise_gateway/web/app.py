@@ -11,7 +11,7 @@ from likewise_gateway.web import assets
 from likewise_gateway.web.areas import AREAS
 from likewise_gateway.web.failures import failure_response
 from likewise_gateway.web.guards import Guards
-from likewise_gateway.web.measuring import Measuring
+from likewise_gateway.web.metrics import Measuring
 from likewise_runtime.errors import ServiceError
 from likewise_runtime.settings import Settings
 

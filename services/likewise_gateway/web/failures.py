@@ -10,7 +10,7 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from likewise.errors import LikewiseError
 from likewise_gateway.web.guards import SECURITY_HEADERS
-from likewise_gateway.web.rendering import render, sentence, wants_json
+from likewise_gateway.web.views import render, sentence, wants_json
 from likewise_runtime.errors import ServiceError
 
 Reply = TypeVar("Reply")

@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from likewise_runtime.exposure import joined
+from likewise_runtime.rpc.exposure import joined
 from likewise_runtime.settings import Settings
 
 YEAR_S = 365 * 24 * 3600

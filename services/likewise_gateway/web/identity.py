@@ -7,8 +7,8 @@ from starlette.requests import Request
 
 from likewise import Client
 from likewise.v1 import access_pb2, common_pb2
-from likewise_runtime.caller import PermissionDenied, Unauthenticated, bearer_of
 from likewise_runtime.errors import FailedPrecondition
+from likewise_runtime.rpc.caller import PermissionDenied, Unauthenticated, bearer_of
 
 NAME_COOKIE = "likewise_name"
 SESSION_COOKIE = "likewise_session"

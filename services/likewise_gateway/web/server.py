@@ -10,7 +10,13 @@ import uvicorn
 from likewise import Client
 from likewise_gateway.web.app import create_app
 from likewise_runtime.errors import FailedPrecondition
-from likewise_runtime.exposure import Certificate, certificate_of, check_exposure, dialable, joined
+from likewise_runtime.rpc.exposure import (
+    Certificate,
+    certificate_of,
+    check_exposure,
+    dialable,
+    joined,
+)
 from likewise_runtime.settings import Settings
 
 

@@ -12,8 +12,8 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 from likewise.v1 import catalog_pb2, common_pb2, embedding_pb2, operations_pb2, triplets_pb2
 from likewise_gateway.web import guards
 from likewise_gateway.web.identity import Identity
-from likewise_gateway.web.paging import Pager
-from likewise_gateway.web.rendering import render, wants_json
+from likewise_gateway.web.page_links import Pager
+from likewise_gateway.web.views import render, wants_json
 from likewise_runtime.errors import InvalidArgument
 from likewise_runtime.names import DEFAULT
 

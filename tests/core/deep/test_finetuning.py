@@ -2,7 +2,7 @@ import numpy as np
 
 from likewise_core.deep import FinetunedMetric, Schedule, finetune
 from likewise_core.metric import dump_metric, load_metric, margins
-from likewise_runtime.pretrained import load_backbone
+from likewise_domain.pretrained import load_backbone
 from tests.trainings import answers_by_colour
 
 

@@ -6,7 +6,7 @@ import torch
 from PIL import Image
 
 from likewise_core.deep.int8 import quantized
-from likewise_runtime.pretrained import load_backbone
+from likewise_domain.pretrained import load_backbone
 from tests.photos import products
 
 

@@ -3,7 +3,7 @@ import pytest
 import torch
 from transformers import Dinov2Model
 
-from likewise_runtime.pretrained import load_backbone, model_folder
+from likewise_domain.pretrained import load_backbone, model_folder
 
 BACKBONE = "facebook/dinov2-small"
 

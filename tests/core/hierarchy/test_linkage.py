@@ -8,7 +8,7 @@ from scipy.cluster import hierarchy
 from likewise_core.hierarchy import METHODS, cut, linkage, nmi, sharded_linkage
 from likewise_core.hierarchy._merges import to_linkage
 from likewise_core.hierarchy._ward import ward
-from likewise_core.teams import Alone, lending
+from likewise_core.teams import Alone, use_executor
 
 SHAPES = {
     "noise": lambda rng: rng.normal(size=(700, 24)),
@@ -107,7 +107,7 @@ def test_shards_are_bounded_independent_calls_that_find_the_clusters(method):
                 sizes.append(len(shard.centres))
                 yield pickle.loads(pickle.dumps(function))(pickle.loads(pickle.dumps(shard)))
 
-    with lending(Elsewhere()):
+    with use_executor(Elsewhere()):
         tree = sharded_linkage(vectors, method, shard_size=200, top_size=100)
     assert hierarchy.is_valid_linkage(tree)
     assert hierarchy.is_monotonic(tree)

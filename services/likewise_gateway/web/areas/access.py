@@ -14,8 +14,8 @@ from likewise.v1 import access_pb2 as pb
 from likewise.v1.common_pb2 import ROLE_ANNOTATOR
 from likewise_gateway.web.guards import set_cookie
 from likewise_gateway.web.identity import SESSION_COOKIE
-from likewise_gateway.web.paging import LIST_PAGE
-from likewise_gateway.web.routing import Area
+from likewise_gateway.web.page_links import LIST_PAGE
+from likewise_gateway.web.routes import Area
 from likewise_gateway.web.visit import Visit
 from likewise_runtime.errors import InvalidArgument
 

@@ -9,7 +9,7 @@ from likewise.v1 import catalog_pb2 as pb
 from likewise.v1 import hierarchy_pb2, tagging_pb2
 from likewise_gateway.web.areas.tree import covers
 from likewise_gateway.web.failures import if_ready
-from likewise_gateway.web.routing import Area
+from likewise_gateway.web.routes import Area
 from likewise_gateway.web.visit import Visit
 from likewise_runtime.errors import InvalidArgument
 

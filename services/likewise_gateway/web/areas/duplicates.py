@@ -3,7 +3,7 @@
 from starlette.responses import Response
 
 from likewise.v1 import search_pb2 as pb
-from likewise_gateway.web.routing import Area
+from likewise_gateway.web.routes import Area
 from likewise_gateway.web.visit import Visit
 
 area = Area("/c/{catalog}/duplicates")

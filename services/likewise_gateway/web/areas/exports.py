@@ -10,8 +10,8 @@ from likewise.v1 import hierarchy_pb2
 from likewise_formats.exports import STORES
 from likewise_gateway.web.areas.operations import result_of
 from likewise_gateway.web.downloads import download, download_table
-from likewise_gateway.web.rendering import state_name
-from likewise_gateway.web.routing import Area
+from likewise_gateway.web.routes import Area
+from likewise_gateway.web.views import state_name
 from likewise_gateway.web.visit import Visit
 from likewise_runtime.errors import NotFound
 

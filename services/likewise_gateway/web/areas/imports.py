@@ -10,8 +10,8 @@ from likewise.errors import LikewiseError
 from likewise.v1 import catalog_pb2 as pb
 from likewise_formats.limits import FEED_BYTES, MIB
 from likewise_gateway.web.areas.operations import result_of
-from likewise_gateway.web.paging import LIST_PAGE
-from likewise_gateway.web.routing import Area
+from likewise_gateway.web.page_links import LIST_PAGE
+from likewise_gateway.web.routes import Area
 from likewise_gateway.web.visit import Visit
 
 area = Area("/c/{catalog}/imports")

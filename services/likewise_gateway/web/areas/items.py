@@ -5,9 +5,9 @@ from starlette.responses import Response
 from likewise.v1 import catalog_pb2 as pb
 from likewise.v1 import hierarchy_pb2, search_pb2, tagging_pb2
 from likewise_gateway.web.failures import if_ready
-from likewise_gateway.web.paging import GRID_PAGE
-from likewise_gateway.web.rendering import counted
-from likewise_gateway.web.routing import Area
+from likewise_gateway.web.page_links import GRID_PAGE
+from likewise_gateway.web.routes import Area
+from likewise_gateway.web.views import counted
 from likewise_gateway.web.visit import Visit
 
 area = Area()

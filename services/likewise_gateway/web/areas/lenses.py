@@ -7,8 +7,8 @@ from starlette.responses import Response
 
 from likewise.v1 import triplets_pb2 as pb
 from likewise_gateway.web.areas.catalogs import slug
-from likewise_gateway.web.paging import LIST_PAGE
-from likewise_gateway.web.routing import Area
+from likewise_gateway.web.page_links import LIST_PAGE
+from likewise_gateway.web.routes import Area
 from likewise_gateway.web.visit import Visit
 
 area = Area()

@@ -6,7 +6,7 @@ from google.protobuf.message import Message
 from starlette.responses import JSONResponse, Response
 
 from likewise.v1 import operations_pb2 as pb
-from likewise_gateway.web.routing import Area
+from likewise_gateway.web.routes import Area
 from likewise_gateway.web.visit import Visit
 from likewise_runtime.errors import NotFound
 

@@ -9,8 +9,8 @@ from likewise.v1 import catalog_pb2, hierarchy_pb2, tagging_pb2
 from likewise.v1 import search_pb2 as pb
 from likewise_formats.limits import IMAGE_BYTES
 from likewise_gateway.web.failures import if_ready
-from likewise_gateway.web.paging import GRID_PAGE
-from likewise_gateway.web.routing import Area
+from likewise_gateway.web.page_links import GRID_PAGE
+from likewise_gateway.web.routes import Area
 from likewise_gateway.web.visit import Visit
 
 area = Area("/c/{catalog}/search")

@@ -4,7 +4,7 @@ from starlette.responses import Response
 
 from likewise.v1 import tagging_pb2 as pb
 from likewise_gateway.web.areas.operations import result_of
-from likewise_gateway.web.routing import Area
+from likewise_gateway.web.routes import Area
 from likewise_gateway.web.visit import Visit
 from likewise_runtime.errors import InvalidArgument
 

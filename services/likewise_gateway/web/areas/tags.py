@@ -6,9 +6,9 @@ from starlette.responses import Response
 
 from likewise.v1 import catalog_pb2
 from likewise.v1 import tagging_pb2 as pb
-from likewise_gateway.web.paging import GRID_PAGE, LIST_PAGE
-from likewise_gateway.web.rendering import counted
-from likewise_gateway.web.routing import Area
+from likewise_gateway.web.page_links import GRID_PAGE, LIST_PAGE
+from likewise_gateway.web.routes import Area
+from likewise_gateway.web.views import counted
 from likewise_gateway.web.visit import Visit
 from likewise_runtime.errors import InvalidArgument
 

@@ -8,8 +8,8 @@ from likewise.errors import LikewiseError
 from likewise.v1 import catalog_pb2
 from likewise.v1 import hierarchy_pb2 as pb
 from likewise_gateway.web.downloads import download
-from likewise_gateway.web.paging import GRID_PAGE
-from likewise_gateway.web.routing import Area
+from likewise_gateway.web.page_links import GRID_PAGE
+from likewise_gateway.web.routes import Area
 from likewise_gateway.web.visit import Visit
 
 area = Area("/c/{catalog}/tree")

@@ -5,7 +5,7 @@ import re
 from starlette.responses import Response
 
 from likewise.v1 import hierarchy_pb2, tagging_pb2
-from likewise_gateway.web.routing import Area
+from likewise_gateway.web.routes import Area
 from likewise_gateway.web.visit import Visit
 
 area = Area("/c/{catalog}/words")

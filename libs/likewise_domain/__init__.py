@@ -1,0 +1,1 @@
+"""What several services must read alike: answers, stored images and pretrained models."""

@@ -1,0 +1,41 @@
+"""Answers as rows of a pool of items. Choosing questions and training read them the same way."""
+
+from collections.abc import Iterable
+
+from likewise.v1.triplets_pb2 import Answer
+from likewise_runtime.context import Context
+from likewise_runtime.errors import InvalidArgument
+from likewise_runtime.storage.shards import ArraySet
+
+METHODS = ("default", "resnet20", "resnet110", "finetune")
+
+Rows = tuple[int, int, int]
+
+
+def check_method(method: str) -> None:
+    if method not in METHODS:
+        raise InvalidArgument(f"unknown method {method!r}; use {', '.join(METHODS)}")
+
+
+def items_of(answers: Iterable[Answer]) -> set[str]:
+    return {shown.item_id for a in answers for shown in (a.anchor, a.near, a.far)}
+
+
+def pool_of(context: Context, catalog: str, ids: set[str], sample: int, seed: int = 0) -> ArraySet:
+    """The features of those `ids` that have any and of a sample of the catalog, by id."""
+    pool = context.features(
+        catalog, ids.union(context.features(catalog, sample=sample, seed=seed).ids)
+    )
+    return pool.subset(sorted(range(len(pool)), key=pool.ids.__getitem__))
+
+
+def about_current_photos(pool: ArraySet, answers: Iterable[Answer]) -> list[tuple[Answer, Rows]]:
+    """The answers whose three items still have the photos shown, each with those items' rows."""
+    row_of = {photo: row for row, photo in enumerate(zip(pool.ids, pool.hashes, strict=True))}
+    current = []
+    for answer in answers:
+        shown = answer.anchor, answer.near, answer.far
+        anchor, near, far = (row_of.get((item.item_id, item.image_hash), -1) for item in shown)
+        if min(anchor, near, far) >= 0:
+            current.append((answer, (anchor, near, far)))
+    return current

@@ -1,0 +1,1 @@
+"""Heavy arithmetic away from the servers: in child processes, or on Ray."""

@@ -1,0 +1,1 @@
+"""What services tell each other: the topics, and delivery from the outbox or Redis streams."""

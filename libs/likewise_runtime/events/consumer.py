@@ -1,0 +1,186 @@
+"""Hands a service its events, at least once, and records in the outbox how each one went."""
+
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import grpc
+import sqlalchemy as sa
+
+from likewise_runtime.context import Context
+from likewise_runtime.errors import is_transient, status_of
+from likewise_runtime.events.topics import Event, Topic
+from likewise_runtime.service import Service
+from likewise_runtime.storage.records import Records
+from likewise_runtime.tables import NEVER, outbox
+from likewise_runtime.telemetry import work_metrics
+from likewise_runtime.transaction import caused_at
+
+log = logging.getLogger(__name__)
+
+SIDE_BY_SIDE = (Topic.ITEMS_STORED,)
+"""Replicas share out a catalog's events of these topics. All others are handled one at a time."""
+
+MOST_FAILURES = 8
+_MOST_MERGED = 500
+_LONGEST_BACK_OFF_S = 60
+_LONGEST_OUTAGE_BACK_OFF_S = 8
+_OUTAGE_PAUSE_S = 0.25
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """Outbox rows of one catalog, lens and topic. Those that are not handled come again."""
+
+    catalog: str
+    topic: str
+    row_ids: Sequence[int]
+    abandoned: bool = False
+    """A replica took it before, and died."""
+
+
+class Inbox(Protocol):
+    blocks: bool
+    """Whether `take` waits for a delivery, so that its caller need not."""
+
+    def take(self) -> AbstractContextManager[Delivery | None]:
+        """The next delivery, which is this replica's until the block ends."""
+
+
+def next_delivery(sql: sa.Connection, waiting: sa.ColumnElement[bool]) -> Delivery | None:
+    """The first of the `waiting` rows that is due, with those that can be merged with it."""
+    c = outbox.c
+    due = sa.select(c.id, c.catalog, c.topic, c.lens, c.attempts).order_by(c.catalog, c.id)
+    due = due.where(waiting, c.not_before <= time.time())
+    first = sql.execute(due.limit(1)).first()
+    if first is None:
+        return None
+    # An event that has failed goes alone, so that it cannot hold up its neighbours.
+    alike = due.filter_by(catalog=first.catalog, topic=first.topic, lens=first.lens, attempts=0)
+    ids = [first.id] if first.attempts else list(sql.scalars(alike.limit(_MOST_MERGED)))
+    return Delivery(first.catalog, first.topic, ids)
+
+
+def first_batch(sql: sa.Connection, row_ids: Sequence[int], most_items: int) -> list[int]:
+    """The first of these rows that still exist, up to about so many items."""
+    sizes = sa.select(outbox.c.id, outbox.c.item_count).where(outbox.c.id.in_(row_ids))
+    batch, items = [], 0
+    for row_id, count in sql.execute(sizes.order_by(outbox.c.id)).all():
+        batch.append(row_id)
+        if (items := items + count) >= most_items:
+            break
+    return batch
+
+
+class OutboxInbox:
+    """Reads the outbox itself, a catalog at a time in turn."""
+
+    blocks = False
+
+    def __init__(self, records: Records, service: str) -> None:
+        self._records = records
+        self._mine = outbox.c.consumer == service
+        self._any = sa.select(outbox.c.id).where(self._mine).limit(1)
+        self._last_catalog = ""
+
+    @contextmanager
+    def take(self) -> Iterator[Delivery | None]:
+        with self._records.read() as sql:
+            delivery = None if sql.scalar(self._any) is None else self._next(sql)
+        self._last_catalog = delivery.catalog if delivery else ""
+        yield delivery
+
+    def _next(self, sql: sa.Connection) -> Delivery | None:
+        delivery = next_delivery(sql, self._mine & (outbox.c.catalog > self._last_catalog))
+        if delivery is None and self._last_catalog:
+            return next_delivery(sql, self._mine)
+        return delivery
+
+
+class Consumer:
+    def __init__(self, context: Context, service: Service, inbox: Inbox) -> None:
+        self._context = context
+        self._service = service
+        self._inbox = inbox
+        self._met_outage = False
+
+    def step(self) -> bool:
+        """Handles one batch of events, if any is due."""
+        context = self._context
+        with self._inbox.take() as delivery:
+            if delivery is None:
+                return self._inbox.blocks
+            shared = delivery.topic in SIDE_BY_SIDE
+            # Rows are read under the lock: meanwhile their catalog may have been deleted.
+            with context.records.lock(context.service, "#events", delivery.catalog, shared=shared):
+                if rows := self._rows(delivery):
+                    outcome = self._attempt(rows, delivery.abandoned)
+                    with context.records.write(context.service) as sql:
+                        sql.execute(outcome)
+        context.records.announce(context.service)
+        # In an outage, racing through a long backlog would only put every event off.
+        if self._met_outage:
+            self._met_outage = False
+            time.sleep(_OUTAGE_PAUSE_S)
+        return True
+
+    def _rows(self, delivery: Delivery) -> Sequence[sa.Row[Any]]:
+        mine = sa.select(outbox).where(outbox.c.not_before <= time.time()).order_by(outbox.c.id)
+        mine = mine.filter_by(
+            consumer=self._context.service, catalog=delivery.catalog, topic=delivery.topic
+        )
+        with self._context.read() as sql:
+            batch = first_batch(sql, delivery.row_ids, self._service.batch_items)
+            return sql.execute(mine.where(outbox.c.id.in_(batch))).all()
+
+    def _attempt(self, rows: Sequence[sa.Row[Any]], abandoned: bool) -> sa.Executable:
+        first = rows[0]
+        if abandoned:
+            # It counts against the event, or one that kills its replica would do so for ever.
+            cause = "the replica that was handling it went silent"
+            return self._put_off(rows, grpc.StatusCode.ABORTED, cause, blamed=True)
+        ids = list(dict.fromkeys(item for row in rows for item in row.item_ids))
+        try:
+            with (
+                caused_at(min(row.origin for row in rows)),
+                work_metrics.handling(self._context.service, first.topic, [r.trace for r in rows]),
+            ):
+                self._handle(Event(Topic(first.topic), first.catalog, first.lens, ids))
+        except Exception as error:
+            code, message = status_of(error)
+            if code == grpc.StatusCode.INTERNAL and not first.failures:
+                log.exception("%s could not handle %s", self._context.service, first.topic)
+            self._met_outage = is_transient(code)
+            return self._put_off(rows, code, message, blamed=not self._met_outage)
+        return outbox.delete().where(outbox.c.id.in_([row.id for row in rows]))
+
+    def _put_off(
+        self, rows: Sequence[sa.Row[Any]], code: grpc.StatusCode, message: str, *, blamed: bool
+    ) -> sa.Update:
+        first = rows[0]
+        longest = _LONGEST_BACK_OFF_S if blamed else _LONGEST_OUTAGE_BACK_OFF_S
+        retry = time.time() + min(longest, 0.25 * 2 ** min(first.attempts, 10))
+        if blamed and first.failures + 1 >= MOST_FAILURES:
+            retry = NEVER
+            log.error("%s gave up event %d: %s", self._context.service, first.id, message)
+        update = outbox.update().where(outbox.c.id.in_([row.id for row in rows]))
+        return update.values(
+            attempts=first.attempts + 1,
+            failures=first.failures + blamed,
+            error_code=code.value[0],
+            error=message.replace("\0", ""),
+            not_before=retry,
+        )
+
+    def _handle(self, event: Event) -> None:
+        if handler := self._service.handlers.get(event.topic):
+            handler(event)
+        if event.topic == Topic.CATALOG_DELETED:
+            with self._context.write() as tx:
+                for table in reversed(self._service.tables.sorted_tables):
+                    if "catalog" in table.c:
+                        tx.sql.execute(table.delete().filter_by(catalog=event.catalog))
+            self._context.blobs.delete(self._context.blob_prefix(event.catalog))

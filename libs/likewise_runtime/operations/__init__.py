@@ -1,0 +1,1 @@
+"""Long work: its rows, the worker that runs it, and waiting for it."""

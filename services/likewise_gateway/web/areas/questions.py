@@ -1,0 +1,71 @@
+"""Questions and answers. The page's script leases ahead, and resends until it hears back."""
+
+from urllib.parse import quote
+
+from starlette.responses import JSONResponse, Response
+
+from likewise.v1 import triplets_pb2 as pb
+from likewise_gateway.web.guards import YEAR_S, set_cookie
+from likewise_gateway.web.identity import NAME_COOKIE
+from likewise_gateway.web.routes import Area
+from likewise_gateway.web.visit import Visit
+from likewise_runtime.errors import InvalidArgument
+
+area = Area()
+
+_CHOICES = {"a": pb.CHOICE_A, "b": pb.CHOICE_B, "tie": pb.CHOICE_TIE}
+_LONGEST_NAME = 200
+
+
+@area.get("/answer")
+def page(visit: Visit) -> Response:
+    return visit.page("answer.html")
+
+
+@area.post("/answer/lease")
+def lease(visit: Visit) -> Response:
+    request = pb.LeaseQuestionsRequest(
+        annotator=visit.identity.name,
+        count=visit.number("count"),
+        held_question_ids=visit.texts("held"),
+    )
+    reply = visit.rpc.triplets.LeaseQuestions(request)
+    shown = [
+        (question.anchor, question.option_a, question.option_b) for question in reply.questions
+    ]
+    items = visit.items(photo.item_id for photos in shown for photo in photos)
+
+    def described(photo: pb.ShownItem) -> dict[str, str]:
+        title = items[photo.item_id].title if photo.item_id in items else ""
+        return {"url": visit.image_url(photo.image_hash, True), "name": title or photo.item_id}
+
+    questions = [
+        {"id": question.id, "photos": [described(photo) for photo in photos]}
+        for question, photos in zip(reply.questions, shown, strict=True)
+    ]
+    return JSONResponse({"questions": questions, "answered": reply.answer_count})
+
+
+@area.post("/answer")
+def answer(visit: Visit) -> Response:
+    """An undo repeats its answer first, because the browser may never have heard the reply."""
+    request = pb.AnswerQuestionRequest(
+        question_id=visit.text("question"),
+        choice=_CHOICES.get(visit.text("choice"), pb.CHOICE_UNSPECIFIED),
+        request_id=visit.text("request"),
+    )
+    recorded = visit.rpc.triplets.AnswerQuestion(request).answer
+    if undo := visit.text("undo"):
+        retraction = pb.RetractAnswerRequest(answer_id=recorded.id, request_id=undo)
+        visit.rpc.triplets.RetractAnswer(retraction)
+    return JSONResponse({"answer": recorded.id})
+
+
+@area.post("/answer/name")
+def rename(visit: Visit) -> Response:
+    name = " ".join(visit.text("name").split())
+    if len(name) > _LONGEST_NAME:
+        raise InvalidArgument(f"a name has at most {_LONGEST_NAME} characters")
+    response = visit.done(visit.url("/answer"))
+    set_cookie(visit.request, response, NAME_COOKIE, quote(name, safe=""), YEAR_S)
+    return response
