@@ -13,7 +13,7 @@ from likewise_runtime.events.topics import Event, Topic
 from likewise_runtime.service import Service
 from likewise_runtime.storage.shards import ArraySet
 from likewise_runtime.transaction import Transaction
-from likewise_search import duplicates, indexes
+from likewise_search import duplicates, indexes, live_metrics
 from likewise_search.indexer import BUILD_JOB, Indexer
 from likewise_search.queries import Queries
 from likewise_search.stores import open_store
@@ -83,6 +83,13 @@ class SearchServicer:
         self, request: pb.LocateVectorsRequest, _: Call
     ) -> Iterator[pb.LocateVectorsResponse]:
         return self._located(request.catalog, request.lens, request.selection)
+
+    def SetLiveMetric(self, request: pb.SetLiveMetricRequest, _: Call) -> pb.SetLiveMetricResponse:
+        self._context.require_catalog(request.catalog)
+        with self._context.write() as tx:
+            if live_metrics.record(tx, request):
+                tx.schedule(BUILD_JOB, request.catalog, request.lens)
+        return pb.SetLiveMetricResponse()
 
     def FindDuplicates(
         self, request: pb.FindDuplicatesRequest, _: Call

@@ -25,6 +25,15 @@ indexes = sa.Table(
     sa.Index(None, "catalog", "lens"),
 )
 
+# What each lens's index is to follow: the newest SetLiveMetricRequest.
+live_metrics = sa.Table(
+    "search_live_metrics",
+    metadata,
+    sa.Column("catalog", sa.Text, primary_key=True),
+    sa.Column("lens", sa.Text, primary_key=True),
+    sa.Column("request", sa.LargeBinary, nullable=False),
+)
+
 vector_rows = sa.Table(
     "vector_rows",
     metadata,

@@ -632,3 +632,58 @@ class LocateVectorsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___LocateVectorsResponse: _TypeAlias = LocateVectorsResponse  # noqa: Y015
+
+@_typing.final
+class SetLiveMetricRequest(_message.Message):
+    """A lens's live metric."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    LENS_FIELD_NUMBER: _builtins.int
+    SEQUENCE_FIELD_NUMBER: _builtins.int
+    METRIC_VERSION_FIELD_NUMBER: _builtins.int
+    WEIGHTS_KEY_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    lens: _builtins.str
+    """The lens's name."""
+    sequence: _builtins.int
+    """Grows with every change of the lens's live metric, a rollback too. The highest counts."""
+    metric_version: _builtins.int
+    """The metric's version."""
+    weights_key: _builtins.str
+    """The blob key of its safetensors file, if it has one."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        lens: _builtins.str = ...,
+        sequence: _builtins.int = ...,
+        metric_version: _builtins.int = ...,
+        weights_key: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "lens", b"lens", "metric_version", b"metric_version", "sequence", b"sequence", "weights_key", b"weights_key"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetLiveMetricRequest: _TypeAlias = SetLiveMetricRequest  # noqa: Y015
+
+@_typing.final
+class SetLiveMetricResponse(_message.Message):
+    """The metric is recorded, and its index is on its way."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetLiveMetricResponse: _TypeAlias = SetLiveMetricResponse  # noqa: Y015

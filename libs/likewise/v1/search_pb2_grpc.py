@@ -75,6 +75,11 @@ class SearchServiceStub:
                 request_serializer=likewise_dot_v1_dot_search__pb2.LocateVectorsRequest.SerializeToString,
                 response_deserializer=likewise_dot_v1_dot_search__pb2.LocateVectorsResponse.FromString,
                 _registered_method=True)
+        self.SetLiveMetric = channel.unary_unary(
+                '/likewise.v1.SearchService/SetLiveMetric',
+                request_serializer=likewise_dot_v1_dot_search__pb2.SetLiveMetricRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_search__pb2.SetLiveMetricResponse.FromString,
+                _registered_method=True)
 
 
 class SearchServiceServicer:
@@ -137,6 +142,13 @@ class SearchServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SetLiveMetric(self, request, context):
+        """Tells which metric a lens's index is to follow. Calls may be repeated, and may come in any order.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_SearchServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -179,6 +191,11 @@ def add_SearchServiceServicer_to_server(servicer, server):
                     servicer.LocateVectors,
                     request_deserializer=likewise_dot_v1_dot_search__pb2.LocateVectorsRequest.FromString,
                     response_serializer=likewise_dot_v1_dot_search__pb2.LocateVectorsResponse.SerializeToString,
+            ),
+            'SetLiveMetric': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetLiveMetric,
+                    request_deserializer=likewise_dot_v1_dot_search__pb2.SetLiveMetricRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_search__pb2.SetLiveMetricResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -398,6 +415,33 @@ class SearchService:
             '/likewise.v1.SearchService/LocateVectors',
             likewise_dot_v1_dot_search__pb2.LocateVectorsRequest.SerializeToString,
             likewise_dot_v1_dot_search__pb2.LocateVectorsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetLiveMetric(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.SearchService/SetLiveMetric',
+            likewise_dot_v1_dot_search__pb2.SetLiveMetricRequest.SerializeToString,
+            likewise_dot_v1_dot_search__pb2.SetLiveMetricResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -49,6 +49,8 @@ class SearchServiceStub:
     """Records that items are not duplicates of each other. They are not shown together again."""
     LocateVectors: _grpc.UnaryStreamMultiCallable[_search_pb2.LocateVectorsRequest, _search_pb2.LocateVectorsResponse]
     """Streams where a lens's vectors lie, as the block "vectors". There is at least one message."""
+    SetLiveMetric: _grpc.UnaryUnaryMultiCallable[_search_pb2.SetLiveMetricRequest, _search_pb2.SetLiveMetricResponse]
+    """Tells which metric a lens's index is to follow. Calls may be repeated, and may come in any order."""
 
 @_typing.type_check_only
 class SearchServiceAsyncStub(SearchServiceStub):
@@ -71,6 +73,8 @@ class SearchServiceAsyncStub(SearchServiceStub):
     """Records that items are not duplicates of each other. They are not shown together again."""
     LocateVectors: _aio.UnaryStreamMultiCallable[_search_pb2.LocateVectorsRequest, _search_pb2.LocateVectorsResponse]  # type: ignore[assignment]
     """Streams where a lens's vectors lie, as the block "vectors". There is at least one message."""
+    SetLiveMetric: _aio.UnaryUnaryMultiCallable[_search_pb2.SetLiveMetricRequest, _search_pb2.SetLiveMetricResponse]  # type: ignore[assignment]
+    """Tells which metric a lens's index is to follow. Calls may be repeated, and may come in any order."""
 
 class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
     """Keeps every item's vector under each lens's live metric, and searches them."""
@@ -138,5 +142,13 @@ class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_search_pb2.LocateVectorsResponse], _abc.AsyncIterator[_search_pb2.LocateVectorsResponse]]:
         """Streams where a lens's vectors lie, as the block "vectors". There is at least one message."""
+
+    @_abc_1.abstractmethod
+    def SetLiveMetric(
+        self,
+        request: _search_pb2.SetLiveMetricRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_search_pb2.SetLiveMetricResponse, _abc.Awaitable[_search_pb2.SetLiveMetricResponse]]:
+        """Tells which metric a lens's index is to follow. Calls may be repeated, and may come in any order."""
 
 def add_SearchServiceServicer_to_server(servicer: SearchServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -1,0 +1,23 @@
+"""Each lens's live metric, as the training service last told it."""
+
+import sqlalchemy as sa
+
+from likewise.v1.search_pb2 import SetLiveMetricRequest as LiveMetric
+from likewise_runtime.storage.records import upsert
+from likewise_runtime.transaction import Transaction
+from likewise_search.tables import live_metrics
+
+
+def get(sql: sa.Connection, catalog: str, lens: str) -> LiveMetric | None:
+    stored = sql.scalar(sa.select(live_metrics.c.request).filter_by(catalog=catalog, lens=lens))
+    return None if stored is None else LiveMetric.FromString(stored)
+
+
+def record(tx: Transaction, metric: LiveMetric) -> bool:
+    """Tells whether it counts: one that a later call has overtaken does not."""
+    known = get(tx.sql, metric.catalog, metric.lens)
+    if tx.is_being_deleted(metric.catalog) or (known and known.sequence > metric.sequence):
+        return False
+    row = {"catalog": metric.catalog, "lens": metric.lens, "request": metric.SerializeToString()}
+    upsert(tx.sql, live_metrics, [row])
+    return True
