@@ -10,6 +10,7 @@ from likewise_catalog import catalogs, exports, images, imports, items, tables, 
 from likewise_catalog.feed_servicer import FeedServicer
 from likewise_catalog.ingest import Ingest
 from likewise_runtime.context import Context
+from likewise_runtime.errors import FailedPrecondition
 from likewise_runtime.names import DEFAULT
 from likewise_runtime.rpc.pages import page
 from likewise_runtime.service import Job, Service
@@ -113,3 +114,11 @@ class CatalogServicer(FeedServicer):
             return pb.RenameTagResponse(item_count=count)
 
         return self._context.once(request, pb.RenameTagResponse, rename)
+
+    def PatchItems(self, request: pb.PatchItemsRequest, _: Call) -> pb.PatchItemsResponse:
+        raise FailedPrecondition("this server keeps no attributes")
+
+    def ListAttributes(
+        self, request: pb.ListAttributesRequest, _: Call
+    ) -> pb.ListAttributesResponse:
+        return pb.ListAttributesResponse()

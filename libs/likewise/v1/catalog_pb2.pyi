@@ -57,6 +57,34 @@ TAG_STATE_REJECTED: TagState.ValueType  # 5
 """A person said no."""
 Global___TagState: _TypeAlias = TagState  # noqa: Y015
 
+class _AttributeType:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _AttributeTypeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_AttributeType.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    ATTRIBUTE_TYPE_UNSPECIFIED: _AttributeType.ValueType  # 0
+    """No type."""
+    ATTRIBUTE_TYPE_TEXT: _AttributeType.ValueType  # 1
+    """Text, like `brand` and `url`."""
+    ATTRIBUTE_TYPE_NUMBER: _AttributeType.ValueType  # 2
+    """A number, like `price`."""
+    ATTRIBUTE_TYPE_FLAG: _AttributeType.ValueType  # 3
+    """Yes or no, like `in_stock`."""
+
+class AttributeType(_AttributeType, metaclass=_AttributeTypeEnumTypeWrapper):
+    """What an attribute holds."""
+
+ATTRIBUTE_TYPE_UNSPECIFIED: AttributeType.ValueType  # 0
+"""No type."""
+ATTRIBUTE_TYPE_TEXT: AttributeType.ValueType  # 1
+"""Text, like `brand` and `url`."""
+ATTRIBUTE_TYPE_NUMBER: AttributeType.ValueType  # 2
+"""A number, like `price`."""
+ATTRIBUTE_TYPE_FLAG: AttributeType.ValueType  # 3
+"""Yes or no, like `in_stock`."""
+Global___AttributeType: _TypeAlias = AttributeType  # noqa: Y015
+
 class _IngestOutcome:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -208,23 +236,114 @@ class ItemTag(_message.Message):
 Global___ItemTag: _TypeAlias = ItemTag  # noqa: Y015
 
 @_typing.final
+class AttributeValue(_message.Message):
+    """A fact about an item that is shown and never learned from."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    NUMBER_FIELD_NUMBER: _builtins.int
+    FLAG_FIELD_NUMBER: _builtins.int
+    CURRENCY_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """At most 2,000 characters."""
+    number: _builtins.float
+    """Finite."""
+    flag: _builtins.bool
+    """Yes or no."""
+    currency: _builtins.str
+    """The currency of a price as the shop wrote it, such as "USD" or "€". It is only shown. A number
+    that is sent without one keeps the one that the item has.
+    """
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        number: _builtins.float = ...,
+        flag: _builtins.bool = ...,
+        currency: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["flag", b"flag", "kind", b"kind", "number", b"number", "text", b"text"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["currency", b"currency", "flag", b"flag", "kind", b"kind", "number", b"number", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["text", "number", "flag"]  # noqa: Y015
+    _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
+
+Global___AttributeValue: _TypeAlias = AttributeValue  # noqa: Y015
+
+@_typing.final
+class Attribute(_message.Message):
+    """An attribute that a catalog has been given."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    TYPE_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Lower-case letters, digits and "_"."""
+    type: Global___AttributeType.ValueType
+    """As last ingested. A patch must keep to it."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        type: Global___AttributeType.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "type", b"type"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Attribute: _TypeAlias = Attribute  # noqa: Y015
+
+@_typing.final
 class Item(_message.Message):
     """One product."""
 
     DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class AttributesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___AttributeValue: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___AttributeValue | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
     ID_FIELD_NUMBER: _builtins.int
     TITLE_FIELD_NUMBER: _builtins.int
     IMAGE_HASHES_FIELD_NUMBER: _builtins.int
     TAGS_FIELD_NUMBER: _builtins.int
     CATEGORIES_FIELD_NUMBER: _builtins.int
+    DESCRIPTION_FIELD_NUMBER: _builtins.int
+    ATTRIBUTES_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The merchant's own id."""
     title: _builtins.str
     """Its name."""
+    description: _builtins.str
+    """Plain text, with a line to a paragraph. Lists give it only `with_descriptions`."""
     @_builtins.property
     def image_hashes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """SHA-256 of each image file, in hex. The first gives the item's vector."""
+        """SHA-256 of each image file, in hex. The first gives the item's vector. Empty for a product that
+        was stored without a photo.
+        """
 
     @_builtins.property
     def tags(self) -> _containers.RepeatedCompositeFieldContainer[Global___ItemTag]:
@@ -234,6 +353,12 @@ class Item(_message.Message):
     def categories(self) -> _containers.RepeatedCompositeFieldContainer[Global___CategoryPath]:
         """The merchant's categories."""
 
+    @_builtins.property
+    def attributes(self) -> _containers.MessageMap[_builtins.str, Global___AttributeValue]:
+        """By name: `brand`, `price`, `in_stock`, `url` and any others. Lists give them only
+        `with_attributes`.
+        """
+
     def __init__(
         self,
         *,
@@ -242,10 +367,12 @@ class Item(_message.Message):
         image_hashes: _abc.Iterable[_builtins.str] | None = ...,
         tags: _abc.Iterable[Global___ItemTag] | None = ...,
         categories: _abc.Iterable[Global___CategoryPath] | None = ...,
+        description: _builtins.str = ...,
+        attributes: _abc.Mapping[_builtins.str, Global___AttributeValue] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["categories", b"categories", "id", b"id", "image_hashes", b"image_hashes", "tags", b"tags", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes", "categories", b"categories", "description", b"description", "id", b"id", "image_hashes", b"image_hashes", "tags", b"tags", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -297,6 +424,27 @@ class ItemInput(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class AttributesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___AttributeValue: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___AttributeValue | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ID_FIELD_NUMBER: _builtins.int
     TITLE_FIELD_NUMBER: _builtins.int
     IMAGES_FIELD_NUMBER: _builtins.int
@@ -305,6 +453,9 @@ class ItemInput(_message.Message):
     STORE_RECORD_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
     LINE_FIELD_NUMBER: _builtins.int
+    DESCRIPTION_FIELD_NUMBER: _builtins.int
+    ATTRIBUTES_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The merchant's own id."""
     title: _builtins.str
@@ -313,9 +464,11 @@ class ItemInput(_message.Message):
     """Why the client could not read it. It then fails, and pruning spares it."""
     line: _builtins.int
     """Its first line in the feed, which names it in reports if it has no id."""
+    description: _builtins.str
+    """Plain text. Only the first 5,000 characters are kept."""
     @_builtins.property
     def images(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImageInput]:
-        """At least one must be readable."""
+        """At least one must be readable, unless the request says `without_photos`."""
 
     @_builtins.property
     def tags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -329,6 +482,16 @@ class ItemInput(_message.Message):
     def store_record(self) -> Global___StoreRecord:
         """What a later export to its store needs. Kept only within an import."""
 
+    @_builtins.property
+    def attributes(self) -> _containers.MessageMap[_builtins.str, Global___AttributeValue]:
+        """By name, at most 100. Those that are not named stay as they are."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What the client could not read and left out, such as a price. The item is stored all the same,
+        and these are reported among its failures.
+        """
+
     def __init__(
         self,
         *,
@@ -340,10 +503,13 @@ class ItemInput(_message.Message):
         store_record: Global___StoreRecord | None = ...,
         error: _builtins.str = ...,
         line: _builtins.int = ...,
+        description: _builtins.str = ...,
+        attributes: _abc.Mapping[_builtins.str, Global___AttributeValue] | None = ...,
+        warnings: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["store_record", b"store_record"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["categories", b"categories", "error", b"error", "id", b"id", "images", b"images", "line", b"line", "store_record", b"store_record", "tags", b"tags", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes", "categories", b"categories", "description", b"description", "error", b"error", "id", b"id", "images", b"images", "line", b"line", "store_record", b"store_record", "tags", b"tags", "title", b"title", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -692,12 +858,15 @@ class IngestItemsRequest(_message.Message):
     ITEMS_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     IMPORT_ID_FIELD_NUMBER: _builtins.int
+    WITHOUT_PHOTOS_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
     request_id: _builtins.str
     """Makes a retry of this batch safe."""
     import_id: _builtins.int
     """The import that these items belong to, if any."""
+    without_photos: _builtins.bool
+    """Also store items that have a title or a description but no readable image."""
     @_builtins.property
     def items(self) -> _containers.RepeatedCompositeFieldContainer[Global___ItemInput]:
         """At most 1,000 items."""
@@ -709,10 +878,11 @@ class IngestItemsRequest(_message.Message):
         items: _abc.Iterable[Global___ItemInput] | None = ...,
         request_id: _builtins.str = ...,
         import_id: _builtins.int = ...,
+        without_photos: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "import_id", b"import_id", "items", b"items", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "import_id", b"import_id", "items", b"items", "request_id", b"request_id", "without_photos", b"without_photos"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -741,6 +911,157 @@ class IngestItemsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___IngestItemsResponse: _TypeAlias = IngestItemsResponse  # noqa: Y015
+
+@_typing.final
+class ItemPatch(_message.Message):
+    """New values for some attributes of one item."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class AttributesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___AttributeValue: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___AttributeValue | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    ID_FIELD_NUMBER: _builtins.int
+    ATTRIBUTES_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The item's id."""
+    @_builtins.property
+    def attributes(self) -> _containers.MessageMap[_builtins.str, Global___AttributeValue]:
+        """By name. Those that are not named stay as they are."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        attributes: _abc.Mapping[_builtins.str, Global___AttributeValue] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes", "id", b"id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ItemPatch: _TypeAlias = ItemPatch  # noqa: Y015
+
+@_typing.final
+class PatchItemsRequest(_message.Message):
+    """A batch of patches."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    PATCHES_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    request_id: _builtins.str
+    """Makes a retry safe."""
+    @_builtins.property
+    def patches(self) -> _containers.RepeatedCompositeFieldContainer[Global___ItemPatch]:
+        """At most 1,000, applied in order."""
+
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        patches: _abc.Iterable[Global___ItemPatch] | None = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "patches", b"patches", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PatchItemsRequest: _TypeAlias = PatchItemsRequest  # noqa: Y015
+
+@_typing.final
+class PatchItemsResponse(_message.Message):
+    """The results of a batch of patches."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESULTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___IngestResult]:
+        """In the order of the patches: changed, unchanged or failed."""
+
+    def __init__(
+        self,
+        *,
+        results: _abc.Iterable[Global___IngestResult] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["results", b"results"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PatchItemsResponse: _TypeAlias = PatchItemsResponse  # noqa: Y015
+
+@_typing.final
+class ListAttributesRequest(_message.Message):
+    """Names a catalog."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListAttributesRequest: _TypeAlias = ListAttributesRequest  # noqa: Y015
+
+@_typing.final
+class ListAttributesResponse(_message.Message):
+    """A catalog's attributes."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ATTRIBUTES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def attributes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Attribute]:
+        """By name."""
+
+    def __init__(
+        self,
+        *,
+        attributes: _abc.Iterable[Global___Attribute] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListAttributesResponse: _TypeAlias = ListAttributesResponse  # noqa: Y015
 
 @_typing.final
 class GetItemRequest(_message.Message):
@@ -800,8 +1121,14 @@ class BatchGetItemsRequest(_message.Message):
 
     CATALOG_FIELD_NUMBER: _builtins.int
     ITEM_IDS_FIELD_NUMBER: _builtins.int
+    WITH_DESCRIPTIONS_FIELD_NUMBER: _builtins.int
+    WITH_ATTRIBUTES_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
+    with_descriptions: _builtins.bool
+    """Also return descriptions."""
+    with_attributes: _builtins.bool
+    """Also return attributes."""
     @_builtins.property
     def item_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """At most 1,000 ids."""
@@ -811,10 +1138,12 @@ class BatchGetItemsRequest(_message.Message):
         *,
         catalog: _builtins.str = ...,
         item_ids: _abc.Iterable[_builtins.str] | None = ...,
+        with_descriptions: _builtins.bool = ...,
+        with_attributes: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "item_ids", b"item_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "item_ids", b"item_ids", "with_attributes", b"with_attributes", "with_descriptions", b"with_descriptions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -855,6 +1184,8 @@ class ListItemsRequest(_message.Message):
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     TAG_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
+    WITH_DESCRIPTIONS_FIELD_NUMBER: _builtins.int
+    WITH_ATTRIBUTES_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
     page_size: _builtins.int
@@ -865,6 +1196,10 @@ class ListItemsRequest(_message.Message):
     """Only items that have this tag as given or accepted."""
     text: _builtins.str
     """Only items whose id or title holds this text, in any case."""
+    with_descriptions: _builtins.bool
+    """Also return descriptions."""
+    with_attributes: _builtins.bool
+    """Also return attributes."""
     def __init__(
         self,
         *,
@@ -873,10 +1208,12 @@ class ListItemsRequest(_message.Message):
         page_token: _builtins.str = ...,
         tag: _builtins.str = ...,
         text: _builtins.str = ...,
+        with_descriptions: _builtins.bool = ...,
+        with_attributes: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "page_size", b"page_size", "page_token", b"page_token", "tag", b"tag", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "page_size", b"page_size", "page_token", b"page_token", "tag", b"tag", "text", b"text", "with_attributes", b"with_attributes", "with_descriptions", b"with_descriptions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1402,6 +1739,10 @@ class SourceOptions(_message.Message):
     DELIMITER_FIELD_NUMBER: _builtins.int
     SHEET_FIELD_NUMBER: _builtins.int
     FEED_FIELD_NUMBER: _builtins.int
+    DESCRIPTION_COLUMN_FIELD_NUMBER: _builtins.int
+    ATTRIBUTE_COLUMNS_FIELD_NUMBER: _builtins.int
+    DECIMAL_MARK_FIELD_NUMBER: _builtins.int
+    WITHOUT_PHOTOS_FIELD_NUMBER: _builtins.int
     format: _builtins.str
     """"folder", "generic", "shopify", "woocommerce", "google" or "magento"."""
     id_column: _builtins.str
@@ -1422,6 +1763,12 @@ class SourceOptions(_message.Message):
     """The sheet of a workbook."""
     feed: _builtins.str
     """The feed to read, in a zip that holds several."""
+    description_column: _builtins.str
+    """The column of descriptions."""
+    decimal_mark: _builtins.str
+    """"point" or "comma": the decimal mark of prices and other numbers."""
+    without_photos: _builtins.bool
+    """Also store products that have words but no photo. The feed then needs no image column."""
     @_builtins.property
     def image_columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The columns of image paths or URLs."""
@@ -1429,6 +1776,12 @@ class SourceOptions(_message.Message):
     @_builtins.property
     def tag_columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Each column `c` yields the tag `c:value`."""
+
+    @_builtins.property
+    def attribute_columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Columns to keep as attributes, each as "COLUMN", "NAME=COLUMN" or either with ":text",
+        ":number" or ":flag" after it.
+        """
 
     def __init__(
         self,
@@ -1445,10 +1798,14 @@ class SourceOptions(_message.Message):
         delimiter: _builtins.str = ...,
         sheet: _builtins.str = ...,
         feed: _builtins.str = ...,
+        description_column: _builtins.str = ...,
+        attribute_columns: _abc.Iterable[_builtins.str] | None = ...,
+        decimal_mark: _builtins.str = ...,
+        without_photos: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["category_column", b"category_column", "delimiter", b"delimiter", "encoding", b"encoding", "feed", b"feed", "format", b"format", "id_column", b"id_column", "image_columns", b"image_columns", "image_root", b"image_root", "sheet", b"sheet", "tag_columns", b"tag_columns", "tags_column", b"tags_column", "title_column", b"title_column"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attribute_columns", b"attribute_columns", "category_column", b"category_column", "decimal_mark", b"decimal_mark", "delimiter", b"delimiter", "description_column", b"description_column", "encoding", b"encoding", "feed", b"feed", "format", b"format", "id_column", b"id_column", "image_columns", b"image_columns", "image_root", b"image_root", "sheet", b"sheet", "tag_columns", b"tag_columns", "tags_column", b"tags_column", "title_column", b"title_column", "without_photos", b"without_photos"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1469,8 +1826,8 @@ class SourceColumn(_message.Message):
     """Its first value, shortened."""
     @_builtins.property
     def roles(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """What it is read as: "id", "title", "images", "tags", "facets", "category" or "variants".
-        Empty if it is not used.
+        """What it is read as: "id", "title", "description", "images", "tags", "facets", "category",
+        "attributes" or "variants". Empty if it is not used.
         """
 
     def __init__(
@@ -2091,6 +2448,9 @@ class PreviewUploadResponse(_message.Message):
     ITEMS_FIELD_NUMBER: _builtins.int
     ENCODING_FIELD_NUMBER: _builtins.int
     DELIMITER_FIELD_NUMBER: _builtins.int
+    WITHOUT_PHOTO_COUNT_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    WARNING_COUNT_FIELD_NUMBER: _builtins.int
     file_name: _builtins.str
     """As uploaded."""
     format: _builtins.str
@@ -2101,6 +2461,10 @@ class PreviewUploadResponse(_message.Message):
     """The encoding in use, for a text file."""
     delimiter: _builtins.str
     """The character between cells, for CSV and TSV."""
+    without_photo_count: _builtins.int
+    """Products that have words but name no photo, which only `without_photos` stores."""
+    warning_count: _builtins.int
+    """How many such values there are."""
     @_builtins.property
     def columns(self) -> _containers.RepeatedCompositeFieldContainer[Global___SourceColumn]:
         """Every column; none for a zip of photos."""
@@ -2108,6 +2472,10 @@ class PreviewUploadResponse(_message.Message):
     @_builtins.property
     def items(self) -> _containers.RepeatedCompositeFieldContainer[Global___ItemInput]:
         """The first ten products. Their images have a `reference`, and perhaps a `url`."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[Global___IngestFailure]:
+        """The first few values that could not be read, such as ambiguous prices."""
 
     def __init__(
         self,
@@ -2119,10 +2487,13 @@ class PreviewUploadResponse(_message.Message):
         items: _abc.Iterable[Global___ItemInput] | None = ...,
         encoding: _builtins.str = ...,
         delimiter: _builtins.str = ...,
+        without_photo_count: _builtins.int = ...,
+        warnings: _abc.Iterable[Global___IngestFailure] | None = ...,
+        warning_count: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "delimiter", b"delimiter", "encoding", b"encoding", "file_name", b"file_name", "format", b"format", "item_count", b"item_count", "items", b"items"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "delimiter", b"delimiter", "encoding", b"encoding", "file_name", b"file_name", "format", b"format", "item_count", b"item_count", "items", b"items", "warning_count", b"warning_count", "warnings", b"warnings", "without_photo_count", b"without_photo_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -65,6 +65,16 @@ class CatalogServiceStub:
                 request_serializer=likewise_dot_v1_dot_catalog__pb2.IngestItemsRequest.SerializeToString,
                 response_deserializer=likewise_dot_v1_dot_catalog__pb2.IngestItemsResponse.FromString,
                 _registered_method=True)
+        self.PatchItems = channel.unary_unary(
+                '/likewise.v1.CatalogService/PatchItems',
+                request_serializer=likewise_dot_v1_dot_catalog__pb2.PatchItemsRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_catalog__pb2.PatchItemsResponse.FromString,
+                _registered_method=True)
+        self.ListAttributes = channel.unary_unary(
+                '/likewise.v1.CatalogService/ListAttributes',
+                request_serializer=likewise_dot_v1_dot_catalog__pb2.ListAttributesRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_catalog__pb2.ListAttributesResponse.FromString,
+                _registered_method=True)
         self.GetItem = channel.unary_unary(
                 '/likewise.v1.CatalogService/GetItem',
                 request_serializer=likewise_dot_v1_dot_catalog__pb2.GetItemRequest.SerializeToString,
@@ -209,8 +219,23 @@ class CatalogServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def PatchItems(self, request, context):
+        """Changes the named attributes of items, and nothing else. It starts no embedding, training,
+        naming or refit. A patch fails alone.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListAttributes(self, request, context):
+        """Lists the attributes that the catalog has been given, with their types.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetItem(self, request, context):
-        """Returns one item.
+        """Returns one item, with its description and attributes.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -380,6 +405,16 @@ def add_CatalogServiceServicer_to_server(servicer, server):
                     servicer.IngestItems,
                     request_deserializer=likewise_dot_v1_dot_catalog__pb2.IngestItemsRequest.FromString,
                     response_serializer=likewise_dot_v1_dot_catalog__pb2.IngestItemsResponse.SerializeToString,
+            ),
+            'PatchItems': grpc.unary_unary_rpc_method_handler(
+                    servicer.PatchItems,
+                    request_deserializer=likewise_dot_v1_dot_catalog__pb2.PatchItemsRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_catalog__pb2.PatchItemsResponse.SerializeToString,
+            ),
+            'ListAttributes': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListAttributes,
+                    request_deserializer=likewise_dot_v1_dot_catalog__pb2.ListAttributesRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_catalog__pb2.ListAttributesResponse.SerializeToString,
             ),
             'GetItem': grpc.unary_unary_rpc_method_handler(
                     servicer.GetItem,
@@ -640,6 +675,60 @@ class CatalogService:
             '/likewise.v1.CatalogService/IngestItems',
             likewise_dot_v1_dot_catalog__pb2.IngestItemsRequest.SerializeToString,
             likewise_dot_v1_dot_catalog__pb2.IngestItemsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PatchItems(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.CatalogService/PatchItems',
+            likewise_dot_v1_dot_catalog__pb2.PatchItemsRequest.SerializeToString,
+            likewise_dot_v1_dot_catalog__pb2.PatchItemsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListAttributes(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.CatalogService/ListAttributes',
+            likewise_dot_v1_dot_catalog__pb2.ListAttributesRequest.SerializeToString,
+            likewise_dot_v1_dot_catalog__pb2.ListAttributesResponse.FromString,
             options,
             channel_credentials,
             insecure,

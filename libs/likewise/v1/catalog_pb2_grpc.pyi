@@ -47,8 +47,14 @@ class CatalogServiceStub:
     """Adds or updates items. Each request gets one reply with a result per item, sent once those
     items are on disk. An item fails alone.
     """
+    PatchItems: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.PatchItemsRequest, _catalog_pb2.PatchItemsResponse]
+    """Changes the named attributes of items, and nothing else. It starts no embedding, training,
+    naming or refit. A patch fails alone.
+    """
+    ListAttributes: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.ListAttributesRequest, _catalog_pb2.ListAttributesResponse]
+    """Lists the attributes that the catalog has been given, with their types."""
     GetItem: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.GetItemRequest, _catalog_pb2.GetItemResponse]
-    """Returns one item."""
+    """Returns one item, with its description and attributes."""
     BatchGetItems: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.BatchGetItemsRequest, _catalog_pb2.BatchGetItemsResponse]
     """Returns those of the named items that exist."""
     ListItems: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.ListItemsRequest, _catalog_pb2.ListItemsResponse]
@@ -116,8 +122,14 @@ class CatalogServiceAsyncStub(CatalogServiceStub):
     """Adds or updates items. Each request gets one reply with a result per item, sent once those
     items are on disk. An item fails alone.
     """
+    PatchItems: _aio.UnaryUnaryMultiCallable[_catalog_pb2.PatchItemsRequest, _catalog_pb2.PatchItemsResponse]  # type: ignore[assignment]
+    """Changes the named attributes of items, and nothing else. It starts no embedding, training,
+    naming or refit. A patch fails alone.
+    """
+    ListAttributes: _aio.UnaryUnaryMultiCallable[_catalog_pb2.ListAttributesRequest, _catalog_pb2.ListAttributesResponse]  # type: ignore[assignment]
+    """Lists the attributes that the catalog has been given, with their types."""
     GetItem: _aio.UnaryUnaryMultiCallable[_catalog_pb2.GetItemRequest, _catalog_pb2.GetItemResponse]  # type: ignore[assignment]
-    """Returns one item."""
+    """Returns one item, with its description and attributes."""
     BatchGetItems: _aio.UnaryUnaryMultiCallable[_catalog_pb2.BatchGetItemsRequest, _catalog_pb2.BatchGetItemsResponse]  # type: ignore[assignment]
     """Returns those of the named items that exist."""
     ListItems: _aio.UnaryUnaryMultiCallable[_catalog_pb2.ListItemsRequest, _catalog_pb2.ListItemsResponse]  # type: ignore[assignment]
@@ -220,12 +232,30 @@ class CatalogServiceServicer(metaclass=_abc_1.ABCMeta):
         """
 
     @_abc_1.abstractmethod
+    def PatchItems(
+        self,
+        request: _catalog_pb2.PatchItemsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_catalog_pb2.PatchItemsResponse, _abc.Awaitable[_catalog_pb2.PatchItemsResponse]]:
+        """Changes the named attributes of items, and nothing else. It starts no embedding, training,
+        naming or refit. A patch fails alone.
+        """
+
+    @_abc_1.abstractmethod
+    def ListAttributes(
+        self,
+        request: _catalog_pb2.ListAttributesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_catalog_pb2.ListAttributesResponse, _abc.Awaitable[_catalog_pb2.ListAttributesResponse]]:
+        """Lists the attributes that the catalog has been given, with their types."""
+
+    @_abc_1.abstractmethod
     def GetItem(
         self,
         request: _catalog_pb2.GetItemRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_catalog_pb2.GetItemResponse, _abc.Awaitable[_catalog_pb2.GetItemResponse]]:
-        """Returns one item."""
+        """Returns one item, with its description and attributes."""
 
     @_abc_1.abstractmethod
     def BatchGetItems(
