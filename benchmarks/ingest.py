@@ -29,8 +29,9 @@ class Baseline:
     def __init__(self) -> None:
         from transformers import AutoModel, BitImageProcessorPil
 
-        self.processor = BitImageProcessorPil.from_pretrained(model_folder(BACKBONE))
-        self.model = AutoModel.from_pretrained(model_folder(BACKBONE)).eval()
+        folder = model_folder(BACKBONE, "preprocessor_config.json")
+        self.processor = BitImageProcessorPil.from_pretrained(folder)
+        self.model = AutoModel.from_pretrained(folder).eval()
 
     def __call__(self, paths: list[Path]) -> np.ndarray:
         tokens = []

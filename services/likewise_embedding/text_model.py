@@ -25,7 +25,7 @@ class TextModel:
 
         logging.disable_progress_bar()
         logging.set_verbosity_error()
-        folder = model_folder(name)
+        folder = model_folder(name, "tokenizer.json", "tokenizer_config.json")
         try:
             model = AutoModel.from_pretrained(folder, use_safetensors=True)
             if model.config.model_type != "siglip":
