@@ -14,7 +14,7 @@ from likewise_core.people import FOLDS, Weighing, weigh_answers
 from likewise_core.questions import VALIDATION_SHARE
 from likewise_formats.answers import read_answers
 from likewise_triplets.identity import VALIDATION_ONE_IN
-from likewise_triplets.leasing import CHECK_EVERY
+from likewise_triplets.leases import CHECK_EVERY
 
 PEOPLE, CLICKERS = 10, 3
 

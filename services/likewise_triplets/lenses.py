@@ -17,7 +17,13 @@ from likewise_triplets.tables import answers, lenses, queue
 PICKERS = ("information", "bayes-factor", "random")
 
 _LONGEST_QUESTION = 500
-_NEW_LENS = {"question": "", "picker": PICKERS[0], "method": "default", "learn_from_tags": False}
+_NEW_LENS = {
+    "question": "",
+    "picker": PICKERS[0],
+    "method": "default",
+    "learn_from_tags": False,
+    "hide_titles": False,
+}
 _DEFAULT_LENS = _NEW_LENS | {
     "question": "Which of these two is more like this one?",
     "learn_from_tags": True,

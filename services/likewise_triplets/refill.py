@@ -27,7 +27,7 @@ from likewise_runtime.storage.shards import ArraySet
 from likewise_triplets import lenses
 from likewise_triplets.answers import STANDING, as_message
 from likewise_triplets.identity import VALIDATION_ONE_IN, Scope, Shown, is_validation, key_of
-from likewise_triplets.queueing import LEASE_S, queue_length
+from likewise_triplets.queues import LEASE_S, queue_length
 from likewise_triplets.tables import answers, leases, queue
 
 _LATEST_ANSWERS = 10_000

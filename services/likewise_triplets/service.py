@@ -11,7 +11,7 @@ from likewise_runtime.operations.run import Run
 from likewise_runtime.rpc.pages import page, page_of
 from likewise_runtime.service import Service
 from likewise_runtime.transaction import Transaction
-from likewise_triplets import answers, leasing, lenses, queueing, tables
+from likewise_triplets import annotators, answers, leases, lenses, queues, tables
 from likewise_triplets.identity import Scope, annotator_name
 
 Call = grpc.ServicerContext
@@ -24,7 +24,7 @@ def build(context: Context) -> Service:
     def refresh_queues(event: Event) -> None:
         with context.write() as tx:
             for lens in [event.lens] if event.lens else lenses.names(tx.sql, event.catalog):
-                queueing.refresh(tx, Scope(event.catalog, lens))
+                queues.refresh(tx, Scope(event.catalog, lens))
 
     def refill_queue(run: Run) -> None:
         from likewise_triplets.refill import refill
@@ -36,7 +36,7 @@ def build(context: Context) -> Service:
         servicer=TripletServicer(context),
         tables=tables.metadata,
         handlers=dict.fromkeys(topics, refresh_queues),
-        jobs={queueing.KIND: refill_queue},
+        jobs={queues.KIND: refill_queue},
     )
 
 
@@ -82,9 +82,9 @@ class TripletServicer:
             raise InvalidArgument(f"at most {_MOST_ROWS:,} questions can be held")
         headroom.someone_waits()
         scope = Scope(request.catalog, request.lens)
-        desk = leasing.Desk(self._context, scope, annotator_name(request.annotator))
-        questions = desk.lease(request.count or 1, request.held_question_ids)
-        return pb.LeaseQuestionsResponse(questions=questions, answer_count=desk.answer_count())
+        own = leases.PersonLeases(self._context, scope, annotator_name(request.annotator))
+        questions = own.lease(request.count or 1, request.held_question_ids)
+        return pb.LeaseQuestionsResponse(questions=questions, answer_count=own.answer_count())
 
     def AnswerQuestion(
         self, request: pb.AnswerQuestionRequest, _: Call
@@ -103,7 +103,7 @@ class TripletServicer:
         def act(tx: Transaction) -> pb.RetractAnswerResponse:
             scope = Scope(request.catalog, request.lens)
             answer, lease = answers.retract(tx, scope, request.answer_id)
-            question = None if lease is None else leasing.as_message(lease)
+            question = None if lease is None else leases.as_message(lease)
             return pb.RetractAnswerResponse(answer=answer, question=question)
 
         return self._context.once(request, pb.RetractAnswerResponse, act)
@@ -117,7 +117,7 @@ class TripletServicer:
 
         def act(tx: Transaction) -> pb.ImportAnswersResponse:
             lenses.settings_of(tx.sql, scope)
-            queueing.refresh(tx, scope)
+            queues.refresh(tx, scope)
             return answers.add_imported(tx, scope, request.answers, photos)
 
         return self._context.once(request, pb.ImportAnswersResponse, act)
@@ -133,6 +133,14 @@ class TripletServicer:
             lenses.settings_of(sql, scope)
             rows, token = page(sql, query, request, [tables.answers.c.id])
         return pb.ListAnswersResponse(answers=map(answers.as_message, rows), next_page_token=token)
+
+    def SetAnnotatorWeights(
+        self, request: pb.SetAnnotatorWeightsRequest, _: Call
+    ) -> pb.SetAnnotatorWeightsResponse:
+        scope = self._existing_catalog(request.catalog, request.lens)
+        with self._context.write() as tx:
+            annotators.replace_weights(tx.sql, scope, request.weights)
+        return pb.SetAnnotatorWeightsResponse()
 
     def _existing_catalog(self, catalog: str, lens: str) -> Scope:
         self._context.require_catalog(catalog)

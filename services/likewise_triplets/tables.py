@@ -33,6 +33,17 @@ lenses = sa.Table(
     sa.Column("picker", sa.Text, nullable=False),
     sa.Column("method", sa.Text, nullable=False),
     sa.Column("learn_from_tags", sa.Boolean, nullable=False),
+    sa.Column("hide_titles", sa.Boolean, nullable=False, server_default=sa.false()),
+)
+
+# Training's latest view of each person, kept here so that questions flow while it is down.
+annotator_weights = sa.Table(
+    "triplets_annotator_weights",
+    metadata,
+    sa.Column("catalog", sa.Text, primary_key=True),
+    sa.Column("lens", sa.Text, primary_key=True),
+    sa.Column("annotator", sa.Text, primary_key=True),
+    sa.Column("weight", sa.Double, nullable=False),
 )
 
 queue = sa.Table(

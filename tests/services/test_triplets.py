@@ -10,7 +10,7 @@ from likewise.answers import NewAnswer
 from likewise.v1 import triplets_pb2 as pb
 from likewise_cli.system import EVERY_SERVICE, Wiring
 from likewise_runtime.settings import Settings
-from likewise_triplets import leasing
+from likewise_triplets.draws import draw_at_random
 from likewise_triplets.tables import leases
 from tests.answering import answer_questions, identity, ids_of, simulated
 from tests.photos import photo, products
@@ -80,8 +80,10 @@ def test_questions_come_at_once_after_ingest_and_never_show_two_copies(client):
 
 
 def test_one_draw_on_the_spot_serves_the_next_people_too(stocked, monkeypatch):
-    draws, draw = [], leasing.draw_at_random
-    monkeypatch.setattr(leasing, "draw_at_random", lambda *a: draws.append(a) or draw(*a))
+    draws, draw = [], draw_at_random
+    monkeypatch.setattr(
+        "likewise_triplets.leases.draw_at_random", lambda *a: draws.append(a) or draw(*a)
+    )
     asked = {identity(stocked.answers.questions(1, f"person {n}")[0]) for n in range(10)}
     assert (len(asked), len(draws)) == (10, 1)
 

@@ -96,6 +96,7 @@ class Lens(_message.Message):
     METHOD_FIELD_NUMBER: _builtins.int
     LEARN_FROM_TAGS_FIELD_NUMBER: _builtins.int
     ANSWER_COUNT_FIELD_NUMBER: _builtins.int
+    HIDE_TITLES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Lower-case letters, digits, "-" and "_", at most 63."""
     question: _builtins.str
@@ -108,6 +109,8 @@ class Lens(_message.Message):
     """Whether the metric also learns from given and accepted tags and from categories."""
     answer_count: _builtins.int
     """Answers that have not been retracted."""
+    hide_titles: _builtins.bool
+    """Whether questions show photos alone. An item without a photo shows its title all the same."""
     def __init__(
         self,
         *,
@@ -117,10 +120,11 @@ class Lens(_message.Message):
         method: _builtins.str = ...,
         learn_from_tags: _builtins.bool = ...,
         answer_count: _builtins.int = ...,
+        hide_titles: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer_count", b"answer_count", "learn_from_tags", b"learn_from_tags", "method", b"method", "name", b"name", "picker", b"picker", "question", b"question"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer_count", b"answer_count", "hide_titles", b"hide_titles", "learn_from_tags", b"learn_from_tags", "method", b"method", "name", b"name", "picker", b"picker", "question", b"question"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -136,6 +140,7 @@ class LensSettings(_message.Message):
     PICKER_FIELD_NUMBER: _builtins.int
     METHOD_FIELD_NUMBER: _builtins.int
     LEARN_FROM_TAGS_FIELD_NUMBER: _builtins.int
+    HIDE_TITLES_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """What people are asked, at most 500 characters. Creation needs it."""
     picker: _builtins.str
@@ -144,6 +149,8 @@ class LensSettings(_message.Message):
     """"default" by default."""
     learn_from_tags: _builtins.bool
     """On for the lens "default". Off for a new lens, whose question the tags may not be about."""
+    hide_titles: _builtins.bool
+    """Off by default."""
     def __init__(
         self,
         *,
@@ -151,11 +158,14 @@ class LensSettings(_message.Message):
         picker: _builtins.str | None = ...,
         method: _builtins.str | None = ...,
         learn_from_tags: _builtins.bool | None = ...,
+        hide_titles: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_learn_from_tags", b"_learn_from_tags", "_method", b"_method", "_picker", b"_picker", "_question", b"_question", "learn_from_tags", b"learn_from_tags", "method", b"method", "picker", b"picker", "question", b"question"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_hide_titles", b"_hide_titles", "_learn_from_tags", b"_learn_from_tags", "_method", b"_method", "_picker", b"_picker", "_question", b"_question", "hide_titles", b"hide_titles", "learn_from_tags", b"learn_from_tags", "method", b"method", "picker", b"picker", "question", b"question"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_learn_from_tags", b"_learn_from_tags", "_method", b"_method", "_picker", b"_picker", "_question", b"_question", "learn_from_tags", b"learn_from_tags", "method", b"method", "picker", b"picker", "question", b"question"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_hide_titles", b"_hide_titles", "_learn_from_tags", b"_learn_from_tags", "_method", b"_method", "_picker", b"_picker", "_question", b"_question", "hide_titles", b"hide_titles", "learn_from_tags", b"learn_from_tags", "method", b"method", "picker", b"picker", "question", b"question"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__hide_titles: _TypeAlias = _typing.Literal["hide_titles"]  # noqa: Y015
+    _WhichOneofArgType__hide_titles: _TypeAlias = _typing.Literal["_hide_titles", b"_hide_titles"]  # noqa: Y015
     _WhichOneofReturnType__learn_from_tags: _TypeAlias = _typing.Literal["learn_from_tags"]  # noqa: Y015
     _WhichOneofArgType__learn_from_tags: _TypeAlias = _typing.Literal["_learn_from_tags", b"_learn_from_tags"]  # noqa: Y015
     _WhichOneofReturnType__method: _TypeAlias = _typing.Literal["method"]  # noqa: Y015
@@ -164,6 +174,8 @@ class LensSettings(_message.Message):
     _WhichOneofArgType__picker: _TypeAlias = _typing.Literal["_picker", b"_picker"]  # noqa: Y015
     _WhichOneofReturnType__question: _TypeAlias = _typing.Literal["question"]  # noqa: Y015
     _WhichOneofArgType__question: _TypeAlias = _typing.Literal["_question", b"_question"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__hide_titles) -> _WhichOneofReturnType__hide_titles | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__learn_from_tags) -> _WhichOneofReturnType__learn_from_tags | None: ...
     @_typing.overload
@@ -952,3 +964,72 @@ class ListAnswersResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListAnswersResponse: _TypeAlias = ListAnswersResponse  # noqa: Y015
+
+@_typing.final
+class SetAnnotatorWeightsRequest(_message.Message):
+    """What training has found out about a lens's people."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class WeightsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    LENS_FIELD_NUMBER: _builtins.int
+    WEIGHTS_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    lens: _builtins.str
+    """The lens's name."""
+    @_builtins.property
+    def weights(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """From 0 to 1, by name. Anyone who is left out counts in full."""
+
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        lens: _builtins.str = ...,
+        weights: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "lens", b"lens", "weights", b"weights"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetAnnotatorWeightsRequest: _TypeAlias = SetAnnotatorWeightsRequest  # noqa: Y015
+
+@_typing.final
+class SetAnnotatorWeightsResponse(_message.Message):
+    """The weights are stored."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetAnnotatorWeightsResponse: _TypeAlias = SetAnnotatorWeightsResponse  # noqa: Y015

@@ -80,6 +80,11 @@ class TripletServiceStub:
                 request_serializer=likewise_dot_v1_dot_triplets__pb2.ListAnswersRequest.SerializeToString,
                 response_deserializer=likewise_dot_v1_dot_triplets__pb2.ListAnswersResponse.FromString,
                 _registered_method=True)
+        self.SetAnnotatorWeights = channel.unary_unary(
+                '/likewise.v1.TripletService/SetAnnotatorWeights',
+                request_serializer=likewise_dot_v1_dot_triplets__pb2.SetAnnotatorWeightsRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_triplets__pb2.SetAnnotatorWeightsResponse.FromString,
+                _registered_method=True)
 
 
 class TripletServiceServicer:
@@ -152,6 +157,13 @@ class TripletServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SetAnnotatorWeights(self, request, context):
+        """Replaces what each person's answers count for when the lens's questions are chosen.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_TripletServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -199,6 +211,11 @@ def add_TripletServiceServicer_to_server(servicer, server):
                     servicer.ListAnswers,
                     request_deserializer=likewise_dot_v1_dot_triplets__pb2.ListAnswersRequest.FromString,
                     response_serializer=likewise_dot_v1_dot_triplets__pb2.ListAnswersResponse.SerializeToString,
+            ),
+            'SetAnnotatorWeights': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetAnnotatorWeights,
+                    request_deserializer=likewise_dot_v1_dot_triplets__pb2.SetAnnotatorWeightsRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_triplets__pb2.SetAnnotatorWeightsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -445,6 +462,33 @@ class TripletService:
             '/likewise.v1.TripletService/ListAnswers',
             likewise_dot_v1_dot_triplets__pb2.ListAnswersRequest.SerializeToString,
             likewise_dot_v1_dot_triplets__pb2.ListAnswersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetAnnotatorWeights(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.TripletService/SetAnnotatorWeights',
+            likewise_dot_v1_dot_triplets__pb2.SetAnnotatorWeightsRequest.SerializeToString,
+            likewise_dot_v1_dot_triplets__pb2.SetAnnotatorWeightsResponse.FromString,
             options,
             channel_credentials,
             insecure,

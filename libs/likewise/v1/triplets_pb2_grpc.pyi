@@ -57,6 +57,8 @@ class TripletServiceStub:
     """
     ListAnswers: _grpc.UnaryUnaryMultiCallable[_triplets_pb2.ListAnswersRequest, _triplets_pb2.ListAnswersResponse]
     """Lists answers, oldest first, including those about deleted or replaced photos."""
+    SetAnnotatorWeights: _grpc.UnaryUnaryMultiCallable[_triplets_pb2.SetAnnotatorWeightsRequest, _triplets_pb2.SetAnnotatorWeightsResponse]
+    """Replaces what each person's answers count for when the lens's questions are chosen."""
 
 @_typing.type_check_only
 class TripletServiceAsyncStub(TripletServiceStub):
@@ -87,6 +89,8 @@ class TripletServiceAsyncStub(TripletServiceStub):
     """
     ListAnswers: _aio.UnaryUnaryMultiCallable[_triplets_pb2.ListAnswersRequest, _triplets_pb2.ListAnswersResponse]  # type: ignore[assignment]
     """Lists answers, oldest first, including those about deleted or replaced photos."""
+    SetAnnotatorWeights: _aio.UnaryUnaryMultiCallable[_triplets_pb2.SetAnnotatorWeightsRequest, _triplets_pb2.SetAnnotatorWeightsResponse]  # type: ignore[assignment]
+    """Replaces what each person's answers count for when the lens's questions are chosen."""
 
 class TripletServiceServicer(metaclass=_abc_1.ABCMeta):
     """Chooses, leases and records questions. It keeps working while training is down."""
@@ -168,5 +172,13 @@ class TripletServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_triplets_pb2.ListAnswersResponse, _abc.Awaitable[_triplets_pb2.ListAnswersResponse]]:
         """Lists answers, oldest first, including those about deleted or replaced photos."""
+
+    @_abc_1.abstractmethod
+    def SetAnnotatorWeights(
+        self,
+        request: _triplets_pb2.SetAnnotatorWeightsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_triplets_pb2.SetAnnotatorWeightsResponse, _abc.Awaitable[_triplets_pb2.SetAnnotatorWeightsResponse]]:
+        """Replaces what each person's answers count for when the lens's questions are chosen."""
 
 def add_TripletServiceServicer_to_server(servicer: TripletServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -14,9 +14,9 @@ from likewise_runtime.context import Context
 from likewise_runtime.operations.rows import timestamp
 from likewise_triplets import lenses
 from likewise_triplets.answers import STANDING
-from likewise_triplets.drawing import draw_at_random
+from likewise_triplets.draws import draw_at_random
 from likewise_triplets.identity import Scope, Shown, asked_keys, key_of, shown_messages
-from likewise_triplets.queueing import LEASE_S, SPARE, keep_spare, refill_if_low
+from likewise_triplets.queues import LEASE_S, SPARE, keep_spare, refill_if_low
 from likewise_triplets.tables import answers, leases, queue
 
 # Of every 25 questions, one is a repeat and one, if others have answered, a second opinion.
@@ -39,8 +39,8 @@ def as_message(lease: sa.Row[Any]) -> pb.Question:
 
 
 @dataclass(frozen=True)
-class Desk:
-    """One person at one lens."""
+class PersonLeases:
+    """The questions that one person holds in one lens."""
 
     context: Context
     scope: Scope
