@@ -2706,3 +2706,125 @@ class DownloadStoreExportResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DownloadStoreExportResponse: _TypeAlias = DownloadStoreExportResponse  # noqa: Y015
+
+@_typing.final
+class ListStoreListingsRequest(_message.Message):
+    """Asks for a page of a store's items."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    STORE_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    WITH_DECISIONS_FIELD_NUMBER: _builtins.int
+    AFTER_ITEM_ID_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    store: _builtins.str
+    """The store's name."""
+    source: _builtins.str
+    """Only the items of this source."""
+    with_decisions: _builtins.bool
+    """Also give `accepted_tags` and `rejected_tags`."""
+    after_item_id: _builtins.str
+    """The last id of the previous page."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        store: _builtins.str = ...,
+        source: _builtins.str = ...,
+        with_decisions: _builtins.bool = ...,
+        after_item_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_item_id", b"after_item_id", "catalog", b"catalog", "source", b"source", "store", b"store", "with_decisions", b"with_decisions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListStoreListingsRequest: _TypeAlias = ListStoreListingsRequest  # noqa: Y015
+
+@_typing.final
+class ListStoreListingsResponse(_message.Message):
+    """A page of a store's items."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LISTINGS_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    FEED_TIME_FIELD_NUMBER: _builtins.int
+    total: _builtins.int
+    """How many items the store lists. Only on the first page."""
+    @_builtins.property
+    def listings(self) -> _containers.RepeatedCompositeFieldContainer[Global___StoreListing]:
+        """Empty after the last page."""
+
+    @_builtins.property
+    def feed_time(self) -> _timestamp_pb2.Timestamp:
+        """When the store's newest feed was made. Only on the first page."""
+
+    def __init__(
+        self,
+        *,
+        listings: _abc.Iterable[Global___StoreListing] | None = ...,
+        total: _builtins.int = ...,
+        feed_time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["feed_time", b"feed_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["feed_time", b"feed_time", "listings", b"listings", "total", b"total"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListStoreListingsResponse: _TypeAlias = ListStoreListingsResponse  # noqa: Y015
+
+@_typing.final
+class StoreListing(_message.Message):
+    """An item as the feed that was read last lists it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ITEM_ID_FIELD_NUMBER: _builtins.int
+    RECORD_FIELD_NUMBER: _builtins.int
+    FEED_TIME_FIELD_NUMBER: _builtins.int
+    DROPPED_FIELD_NUMBER: _builtins.int
+    ACCEPTED_TAGS_FIELD_NUMBER: _builtins.int
+    REJECTED_TAGS_FIELD_NUMBER: _builtins.int
+    item_id: _builtins.str
+    """The item's id."""
+    dropped: _builtins.bool
+    """Whether a later feed of the same source lacks it."""
+    @_builtins.property
+    def record(self) -> Global___StoreRecord:
+        """Unset if its rows in that feed could not be read."""
+
+    @_builtins.property
+    def feed_time(self) -> _timestamp_pb2.Timestamp:
+        """When that feed was made."""
+
+    @_builtins.property
+    def accepted_tags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Spellings of the tags that people accepted and the feed does not give."""
+
+    @_builtins.property
+    def rejected_tags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Keys of the tags that people rejected, with the keys that those had before renames."""
+
+    def __init__(
+        self,
+        *,
+        item_id: _builtins.str = ...,
+        record: Global___StoreRecord | None = ...,
+        feed_time: _timestamp_pb2.Timestamp | None = ...,
+        dropped: _builtins.bool = ...,
+        accepted_tags: _abc.Iterable[_builtins.str] | None = ...,
+        rejected_tags: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["feed_time", b"feed_time", "record", b"record"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted_tags", b"accepted_tags", "dropped", b"dropped", "feed_time", b"feed_time", "item_id", b"item_id", "record", b"record", "rejected_tags", b"rejected_tags"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StoreListing: _TypeAlias = StoreListing  # noqa: Y015

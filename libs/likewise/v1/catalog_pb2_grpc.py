@@ -170,6 +170,11 @@ class CatalogServiceStub:
                 request_serializer=likewise_dot_v1_dot_catalog__pb2.DownloadStoreExportRequest.SerializeToString,
                 response_deserializer=likewise_dot_v1_dot_catalog__pb2.DownloadStoreExportResponse.FromString,
                 _registered_method=True)
+        self.ListStoreListings = channel.unary_unary(
+                '/likewise.v1.CatalogService/ListStoreListings',
+                request_serializer=likewise_dot_v1_dot_catalog__pb2.ListStoreListingsRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_catalog__pb2.ListStoreListingsResponse.FromString,
+                _registered_method=True)
 
 
 class CatalogServiceServicer:
@@ -373,6 +378,13 @@ class CatalogServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListStoreListings(self, request, context):
+        """Lists what a store has of each of its items, by id, with people's decisions about them.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_CatalogServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -510,6 +522,11 @@ def add_CatalogServiceServicer_to_server(servicer, server):
                     servicer.DownloadStoreExport,
                     request_deserializer=likewise_dot_v1_dot_catalog__pb2.DownloadStoreExportRequest.FromString,
                     response_serializer=likewise_dot_v1_dot_catalog__pb2.DownloadStoreExportResponse.SerializeToString,
+            ),
+            'ListStoreListings': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListStoreListings,
+                    request_deserializer=likewise_dot_v1_dot_catalog__pb2.ListStoreListingsRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_catalog__pb2.ListStoreListingsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -1242,6 +1259,33 @@ class CatalogService:
             '/likewise.v1.CatalogService/DownloadStoreExport',
             likewise_dot_v1_dot_catalog__pb2.DownloadStoreExportRequest.SerializeToString,
             likewise_dot_v1_dot_catalog__pb2.DownloadStoreExportResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListStoreListings(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.CatalogService/ListStoreListings',
+            likewise_dot_v1_dot_catalog__pb2.ListStoreListingsRequest.SerializeToString,
+            likewise_dot_v1_dot_catalog__pb2.ListStoreListingsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -102,6 +102,8 @@ class CatalogServiceStub:
     """
     DownloadStoreExport: _grpc.UnaryStreamMultiCallable[_catalog_pb2.DownloadStoreExportRequest, _catalog_pb2.DownloadStoreExportResponse]
     """Streams one file of a store export. Exports are kept for a week."""
+    ListStoreListings: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.ListStoreListingsRequest, _catalog_pb2.ListStoreListingsResponse]
+    """Lists what a store has of each of its items, by id, with people's decisions about them."""
 
 @_typing.type_check_only
 class CatalogServiceAsyncStub(CatalogServiceStub):
@@ -177,6 +179,8 @@ class CatalogServiceAsyncStub(CatalogServiceStub):
     """
     DownloadStoreExport: _aio.UnaryStreamMultiCallable[_catalog_pb2.DownloadStoreExportRequest, _catalog_pb2.DownloadStoreExportResponse]  # type: ignore[assignment]
     """Streams one file of a store export. Exports are kept for a week."""
+    ListStoreListings: _aio.UnaryUnaryMultiCallable[_catalog_pb2.ListStoreListingsRequest, _catalog_pb2.ListStoreListingsResponse]  # type: ignore[assignment]
+    """Lists what a store has of each of its items, by id, with people's decisions about them."""
 
 class CatalogServiceServicer(metaclass=_abc_1.ABCMeta):
     """Keeps what merchants send and what people decide about tags."""
@@ -411,5 +415,13 @@ class CatalogServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_catalog_pb2.DownloadStoreExportResponse], _abc.AsyncIterator[_catalog_pb2.DownloadStoreExportResponse]]:
         """Streams one file of a store export. Exports are kept for a week."""
+
+    @_abc_1.abstractmethod
+    def ListStoreListings(
+        self,
+        request: _catalog_pb2.ListStoreListingsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_catalog_pb2.ListStoreListingsResponse, _abc.Awaitable[_catalog_pb2.ListStoreListingsResponse]]:
+        """Lists what a store has of each of its items, by id, with people's decisions about them."""
 
 def add_CatalogServiceServicer_to_server(servicer: CatalogServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
