@@ -55,10 +55,22 @@ class Transaction:
         self.given_work.update(CONSUMERS[topic])
 
     def start(
-        self, kind: str, catalog: str, lens: str = "", params: Mapping[str, Any] | None = None
+        self,
+        kind: str,
+        catalog: str,
+        lens: str = "",
+        params: Mapping[str, Any] | None = None,
+        *,
+        service: str = "",
     ) -> pb.Operation:
-        """Starts an operation that a caller asked for. `params` must be JSON."""
-        return as_message(self._insert(kind, catalog, lens, params or {}, False, _times(0)))
+        """Starts an operation that a caller asked for. `params` must be JSON.
+
+        `service` hands it to another service, which as with an event may lie above this one.
+        """
+        performer = service or self._service
+        return as_message(
+            self._insert(performer, kind, catalog, lens, params or {}, False, _times(0))
+        )
 
     def schedule(
         self, kind: str, catalog: str, lens: str = "", delay: float = 0, *, items: int | None = None
@@ -84,7 +96,7 @@ class Transaction:
         ).first()
         asked = _times(delay, items or 0)
         if waiting is None:
-            self._insert(kind, catalog, lens, {}, True, asked)
+            self._insert(self._service, kind, catalog, lens, {}, True, asked)
             return
         times = {name: min(at, waiting._mapping[name]) for name, at in asked.items()}
         if items is not None:
@@ -117,6 +129,7 @@ class Transaction:
 
     def _insert(
         self,
+        service: str,
         kind: str,
         catalog: str,
         lens: str,
@@ -124,11 +137,11 @@ class Transaction:
         background: bool,
         times: Mapping[str, float],
     ) -> sa.Row[Any]:
-        self.given_work.add(self._service)
+        self.given_work.add(service)
         now = time.time()
         insert = operations.insert().values(
             id=uuid.uuid4().hex,
-            service=self._service,
+            service=service,
             kind=kind,
             catalog=catalog,
             lens=lens,
