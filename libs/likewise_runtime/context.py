@@ -7,16 +7,21 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import numpy as np
 import sqlalchemy as sa
 from google.protobuf.message import Message
 
 from likewise.stubs import Stubs
 from likewise.v1 import catalog_pb2, embedding_pb2, search_pb2
 from likewise.v1.common_pb2 import RowSelection
+from likewise_core.arrays import Floats
+from likewise_core.encoders import IMAGE_TEXT, Encoders
 from likewise_runtime.compute.processes import Compute
 from likewise_runtime.errors import Aborted, InvalidArgument
+from likewise_runtime.rpc.encoders import encoder_messages, encoders_of
 from likewise_runtime.settings import Settings
 from likewise_runtime.storage.blobs import Blobs
+from likewise_runtime.storage.features import FeatureRows
 from likewise_runtime.storage.locations import MOST_IDS
 from likewise_runtime.storage.records import Records, chunks
 from likewise_runtime.storage.shards import ArraySet
@@ -24,6 +29,8 @@ from likewise_runtime.tables import replies
 from likewise_runtime.transaction import Transaction
 
 Reply = TypeVar("Reply", bound=Message)
+
+_QUERIES_AT_ONCE = 200
 
 
 @dataclass(frozen=True)
@@ -102,26 +109,52 @@ class Context:
                 return
             request.page_token = reply.next_page_token
 
+    def encoders(self, catalog: str, *, first: bool = False) -> Encoders:
+        """The catalog's encoders, or those that it began with. Empty until an item has features."""
+        reply = self.peers.embedding.GetEncoders(embedding_pb2.GetEncodersRequest(catalog=catalog))
+        return encoders_of(reply.first if first else reply.encoders)
+
     def features(
         self,
         catalog: str,
         ids: Iterable[str] | None = None,
         *,
+        encoders: Encoders = (),
         sample: int = 0,
         seed: int = 0,
         all_images: bool = False,
         text: bool = False,
-    ) -> ArraySet:
+    ) -> FeatureRows:
         """The features of those `ids` that have any, of a sample, or of all items.
 
+        They are those of `encoders`, or else of the catalog's. `text` is short for `IMAGE_TEXT`.
         Rows do not come in the order of `ids`: see `ArraySet.row_of`.
         """
-        requests = (
-            embedding_pb2.LocateFeaturesRequest(catalog=catalog, selection=selection, text=text)
-            for selection in _selections(ids, sample, seed, all_images)
-        )
-        locate = self.peers.embedding.LocateFeatures
-        return ArraySet.of(self.blobs, (part.locations for r in requests for part in locate(r)))
+        asked = encoder_messages(IMAGE_TEXT if text else encoders)
+        replies: list[embedding_pb2.LocateFeaturesResponse] = []
+        for selection in _selections(ids, sample, seed, all_images):
+            replies += self.peers.embedding.LocateFeatures(
+                embedding_pb2.LocateFeaturesRequest(
+                    catalog=catalog, selection=selection, encoders=asked
+                )
+            )
+            # The catalog may switch its encoders between two requests.
+            asked = list(replies[0].encoders)
+        return FeatureRows.located(self.blobs, replies)
+
+    def embed(
+        self, catalog: str, encoders: Encoders, queries: Iterable[embedding_pb2.Query]
+    ) -> dict[str, Floats]:
+        """Every block of `encoders`, with a row for each query, as a stored item's would be."""
+        parts: dict[str, list[Floats]] = {}
+        for some in chunks(queries, _QUERIES_AT_ONCE):
+            request = embedding_pb2.EmbedQueriesRequest(
+                catalog=catalog, encoders=encoder_messages(encoders), queries=some
+            )
+            for block in self.peers.embedding.EmbedQueries(request).blocks:
+                rows = np.array(block.values, np.float32).reshape(len(some), -1)
+                parts.setdefault(block.name, []).append(rows)
+        return {name: np.concatenate(rows) for name, rows in parts.items()}
 
     def vectors(
         self,

@@ -8,11 +8,19 @@ from typing import Any
 import sqlalchemy as sa
 
 from likewise_core import descriptors
+from likewise_core.encoders import (
+    IMAGE_TEXT,
+    RELEASED,
+    Encoders,
+    dinov2_encoder,
+    image_text_encoder,
+)
 from likewise_embedding.inference import Inference, Kind
 from likewise_embedding.tables import feature_rows, feature_sets
 from likewise_runtime.context import Context
 from likewise_runtime.errors import FailedPrecondition
 from likewise_runtime.storage.records import upsert
+from likewise_runtime.storage.shards import shard_widths
 
 
 @dataclass(frozen=True)
@@ -68,3 +76,19 @@ def adopt(sql: sa.Connection, catalog: str, kind: Kind, recipe: Recipe) -> None:
         sql.execute(feature_rows.delete().filter_by(catalog=catalog, kind=kind))
         row = {"catalog": catalog, "kind": kind, "recipe": recipe.key, "settings": asdict(recipe)}
         upsert(sql, feature_sets, [row])
+
+
+def described(context: Context, catalog: str, kind: Kind) -> Encoders:
+    """The stored recipe as an encoder, whose width only a shard tells."""
+    with context.read() as sql:
+        recipe = stored_recipe(sql, catalog, kind)
+        shard = sql.scalar(
+            sa.select(feature_rows.c.shard).filter_by(catalog=catalog, kind=kind).limit(1)
+        )
+    if recipe is None:
+        return ()
+    main = (IMAGE_TEXT if kind == "text" else RELEASED)[0].main
+    width = shard_widths(context.blobs, shard)[main.stored_name] if shard else main.width
+    if kind == "text":
+        return (image_text_encoder(recipe.model, recipe.fingerprint, width),)
+    return (dinov2_encoder(recipe.model, recipe.fingerprint, width, recipe.token_budget),)

@@ -6,9 +6,10 @@ import grpc
 import sqlalchemy as sa
 
 from likewise.v1 import embedding_pb2 as pb
+from likewise_core.encoders import IMAGE_TEXT, RELEASED, blocks_of
 from likewise_embedding.inference import Inference, Kind, LocalInference
 from likewise_embedding.metrics import Metered
-from likewise_embedding.recipes import recipe_for, require_text_model, stored_recipe
+from likewise_embedding.recipes import described, recipe_for, require_text_model, stored_recipe
 from likewise_embedding.store import TEXT_JOB, FeatureStore
 from likewise_embedding.tables import feature_rows, metadata
 from likewise_formats.errors import FormatError
@@ -16,6 +17,7 @@ from likewise_formats.images import prepare
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument
 from likewise_runtime.events.topics import Topic
+from likewise_runtime.rpc.encoders import encoder_messages
 from likewise_runtime.service import Service
 from likewise_runtime.settings import Settings
 from likewise_runtime.storage.locations import locate
@@ -67,6 +69,23 @@ class EmbeddingServicer:
             )
         return pb.GetFeatureSetResponse(feature_set=feature_set)
 
+    def GetEncoders(self, request: pb.GetEncodersRequest, _: Call) -> pb.GetEncodersResponse:
+        self._context.require_catalog(request.catalog)
+        encoders = encoder_messages(described(self._context, request.catalog, "image"))
+        return pb.GetEncodersResponse(encoders=encoders, first=encoders)
+
+    def EmbedQueries(self, request: pb.EmbedQueriesRequest, call: Call) -> pb.EmbedQueriesResponse:
+        text = any(encoder.kind == "image_text" for encoder in request.encoders)
+        names = {block.stored_name: block.name for block in blocks_of(IMAGE_TEXT)}
+        blocks: dict[str, list[float]] = {}
+        for query in request.queries:
+            asked = pb.EmbedImageRequest(catalog=request.catalog, image=query.image, text=text)
+            for block in self.EmbedImage(asked, call).blocks:
+                blocks.setdefault(names.get(block.name, block.name), []).extend(block.values)
+        return pb.EmbedQueriesResponse(
+            blocks=[pb.FeatureBlock(name=name, values=values) for name, values in blocks.items()]
+        )
+
     def EmbedImage(self, request: pb.EmbedImageRequest, _: Call) -> pb.EmbedImageResponse:
         self._context.require_catalog(request.catalog)
         try:
@@ -98,7 +117,12 @@ class EmbeddingServicer:
     def LocateFeatures(
         self, request: pb.LocateFeaturesRequest, _: Call
     ) -> Iterator[pb.LocateFeaturesResponse]:
-        kind: Kind = "text" if request.text else "image"
+        text = request.text or any(encoder.kind == "image_text" for encoder in request.encoders)
+        kind: Kind = "text" if text else "image"
+        encoders = described(self._context, request.catalog, kind)
+        yield pb.LocateFeaturesResponse(
+            encoders=encoder_messages(encoders or (IMAGE_TEXT if text else RELEASED))
+        )
         scope = sa.and_(feature_rows.c.catalog == request.catalog, feature_rows.c.kind == kind)
         with self._context.read() as sql:
             for locations in locate(sql, feature_rows, scope, request.selection):

@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class EmbeddingServiceStub:
-    """Computes features once per image hash and backbone.
+    """Computes features once for each encoder and each distinct photo or text.
     """
 
     def __init__(self, channel):
@@ -39,6 +39,16 @@ class EmbeddingServiceStub:
                 '/likewise.v1.EmbeddingService/GetFeatureSet',
                 request_serializer=likewise_dot_v1_dot_embedding__pb2.GetFeatureSetRequest.SerializeToString,
                 response_deserializer=likewise_dot_v1_dot_embedding__pb2.GetFeatureSetResponse.FromString,
+                _registered_method=True)
+        self.GetEncoders = channel.unary_unary(
+                '/likewise.v1.EmbeddingService/GetEncoders',
+                request_serializer=likewise_dot_v1_dot_embedding__pb2.GetEncodersRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_embedding__pb2.GetEncodersResponse.FromString,
+                _registered_method=True)
+        self.EmbedQueries = channel.unary_unary(
+                '/likewise.v1.EmbeddingService/EmbedQueries',
+                request_serializer=likewise_dot_v1_dot_embedding__pb2.EmbedQueriesRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_embedding__pb2.EmbedQueriesResponse.FromString,
                 _registered_method=True)
         self.EmbedImage = channel.unary_unary(
                 '/likewise.v1.EmbeddingService/EmbedImage',
@@ -58,11 +68,25 @@ class EmbeddingServiceStub:
 
 
 class EmbeddingServiceServicer:
-    """Computes features once per image hash and backbone.
+    """Computes features once for each encoder and each distinct photo or text.
     """
 
     def GetFeatureSet(self, request, context):
         """Tells how a catalog's features are made, and how many items have them.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetEncoders(self, request, context):
+        """Lists a catalog's encoders.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EmbedQueries(self, request, context):
+        """Returns the features of photos, words or vectors without storing them.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -98,6 +122,16 @@ def add_EmbeddingServiceServicer_to_server(servicer, server):
                     request_deserializer=likewise_dot_v1_dot_embedding__pb2.GetFeatureSetRequest.FromString,
                     response_serializer=likewise_dot_v1_dot_embedding__pb2.GetFeatureSetResponse.SerializeToString,
             ),
+            'GetEncoders': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetEncoders,
+                    request_deserializer=likewise_dot_v1_dot_embedding__pb2.GetEncodersRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_embedding__pb2.GetEncodersResponse.SerializeToString,
+            ),
+            'EmbedQueries': grpc.unary_unary_rpc_method_handler(
+                    servicer.EmbedQueries,
+                    request_deserializer=likewise_dot_v1_dot_embedding__pb2.EmbedQueriesRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_embedding__pb2.EmbedQueriesResponse.SerializeToString,
+            ),
             'EmbedImage': grpc.unary_unary_rpc_method_handler(
                     servicer.EmbedImage,
                     request_deserializer=likewise_dot_v1_dot_embedding__pb2.EmbedImageRequest.FromString,
@@ -122,7 +156,7 @@ def add_EmbeddingServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class EmbeddingService:
-    """Computes features once per image hash and backbone.
+    """Computes features once for each encoder and each distinct photo or text.
     """
 
     @staticmethod
@@ -142,6 +176,60 @@ class EmbeddingService:
             '/likewise.v1.EmbeddingService/GetFeatureSet',
             likewise_dot_v1_dot_embedding__pb2.GetFeatureSetRequest.SerializeToString,
             likewise_dot_v1_dot_embedding__pb2.GetFeatureSetResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetEncoders(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.EmbeddingService/GetEncoders',
+            likewise_dot_v1_dot_embedding__pb2.GetEncodersRequest.SerializeToString,
+            likewise_dot_v1_dot_embedding__pb2.GetEncodersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EmbedQueries(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.EmbeddingService/EmbedQueries',
+            likewise_dot_v1_dot_embedding__pb2.EmbedQueriesRequest.SerializeToString,
+            likewise_dot_v1_dot_embedding__pb2.EmbedQueriesResponse.FromString,
             options,
             channel_credentials,
             insecure,

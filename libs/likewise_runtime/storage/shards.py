@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import safetensors.numpy
@@ -41,6 +41,10 @@ def _map_shard(path: Path) -> dict[str, NDArray[Any]]:
     }
 
 
+def shard_widths(blobs: Blobs, key: str) -> dict[str, int]:
+    return {name: block.shape[1] for name, block in _map_shard(blobs.path(key)).items()}
+
+
 @dataclass(frozen=True)
 class ArraySet:
     """Rows of features or vectors that have not been read yet. Cheap to hand to a child process."""
@@ -62,7 +66,8 @@ class ArraySet:
         for part in parts:
             ids += part.item_ids
             hashes += part.image_hashes
-            renumbered = [shards.setdefault(key, len(shards)) for key in part.shards]
+            # The last entry keeps -1, the index of a row that lies nowhere.
+            renumbered = [*(shards.setdefault(key, len(shards)) for key in part.shards), -1]
             indexes = [renumbered[index] for index in part.shard_indexes]
             numbers.append(np.array([part.positions[:], indexes, part.rows[:]], np.int32))
         positions, shard_indexes, rows = np.concatenate(numbers, axis=1)
@@ -76,10 +81,10 @@ class ArraySet:
         """The row of each item's first image."""
         return {self.ids[row]: row for row in np.flatnonzero(self.positions == 0).tolist()}
 
-    def subset(self, rows: Sequence[int] | NDArray[np.integer[Any]]) -> "ArraySet":
+    def subset(self, rows: Sequence[int] | NDArray[np.integer[Any]]) -> Self:
         """These rows, in this order."""
         chosen = np.asarray(rows, np.intp)
-        return ArraySet(
+        return type(self)(
             self.blobs,
             [self.ids[row] for row in chosen.tolist()],
             [self.hashes[row] for row in chosen.tolist()],
@@ -92,7 +97,7 @@ class ArraySet:
     def storage_order(self) -> NDArray[np.intp]:
         return np.lexsort((self.rows, self.shard_indexes))
 
-    def batches(self, size: int = 8192) -> Iterator["ArraySet"]:
+    def batches(self, size: int = 8192) -> Iterator[Self]:
         """All rows in storage order, which is the quick order to read them in."""
         order = self.storage_order()
         for start in range(0, len(order), size):
