@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 
 import grpc
@@ -32,13 +32,12 @@ class NewItem:
     categories: Sequence[Sequence[str]] = ()
 
     def as_message(self) -> pb.ItemInput:
-        return pb.ItemInput(
-            id=self.id,
-            title=self.title,
-            images=map(_image_input, self.images),
-            tags=self.tags,
-            categories=[pb.CategoryPath(levels=path) for path in self.categories],
-        )
+        converted = {
+            "images": map(_image_input, self.images),
+            "categories": [pb.CategoryPath(levels=path) for path in self.categories],
+        }
+        plain = {field.name: getattr(self, field.name) for field in fields(NewItem)}
+        return pb.ItemInput(**plain | converted)
 
 
 class Items(Part):

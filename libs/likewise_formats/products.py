@@ -1,5 +1,6 @@
 """What a source yields."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -64,26 +65,31 @@ class Product:
 
 def checked(product: Product) -> Product:
     """Sets `problem` where the product has no usable id or exceeds a limit."""
-    product.problem = product.problem or _problem(product)
+    levels = [level for path in product.categories for level in path]
+    product.problem = product.problem or problem_of(
+        product.id, product.title, product.images, product.tags, levels
+    )
     return product
 
 
-def _problem(product: Product) -> str:
-    if not product.id:
+def problem_of(
+    item_id: str, title: str, images: Sequence[str], tags: Sequence[str], levels: Sequence[str]
+) -> str:
+    """The limits that refuse an item, whether it comes from a feed or from the API."""
+    if not item_id:
         return "the row has no id"
-    levels = [level for path in product.categories for level in path]
-    if "\0" in "".join([product.id, product.title, *product.images, *product.tags, *levels]):
+    if "\0" in "".join([item_id, title, *images, *tags, *levels]):
         return "its text contains a NUL character"
     for what, size, limit in (
-        ("characters in its id", len(product.id), limits.ID_CHARACTERS),
-        ("characters in its title", len(product.title), limits.TITLE_CHARACTERS),
-        ("images", len(product.images), limits.IMAGES_PER_PRODUCT),
-        ("tags", len(product.tags), limits.TAGS_PER_PRODUCT),
-        ("characters in a tag", max(map(len, product.tags), default=0), limits.TAG_CHARACTERS),
+        ("characters in its id", len(item_id), limits.ID_CHARACTERS),
+        ("characters in its title", len(title), limits.TITLE_CHARACTERS),
+        ("images", len(images), limits.IMAGES_PER_PRODUCT),
+        ("tags", len(tags), limits.TAGS_PER_PRODUCT),
+        ("characters in a tag", max(map(len, tags), default=0), limits.TAG_CHARACTERS),
         ("characters in its categories", sum(map(len, levels)), limits.CATEGORY_CHARACTERS),
         (
             "characters in an image's path or URL",
-            max(map(len, product.images), default=0),
+            max(map(len, images), default=0),
             limits.REFERENCE_CHARACTERS,
         ),
     ):

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from likewise.v1 import catalog_pb2 as pb
 from likewise_catalog import catalogs, images, tags
+from likewise_catalog.item_fields import SHOWN, as_message
 from likewise_catalog.tables import given_tags, items, listings
 from likewise_runtime.errors import InvalidArgument, NotFound
 from likewise_runtime.events.topics import Topic
@@ -15,7 +16,7 @@ from likewise_runtime.transaction import Transaction
 
 MOST_IDS = 1000
 
-_SHOWN = sa.select(items.c.id, items.c.title, items.c.image_hashes, items.c.categories)
+_SHOWN = sa.select(items.c.id, *(items.c[name] for name in SHOWN))
 
 
 def get_many(sql: sa.Connection, catalog: str, ids: Sequence[str]) -> list[pb.Item]:
@@ -72,13 +73,4 @@ def delete(tx: Transaction, catalog: str, ids: Sequence[str]) -> int:
 
 def _messages(sql: sa.Connection, catalog: str, rows: Sequence[Any]) -> list[pb.Item]:
     tags_of = tags.of_items(sql, catalog, [row.id for row in rows])
-    return [
-        pb.Item(
-            id=item_id,
-            title=title,
-            image_hashes=image_hashes,
-            tags=tags_of.get(item_id),
-            categories=[pb.CategoryPath(levels=path) for path in categories],
-        )
-        for item_id, title, image_hashes, categories, *_ in rows
-    ]
+    return [as_message(SHOWN, row, tags_of.get(row[0])) for row in rows]

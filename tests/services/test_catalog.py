@@ -8,7 +8,7 @@ from PIL import Image
 
 from likewise import LikewiseError, NewItem, items
 from likewise.v1 import catalog_pb2 as pb
-from likewise_catalog import images
+from likewise_catalog import images, item_fields, tables
 from likewise_domain.image_keys import original_key, preview_key
 from tests.photos import photo
 
@@ -44,6 +44,12 @@ def test_ingest_is_an_upsert(client):
     )
     assert [item.id for item in client.items.all(text="JUG")] == ["007"]
     assert client.catalogs.get().item_count == 3
+
+
+def test_the_proto_the_table_and_the_conversion_name_the_same_fields():
+    assert set(tables.items.c.keys()) == {"catalog", "id", *item_fields.FIELDS}
+    unstored = {"description", "attributes"}
+    assert set(pb.Item.DESCRIPTOR.fields_by_name) - unstored == {"id", "tags", *item_fields.SHOWN}
 
 
 def test_bad_items_fail_alone_with_their_cause(client, tmp_path):

@@ -1,0 +1,82 @@
+"""The one conversion of an item: from an `ItemInput` to a row of `items`, and on to an `Item`.
+
+A new field needs its name in those two messages, a column of that name, and an entry in `FIELDS`.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from likewise.v1 import catalog_pb2 as pb
+from likewise_formats.errors import FormatError
+from likewise_formats.tags import distinct_tags
+from likewise_runtime.events.topics import Topic
+
+Row = Mapping[str, Any]
+
+
+@dataclass
+class Draft:
+    """An item on its way in."""
+
+    item: pb.ItemInput
+    problem: str
+    images: list[tuple[str, str | FormatError]] = field(default_factory=list)
+    """Each image's path or URL, with its hash or why it failed."""
+
+
+@dataclass(frozen=True)
+class Field:
+    write: Callable[[Draft, Row], Any]
+    """The cell, given the item's earlier row, which is empty for a new item."""
+    read: Callable[[Any], Any] = lambda cell: cell
+    """The value in `Item`, if that has a field of this name."""
+    topic: Topic | None = None
+    """What a change of it causes."""
+    counts: bool = True
+    """Whether a change of it makes the item a changed one."""
+
+
+def _photos(draft: Draft, old: Row) -> list[tuple[str, str]]:
+    """An image that fails keeps the photo that its path or URL gave before."""
+    earlier = old.get("image_sources", {})
+    kept = (
+        (reference, outcome if isinstance(outcome, str) else earlier.get(reference, ""))
+        for reference, outcome in draft.images
+    )
+    return [(reference, image) for reference, image in kept if image]
+
+
+FIELDS = {
+    "title": Field(lambda draft, _: draft.item.title),
+    "image_hashes": Field(
+        lambda draft, old: list(dict.fromkeys(image for _, image in _photos(draft, old))),
+        topic=Topic.ITEMS_STORED,
+    ),
+    "image_sources": Field(
+        lambda draft, old: {name: image for name, image in _photos(draft, old) if name},
+        counts=False,
+    ),
+    "feed_tags": Field(lambda draft, _: distinct_tags(draft.item.tags), topic=Topic.TAGS_CHANGED),
+    "categories": Field(
+        lambda draft, _: [list(path.levels) for path in draft.item.categories if path.levels],
+        read=lambda paths: [pb.CategoryPath(levels=path) for path in paths],
+        topic=Topic.TAGS_CHANGED,
+    ),
+}
+SHOWN = [name for name in FIELDS if name in pb.Item.DESCRIPTOR.fields_by_name]
+
+
+def as_cells(draft: Draft, old: Row) -> dict[str, Any]:
+    return {name: kind.write(draft, old) for name, kind in FIELDS.items()}
+
+
+def as_message(names: Sequence[str], row: Sequence[Any], tags: list[pb.ItemTag] | None) -> pb.Item:
+    """`row` has the id, then the cells of `names`."""
+    values = {name: FIELDS[name].read(row[at]) for at, name in enumerate(names, 1) if row[at]}
+    return pb.Item(id=row[0], tags=tags, **values)
+
+
+def differences(old: Row, new: Row) -> list[str]:
+    """The fields that changed. In a new item, those that are not empty."""
+    return [name for name in FIELDS if (new[name] or None) != (old.get(name) or None)]
