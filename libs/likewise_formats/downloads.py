@@ -1,26 +1,31 @@
 """Downloads images politely: a few at a time from each host, with bounded waits and retries."""
 
-import base64
 import random
 import threading
 import time
-import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 
-import httpcore
-import httpx
+import httpcore2
+import httpx2
 
 from likewise_formats import limits
 from likewise_formats.addresses import AddressGuard
 from likewise_formats.errors import FormatError, quoted
 from likewise_formats.network import Deadline, GuardedNetwork
 
-_REDIRECTS = {301, 302, 303, 307, 308}
 _PASSING = {408, 425, 429, 500, 502, 503, 504}
 _MOST_REDIRECTS = 5
 _MOST_HOSTS_REMEMBERED = 10_000
-_NETWORK_ERRORS = (httpcore.NetworkError, httpcore.TimeoutException, httpcore.ProtocolError)
+_NETWORK_ERRORS = (httpcore2.NetworkError, httpcore2.TimeoutException, httpcore2.ProtocolError)
+_HEADERS = {
+    "User-Agent": "Likewise (product image ingest)",
+    # Naming no newer format keeps CDNs from re-encoding, so an image keeps its hash.
+    "Accept": "image/*, */*;q=0.5",
+    "Accept-Encoding": "identity",
+}
 
 
 @dataclass(frozen=True)
@@ -70,14 +75,14 @@ class Downloader:
 
     def __init__(self, guard: AddressGuard, policy: DownloadPolicy | None = None) -> None:
         self._policy = policy or DownloadPolicy()
-        self._deadline = Deadline()
-        self._hosts: dict[tuple[str, int | None], _Host] = {}
-        self._pool = httpcore.ConnectionPool(
-            ssl_context=httpx.create_ssl_context(),
-            max_connections=None,
-            max_keepalive_connections=64,
-            keepalive_expiry=5,
-            network_backend=GuardedNetwork(guard, self._deadline),
+        self._client = httpx2.Client(
+            transport=_Transport(guard, self._policy),
+            headers=_HEADERS,
+            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+            timeout=self._policy.silence_timeout,
+            follow_redirects=True,
+            max_redirects=_MOST_REDIRECTS,
+            trust_env=False,
         )
 
     def download(self, url: str, known: Validators | None = None) -> Download:
@@ -86,30 +91,71 @@ class Downloader:
         while True:
             attempt += 1
             try:
-                return self._follow(_parsed(url), known or Validators())
+                return self._get(url, known or Validators())
             except _TryAgain as failure:
                 if attempt == self._policy.attempts:
                     raise FormatError(f"{failure} (attempts: {attempt})") from None
+            except httpx2.TooManyRedirects:
+                raise FormatError(f"more than {_MOST_REDIRECTS} redirects") from None
+            except httpx2.DecodingError as error:
+                raise FormatError(f"the download is damaged ({error})") from None
+            except (httpx2.InvalidURL, httpx2.RemoteProtocolError, UnicodeError):
+                raise FormatError(f"{quoted(url)} is not a valid URL, or leads to none") from None
             time.sleep(self._policy.first_pause * 2 ** (attempt - 1) * random.uniform(0.5, 1))
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _get(self, url: str, known: Validators) -> Download:
+        conditions = {"If-None-Match": known.etag, "If-Modified-Since": known.last_modified}
+        asked = httpx2.Headers({k: v for k, v in conditions.items() if v}, encoding="latin-1")
+        with self._client.stream("GET", url, headers=asked) as response:
+            if response.status_code == 304 and asked:
+                return Download(None, known)
+            if response.status_code != 200:
+                raise FormatError(_status(response.status_code))
+            # Object stores send a file that was uploaded gzipped as it is, whatever was asked for.
+            data = _bounded(response.iter_bytes())
+        headers = httpx2.Headers(response.headers.raw, encoding="latin-1")
+        return Download(data, Validators(headers.get("etag", ""), headers.get("last-modified", "")))
+
+
+class _Transport(httpx2.BaseTransport):
+    """Every request passes here, so a redirect meets the same guard, turns and limits."""
+
+    def __init__(self, guard: AddressGuard, policy: DownloadPolicy) -> None:
+        self._policy = policy
+        self._deadline = Deadline()
+        self._hosts: dict[tuple[str, int | None], _Host] = {}
+        self._pool = httpcore2.ConnectionPool(
+            ssl_context=httpx2.create_ssl_context(),
+            max_connections=None,
+            max_keepalive_connections=64,
+            keepalive_expiry=5,
+            network_backend=GuardedNetwork(guard, self._deadline),
+        )
+
+    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+        url = request.url
+        if url.scheme not in ("http", "https") or not url.host or not 0 < (url.port or 80) < 65536:
+            raise FormatError(f"{quoted(str(url))} is not an http or https URL")
+        host = self._host(url)
+        with host.slots:
+            self._await_turn(host)
+            try:
+                response = self._exchange(request, host)
+            except _NETWORK_ERRORS as error:
+                raise self._unanswered(host, url, error) from None
+            if response.status_code in _PASSING:
+                resume = time.monotonic() + _seconds(response.headers.get("retry-after", ""))
+                host.quiet_until = max(host.quiet_until, resume)
+                raise _TryAgain(_status(response.status_code))
+        return response
 
     def close(self) -> None:
         self._pool.close()
 
-    def _follow(self, url: httpx.URL, known: Validators) -> Download:
-        for _ in range(_MOST_REDIRECTS + 1):
-            host = self._host(url)
-            with host.slots:
-                self._await_turn(host)
-                try:
-                    outcome = self._request(url, known, host)
-                except _NETWORK_ERRORS as error:
-                    raise self._unanswered(host, url, error) from None
-            if isinstance(outcome, Download):
-                return outcome
-            url = _parsed(outcome, base=url)
-        raise FormatError(f"more than {_MOST_REDIRECTS} redirects")
-
-    def _host(self, url: httpx.URL) -> _Host:
+    def _host(self, url: httpx2.URL) -> _Host:
         if len(self._hosts) > _MOST_HOSTS_REMEMBERED:
             self._hosts = {}
         return self._hosts.setdefault((url.host, url.port), _Host(self._policy.per_host))
@@ -122,8 +168,8 @@ class Downloader:
                 raise FormatError(f"the host asks for a pause of {pause:.0f} s; retry after that")
             time.sleep(pause)
 
-    def _unanswered(self, host: _Host, url: httpx.URL, error: Exception) -> _TryAgain:
-        slow = isinstance(error, httpcore.TimeoutException)
+    def _unanswered(self, host: _Host, url: httpx2.URL, error: Exception) -> _TryAgain:
+        slow = isinstance(error, httpcore2.TimeoutException)
         cause = "timed out" if slow else f"failed: {error}"
         host.last_failure = f"the connection to {url.netloc.decode()} {cause}"
         host.unanswered += 1
@@ -131,76 +177,35 @@ class Downloader:
             host.down_until = time.monotonic() + self._policy.down_seconds
         return _TryAgain(host.last_failure)
 
-    def _request(self, url: httpx.URL, known: Validators, host: _Host) -> Download | str:
-        """The image, or where a redirect points."""
+    def _exchange(self, request: httpx2.Request, host: _Host) -> httpx2.Response:
+        """Only an image's body is read: the client would read a redirect's without limit."""
         self._deadline.at = time.monotonic() + self._policy.total_timeout
-        timeouts = dict.fromkeys(("connect", "read", "write"), self._policy.silence_timeout)
+        url = request.url
         with self._pool.stream(
-            "GET",
-            httpcore.URL(scheme=url.scheme, host=url.raw_host, port=url.port, target=url.raw_path),
-            headers=_request_headers(url, known),
-            extensions={"timeout": timeouts},
-        ) as response:
+            request.method,
+            httpcore2.URL(scheme=url.scheme, host=url.raw_host, port=url.port, target=url.raw_path),
+            headers=request.headers.raw,
+            extensions=request.extensions,
+        ) as reply:
             host.unanswered = 0
-            headers = {k.decode().lower(): v.decode("latin-1") for k, v in response.headers}
-            status = response.status
-            if status == 200:
-                fresh = Validators(headers.get("etag", ""), headers.get("last-modified", ""))
-                return Download(_body(response, headers), fresh)
-            if status == 304 and known != Validators():
-                response.read()  # Which frees the connection for the next request.
-                return Download(None, known)
-            if status in _REDIRECTS and "location" in headers:
-                return headers["location"].encode("latin-1").decode(errors="replace")
-        cause = f"HTTP {status} {httpx.codes.get_reason_phrase(status)}".strip()
-        if status not in _PASSING:
-            raise FormatError(cause)
-        resume = time.monotonic() + _seconds(headers.get("retry-after", ""))
-        host.quiet_until = max(host.quiet_until, resume)
-        raise _TryAgain(cause)
+            headers, body = httpx2.Headers(reply.headers), b""
+            if reply.status == 200 and (length := headers.get("content-length", "")).isdecimal():
+                limits.check_image_size(int(length))
+            if reply.status in (200, 304):  # Reading a 304 frees its connection for the next.
+                body = _bounded(reply.iter_stream())
+        return httpx2.Response(reply.status, headers=headers, stream=httpx2.ByteStream(body))
 
 
-def _parsed(url: str, base: httpx.URL | None = None) -> httpx.URL:
-    try:
-        parsed = base.join(url) if base else httpx.URL(url)
-        valid = bool(parsed.host) and 0 < (parsed.port or 80) < 65536
-    except (httpx.InvalidURL, ValueError):
-        raise FormatError(f"{quoted(url)} is not a valid URL") from None
-    if parsed.scheme not in ("http", "https") or not valid:
-        raise FormatError(f"{quoted(url)} is not an http or https URL")
-    return parsed
+def _status(code: int) -> str:
+    return f"HTTP {code} {httpx2.codes.get_reason_phrase(code)}".strip()
 
 
-def _request_headers(url: httpx.URL, known: Validators) -> list[tuple[bytes, bytes]]:
-    login = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
-    headers = {
-        "Host": url.netloc.decode(),
-        "User-Agent": "Likewise (product image ingest)",
-        # Naming no newer format keeps CDNs from re-encoding, so an image keeps its hash.
-        "Accept": "image/*, */*;q=0.5",
-        "Accept-Encoding": "identity",
-        "Authorization": f"Basic {login}" if url.userinfo else "",
-        "If-None-Match": known.etag,
-        "If-Modified-Since": known.last_modified,
-    }
-    return [(name.encode(), value.encode("latin-1")) for name, value in headers.items() if value]
-
-
-def _body(response: httpcore.Response, headers: dict[str, str]) -> bytes:
-    if (length := headers.get("content-length", "")).isdecimal():
-        limits.check_image_size(int(length))
+def _bounded(chunks: Iterable[bytes]) -> bytes:
     body = bytearray()
-    for chunk in response.iter_stream():
+    for chunk in chunks:
         body += chunk
         limits.check_image_size(len(body))
-    if headers.get("content-encoding", "").lower() != "gzip":
-        return bytes(body)
-    try:  # Object stores send a file that was uploaded gzipped as it is, whatever was asked for.
-        data = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(body, limits.IMAGE_BYTES + 1)
-    except zlib.error as error:
-        raise FormatError(f"the download is damaged ({error})") from None
-    limits.check_image_size(len(data))
-    return data
+    return bytes(body)
 
 
 def _seconds(retry_after: str) -> float:

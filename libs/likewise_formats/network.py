@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
-import httpcore
+import httpcore2
 
 from likewise_formats.addresses import AddressGuard
 
@@ -20,17 +20,17 @@ class Deadline(threading.local):
     def cap(self, timeout: float | None) -> float:
         left = self.at - time.monotonic()
         if left <= 0:
-            raise httpcore.ReadTimeout("the download took too long")
+            raise httpcore2.ReadTimeout("the download took too long")
         return min(left, timeout or left)
 
 
-class GuardedNetwork(httpcore.NetworkBackend):
+class GuardedNetwork(httpcore2.NetworkBackend):
     """Resolves a name once and connects by number, so DNS cannot change between check and use."""
 
     def __init__(self, guard: AddressGuard, deadline: Deadline) -> None:
         self._guard = guard
         self._deadline = deadline
-        self._sockets = httpcore.SyncBackend()
+        self._sockets = httpcore2.SyncBackend()
 
     def connect_tcp(
         self,
@@ -39,26 +39,26 @@ class GuardedNetwork(httpcore.NetworkBackend):
         timeout: float | None = None,
         local_address: str | None = None,
         socket_options: Iterable[Any] | None = None,
-    ) -> httpcore.NetworkStream:
+    ) -> httpcore2.NetworkStream:
         try:
             found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
         except (OSError, UnicodeError):
-            raise httpcore.ConnectError(f"the name {host} is not known") from None
+            raise httpcore2.ConnectError(f"the name {host} is not known") from None
         *others, last = self._guard.choose(host, [str(entry[4][0]) for entry in found])
         for address in others:
             try:
                 return self._connect(address, port, timeout)
-            except (httpcore.ConnectError, httpcore.ConnectTimeout):
+            except (httpcore2.ConnectError, httpcore2.ConnectTimeout):
                 continue
         return self._connect(last, port, timeout)
 
-    def _connect(self, address: str, port: int, timeout: float | None) -> httpcore.NetworkStream:
+    def _connect(self, address: str, port: int, timeout: float | None) -> httpcore2.NetworkStream:
         stream = self._sockets.connect_tcp(address, port, self._deadline.cap(timeout))
         return _TimedStream(stream, self._deadline)
 
 
-class _TimedStream(httpcore.NetworkStream):
-    def __init__(self, stream: httpcore.NetworkStream, deadline: Deadline) -> None:
+class _TimedStream(httpcore2.NetworkStream):
+    def __init__(self, stream: httpcore2.NetworkStream, deadline: Deadline) -> None:
         self._stream = stream
         self._deadline = deadline
 
@@ -76,7 +76,7 @@ class _TimedStream(httpcore.NetworkStream):
         ssl_context: ssl.SSLContext,
         server_hostname: str | None = None,
         timeout: float | None = None,
-    ) -> httpcore.NetworkStream:
+    ) -> httpcore2.NetworkStream:
         secure = self._stream.start_tls(ssl_context, server_hostname, self._deadline.cap(timeout))
         return _TimedStream(secure, self._deadline)
 

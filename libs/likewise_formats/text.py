@@ -1,4 +1,7 @@
-"""Finds how a text file is encoded, and reads it line by line."""
+"""Finds how a text file is encoded, and reads it line by line.
+
+Not chardet or charset-normalizer: they garble short Western files silently (Théière as Théičre).
+"""
 
 import codecs
 import io

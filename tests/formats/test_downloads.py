@@ -5,7 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-import httpcore
+import httpcore2
 import pytest
 
 from likewise_formats.addresses import AddressGuard
@@ -26,14 +26,14 @@ def host():
 def connections(monkeypatch):
     """Records what is connected to, and stops a broken guard short of anything but our host."""
     made = []
-    connect = httpcore.SyncBackend.connect_tcp
+    connect = httpcore2.SyncBackend.connect_tcp
 
     def recorded(self, address, *args):
         made.append(address)
         assert address == "127.0.0.1"
         return connect(self, address, *args)
 
-    monkeypatch.setattr(httpcore.SyncBackend, "connect_tcp", recorded)
+    monkeypatch.setattr(httpcore2.SyncBackend, "connect_tcp", recorded)
     return made
 
 
@@ -82,7 +82,12 @@ def test_the_checked_address_is_the_one_connected_to(host, connections, monkeypa
 
 @pytest.mark.parametrize(
     ("target", "cause"),
-    [("http://127.0.0.2/", "loopback"), ("file:///a.png", "not an http"), ("/a", "redirects")],
+    [
+        ("http://127.0.0.2/", "loopback"),
+        ("file:///a.png", "not an http"),
+        ("http://[::1", "not a valid URL"),
+        ("/a", "redirects"),
+    ],
 )
 def test_each_redirect_is_checked(host, connections, target, cause):
     host.routes["/a"] = [(302, {"Location": target}, b"")]
@@ -167,6 +172,52 @@ def test_a_host_that_never_answers_is_given_up(host, connections):
 def test_size_is_limited_before_and_after_unpacking(host):
     host.routes["/long"] = [(200, {"Content-Length": str(1 << 40)}, b"")]
     host.routes["/bomb"] = [(200, {"Content-Encoding": "gzip"}, gzip.compress(bytes(65 << 20), 1))]
+    twice = gzip.compress(host.routes["/bomb"][0][2])
+    host.routes["/nested"] = [(200, {"Content-Encoding": "gzip, gzip"}, twice)]
     for path in host.routes:
         with pytest.raises(FormatError, match="64 MiB"):
             downloader().download(host.url + path)
+
+
+def test_a_gzipped_image_is_unpacked_and_a_damaged_one_named(host):
+    host.routes["/a"] = [(200, {"Content-Encoding": "gzip"}, gzip.compress(b"image"))]
+    host.routes["/b"] = [(200, {"Content-Encoding": "gzip"}, b"image")]
+    assert downloader().download(f"{host.url}/a").data == b"image"
+    with pytest.raises(FormatError, match="damaged"):
+        downloader().download(f"{host.url}/b")
+
+
+def test_the_body_of_a_redirect_is_not_read(host):
+    endless = {"Location": "/b", "Content-Length": str(1 << 40), "Content-Encoding": "gzip"}
+    host.routes |= {"/a": [(302, endless, b"")], "/b": b"image"}
+    assert downloader(silence_timeout=2, attempts=1).download(f"{host.url}/a").data == b"image"
+
+
+def test_a_login_stays_with_its_host_and_no_cookie_is_kept(host):
+    def echo(request):
+        return f"{request.headers['Authorization']} {request.headers['Cookie']}".encode()
+
+    with ImageHost() as other:
+        host.routes["/b"] = other.routes["/b"] = echo
+        host.routes["/here"] = [(302, {"Location": "/b", "Set-Cookie": "a=1"}, b"")]
+        host.routes["/away"] = [(302, {"Location": f"{other.url}/b"}, b"")]
+        client, url = downloader(), f"http://ann:p%40ss@127.0.0.1:{host.port}"
+        assert client.download(f"{url}/here").data == b"Basic YW5uOnBAc3M= None"
+        assert client.download(f"{url}/away").data == b"None None"
+
+
+@pytest.mark.parametrize(
+    "url", ["", "a.jpg", "http://", "http://127.0.0.1:99999/", "http://[::1", "http://xn--/\ud800"]
+)
+def test_what_is_no_url_is_refused_without_connecting(connections, url):
+    with pytest.raises(FormatError, match="URL"):
+        downloader().download(url)
+    assert not connections
+
+
+def test_validators_that_are_not_ascii_go_back_as_they_came(host):
+    host.routes["/a"] = [(200, {"ETag": '"é"'}, b"image")]
+    host.routes["/b"] = lambda request: request.headers["If-None-Match"].encode()
+    client = downloader()
+    known = client.download(f"{host.url}/a").validators
+    assert client.download(f"{host.url}/b", known).data == '"é"'.encode()

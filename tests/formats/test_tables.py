@@ -108,6 +108,17 @@ def test_another_code_page_is_not_guessed(read, title, encoding):
     assert read(data, encoding=encoding)[1].title == title
 
 
+@pytest.mark.parametrize("title", ["Théière", "Perché", "Mug 5 €", "Lycra® top", "Bañador", "Piña"])
+def test_one_western_word_is_read_as_western(read, title):
+    data = f"id,image,title\n1,a.jpg,x\n2,b.jpg,{title}\n".encode("cp1252")
+    assert read(data)[1].title == title
+
+
+def test_json_numbers_stay_as_written(read):
+    text = '{"id": 1e3, "image": "a", "title": NaN},\n{"id": 0.00000010, "image": "b"}'
+    assert [(p.id, p.title) for p in read(text)] == [("1e3", ""), ("0.00000010", "")]
+
+
 def test_quotes_in_tsv_are_text(read):
     text = 'id\ttitle\timage\n1\t"Big" jug\ta.jpg\n2\t"Odd jug\tb.jpg\n3\t9" jug\tc.jpg\n'
     text = text.replace('9" jug', '9" x 4" jug')

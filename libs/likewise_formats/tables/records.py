@@ -1,4 +1,7 @@
-"""JSON Lines and XML feeds as tables: their columns are the names that any record uses."""
+"""JSON Lines and XML feeds as tables: their columns are the names that any record uses.
+
+Not ijson: it respells numeric ids (1e3 as 1E+3), refuses NaN, and names no line in its errors.
+"""
 
 import json
 import re

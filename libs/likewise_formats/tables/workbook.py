@@ -1,7 +1,6 @@
 """xlsx workbooks, read straight from their XML.
 
-Spreadsheet libraries keep an object for every shared string and every styled row, which for a
-full sheet is more memory than a feed may take. Here the strings are packed into one buffer.
+Not openpyxl, whose memory grows with every row, nor calamine, which reads the id 0042 as 42.
 """
 
 import posixpath
