@@ -4,11 +4,11 @@ from functools import partial
 
 from likewise_runtime.context import Context
 from likewise_tagging.evidence import evidence
-from likewise_tagging.exporting import catalog_tags, photo_tags
-from likewise_tagging.following import Follower
+from likewise_tagging.exports import catalog_tags, photo_tags
+from likewise_tagging.follower import Follower
 from likewise_tagging.jobs import Jobs
 from likewise_tagging.models import Models
-from likewise_tagging.scoring import Scorer
+from likewise_tagging.scorer import Scorer
 
 
 class Engine:

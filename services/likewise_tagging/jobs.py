@@ -16,10 +16,10 @@ from likewise_formats.tags import tag_key
 from likewise_runtime.context import Context
 from likewise_runtime.operations.run import Run
 from likewise_runtime.storage.records import upsert
-from likewise_tagging import learning, taggers
+from likewise_tagging import fits, taggers
 from likewise_tagging.known import Known
 from likewise_tagging.models import dump_words
-from likewise_tagging.scoring import Scorer
+from likewise_tagging.scorer import Scorer
 from likewise_tagging.tables import tag_facts, tag_scores, tagged_items
 from likewise_tagging.tables import taggers as tagger_rows
 
@@ -40,11 +40,11 @@ class Jobs:
             run.progress(0, 0, "Choosing examples for the tagger")
             items = choose_references(self._examples(before))
             key = taggers.new_blob_key(self._context, run.catalog)
-            fitted = learning.Fitted()
-            if learning.is_enough(items):
+            fitted = fits.Fitted()
+            if fits.is_enough(items):
                 located = self._context.features(run.catalog, items)
                 stage = "Fitting the tagger"
-                fitted = run.compute(stage, learning.fit, located, items, before.method, key)
+                fitted = run.compute(stage, fits.fit, located, items, before.method, key)
             size = self._context.require_catalog(run.catalog).item_count
             with run.write() as tx:
                 taggers.install(
@@ -128,10 +128,10 @@ class Jobs:
         result = pb.TaggerEvaluation(
             method=run.params["method"] or state.method, target_precision=state.precision
         )
-        if held and learning.is_enough(items):
+        if held and fits.is_enough(items):
             located = self._context.features(run.catalog, [*items, *held])
             stage, options = "Measuring the tagger", (result.method, state.precision)
-            figures = run.compute(stage, learning.measure, located, items, held, *options)
+            figures = run.compute(stage, fits.measure, located, items, held, *options)
             result.MergeFrom(pb.TaggerEvaluation(**figures))
         return result
 

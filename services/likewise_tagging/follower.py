@@ -17,7 +17,7 @@ from likewise_runtime.transaction import Transaction
 from likewise_tagging import taggers
 from likewise_tagging.known import NOTHING, Known, folder_spellings, spellings
 from likewise_tagging.models import Models
-from likewise_tagging.scoring import Scorer, erase, item_rows
+from likewise_tagging.scorer import Scorer, erase, item_rows
 from likewise_tagging.tables import tag_facts, tagged_items
 from likewise_tagging.tables import taggers as tagger_rows
 

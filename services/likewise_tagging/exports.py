@@ -15,7 +15,7 @@ from likewise_tagging import taggers
 from likewise_tagging.known import Known
 from likewise_tagging.models import Models, Suggester
 from likewise_tagging.review import best_first, facts
-from likewise_tagging.scoring import rounded
+from likewise_tagging.scorer import rounded
 from likewise_tagging.tables import UNSCORED, tag_scores, tagged_items
 
 _ITEMS_PER_BATCH = 500
