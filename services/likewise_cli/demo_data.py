@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-import httpx
+import httpx2
 from PIL import Image
 
 from likewise_core.arrays import Pixels
@@ -41,7 +41,7 @@ def demo_feed(
         return feed
     try:
         return _write(feed, _fashion_mnist(installed, url, say))
-    except (httpx.HTTPError, FormatError, OSError) as error:
+    except (httpx2.HTTPError, FormatError, OSError) as error:
         say(
             "Fashion-MNIST is not installed (Debian: dataset-fashion-mnist) and could not be "
             f"downloaded ({str(error).partition(chr(10))[0]}). Using 135 generated shapes instead."
@@ -55,7 +55,9 @@ def _fashion_mnist(installed: Path, url: str, say: Callable[[str], None]) -> lis
         files = [(installed / name).read_bytes() for name in _FILES]
     else:
         say(f"Downloading Fashion-MNIST (4 MB) from {url}")
-        replies = (httpx.get(f"{url}/{name}", follow_redirects=True, timeout=20) for name in _FILES)
+        replies = (
+            httpx2.get(f"{url}/{name}", follow_redirects=True, timeout=20) for name in _FILES
+        )
         files = [reply.raise_for_status().content for reply in replies]
     pixels, classes = map(read_idx, files)
     if hashlib.sha256(pixels.tobytes() + classes.tobytes()).hexdigest() != _SHA256:
