@@ -23,10 +23,11 @@ _sym_db = _symbol_database.Default()
 
 
 from likewise.v1 import common_pb2 as likewise_dot_v1_dot_common__pb2
+from likewise.v1 import embedding_pb2 as likewise_dot_v1_dot_embedding__pb2
 from likewise.v1 import operations_pb2 as likewise_dot_v1_dot_operations__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18likewise/v1/search.proto\x12\x0blikewise.v1\x1a\x18likewise/v1/common.proto\x1a\x1clikewise/v1/operations.proto\"@\n\x0cSearchFilter\x12\x0c\n\x04tags\x18\x01 \x03(\t\x12\x0f\n\x07node_id\x18\x02 \x01(\t\x12\x11\n\tpublished\x18\x03 \x01(\x08\">\n\x05Match\x12\x0f\n\x07item_id\x18\x01 \x01(\t\x12\x10\n\x08\x64istance\x18\x02 \x01(\x02\x12\x12\n\nimage_hash\x18\x03 \x01(\t\"F\n\x05Index\x12\x16\n\x0emetric_version\x18\x01 \x01(\x05\x12\x11\n\tdimension\x18\x02 \x01(\x05\x12\x12\n\nitem_count\x18\x03 \x01(\x03\"4\n\x0e\x44uplicateGroup\x12\x10\n\x08item_ids\x18\x01 \x03(\t\x12\x10\n\x08\x64istance\x18\x02 \x01(\x02\"$\n\rDuplicateScan\x12\x13\n\x0bgroup_count\x18\x01 \x01(\x03\"\x9c\x01\n\x14SearchSimilarRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x11\n\x07item_id\x18\x03 \x01(\tH\x00\x12\x0f\n\x05image\x18\x04 \x01(\x0cH\x00\x12\r\n\x05limit\x18\x05 \x01(\x05\x12)\n\x06\x66ilter\x18\x06 \x01(\x0b\x32\x19.likewise.v1.SearchFilterB\x07\n\x05query\"T\n\x15SearchSimilarResponse\x12#\n\x07matches\x18\x01 \x03(\x0b\x32\x12.likewise.v1.Match\x12\x16\n\x0emetric_version\x18\x02 \x01(\x05\"z\n\x11SearchTextRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\r\n\x05limit\x18\x04 \x01(\x05\x12)\n\x06\x66ilter\x18\x05 \x01(\x0b\x32\x19.likewise.v1.SearchFilter\"9\n\x12SearchTextResponse\x12#\n\x07matches\x18\x01 \x03(\x0b\x32\x12.likewise.v1.Match\"0\n\x0fGetIndexRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\"5\n\x10GetIndexResponse\x12!\n\x05index\x18\x01 \x01(\x0b\x32\x12.likewise.v1.Index\"5\n\x14\x45xportVectorsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\"]\n\x15\x45xportVectorsResponse\x12!\n\x05index\x18\x01 \x01(\x0b\x32\x12.likewise.v1.Index\x12\x10\n\x08item_ids\x18\x02 \x03(\t\x12\x0f\n\x07vectors\x18\x03 \x01(\x0c\"R\n\x15\x46indDuplicatesRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x14\n\x0cmax_distance\x18\x02 \x01(\x02\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"C\n\x16\x46indDuplicatesResponse\x12)\n\toperation\x18\x01 \x01(\x0b\x32\x16.likewise.v1.Operation\"T\n\x1aListDuplicateGroupsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"c\n\x1bListDuplicateGroupsResponse\x12+\n\x06groups\x18\x01 \x03(\x0b\x32\x1b.likewise.v1.DuplicateGroup\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"Q\n\x18\x44ismissDuplicatesRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x10\n\x08item_ids\x18\x02 \x03(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"\x1b\n\x19\x44ismissDuplicatesResponse\"c\n\x14LocateVectorsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12,\n\tselection\x18\x03 \x01(\x0b\x32\x19.likewise.v1.RowSelection\"h\n\x15LocateVectorsResponse\x12,\n\tlocations\x18\x01 \x01(\x0b\x32\x19.likewise.v1.RowLocations\x12!\n\x05index\x18\x02 \x01(\x0b\x32\x12.likewise.v1.Index\"t\n\x14SetLiveMetricRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x10\n\x08sequence\x18\x03 \x01(\x03\x12\x16\n\x0emetric_version\x18\x04 \x01(\x05\x12\x13\n\x0bweights_key\x18\x05 \x01(\t\"\x17\n\x15SetLiveMetricResponse2\xea\x06\n\rSearchService\x12\\\n\rSearchSimilar\x12!.likewise.v1.SearchSimilarRequest\x1a\".likewise.v1.SearchSimilarResponse\"\x04\xc8\xf3\x18\x01\x12S\n\nSearchText\x12\x1e.likewise.v1.SearchTextRequest\x1a\x1f.likewise.v1.SearchTextResponse\"\x04\xc8\xf3\x18\x01\x12M\n\x08GetIndex\x12\x1c.likewise.v1.GetIndexRequest\x1a\x1d.likewise.v1.GetIndexResponse\"\x04\xc8\xf3\x18\x01\x12^\n\rExportVectors\x12!.likewise.v1.ExportVectorsRequest\x1a\".likewise.v1.ExportVectorsResponse\"\x04\xc8\xf3\x18\x01\x30\x01\x12_\n\x0e\x46indDuplicates\x12\".likewise.v1.FindDuplicatesRequest\x1a#.likewise.v1.FindDuplicatesResponse\"\x04\xc8\xf3\x18\x03\x12n\n\x13ListDuplicateGroups\x12\'.likewise.v1.ListDuplicateGroupsRequest\x1a(.likewise.v1.ListDuplicateGroupsResponse\"\x04\xc8\xf3\x18\x01\x12h\n\x11\x44ismissDuplicates\x12%.likewise.v1.DismissDuplicatesRequest\x1a&.likewise.v1.DismissDuplicatesResponse\"\x04\xc8\xf3\x18\x03\x12^\n\rLocateVectors\x12!.likewise.v1.LocateVectorsRequest\x1a\".likewise.v1.LocateVectorsResponse\"\x04\xc8\xf3\x18\x05\x30\x01\x12\\\n\rSetLiveMetric\x12!.likewise.v1.SetLiveMetricRequest\x1a\".likewise.v1.SetLiveMetricResponse\"\x04\xc8\xf3\x18\x05\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18likewise/v1/search.proto\x12\x0blikewise.v1\x1a\x18likewise/v1/common.proto\x1a\x1blikewise/v1/embedding.proto\x1a\x1clikewise/v1/operations.proto\"@\n\x0cSearchFilter\x12\x0c\n\x04tags\x18\x01 \x03(\t\x12\x0f\n\x07node_id\x18\x02 \x01(\t\x12\x11\n\tpublished\x18\x03 \x01(\x08\">\n\x05Match\x12\x0f\n\x07item_id\x18\x01 \x01(\t\x12\x10\n\x08\x64istance\x18\x02 \x01(\x02\x12\x12\n\nimage_hash\x18\x03 \x01(\t\"F\n\x05Index\x12\x16\n\x0emetric_version\x18\x01 \x01(\x05\x12\x11\n\tdimension\x18\x02 \x01(\x05\x12\x12\n\nitem_count\x18\x03 \x01(\x03\"4\n\x0e\x44uplicateGroup\x12\x10\n\x08item_ids\x18\x01 \x03(\t\x12\x10\n\x08\x64istance\x18\x02 \x01(\x02\"$\n\rDuplicateScan\x12\x13\n\x0bgroup_count\x18\x01 \x01(\x03\"\x9c\x01\n\x14SearchSimilarRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x11\n\x07item_id\x18\x03 \x01(\tH\x00\x12\x0f\n\x05image\x18\x04 \x01(\x0cH\x00\x12\r\n\x05limit\x18\x05 \x01(\x05\x12)\n\x06\x66ilter\x18\x06 \x01(\x0b\x32\x19.likewise.v1.SearchFilterB\x07\n\x05query\"T\n\x15SearchSimilarResponse\x12#\n\x07matches\x18\x01 \x03(\x0b\x32\x12.likewise.v1.Match\x12\x16\n\x0emetric_version\x18\x02 \x01(\x05\"z\n\x11SearchTextRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\r\n\x05limit\x18\x04 \x01(\x05\x12)\n\x06\x66ilter\x18\x05 \x01(\x0b\x32\x19.likewise.v1.SearchFilter\"9\n\x12SearchTextResponse\x12#\n\x07matches\x18\x01 \x03(\x0b\x32\x12.likewise.v1.Match\"0\n\x0fGetIndexRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\"5\n\x10GetIndexResponse\x12!\n\x05index\x18\x01 \x01(\x0b\x32\x12.likewise.v1.Index\"5\n\x14\x45xportVectorsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\"]\n\x15\x45xportVectorsResponse\x12!\n\x05index\x18\x01 \x01(\x0b\x32\x12.likewise.v1.Index\x12\x10\n\x08item_ids\x18\x02 \x03(\t\x12\x0f\n\x07vectors\x18\x03 \x01(\x0c\"R\n\x15\x46indDuplicatesRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x14\n\x0cmax_distance\x18\x02 \x01(\x02\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"C\n\x16\x46indDuplicatesResponse\x12)\n\toperation\x18\x01 \x01(\x0b\x32\x16.likewise.v1.Operation\"T\n\x1aListDuplicateGroupsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"c\n\x1bListDuplicateGroupsResponse\x12+\n\x06groups\x18\x01 \x03(\x0b\x32\x1b.likewise.v1.DuplicateGroup\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"Q\n\x18\x44ismissDuplicatesRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x10\n\x08item_ids\x18\x02 \x03(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"\x1b\n\x19\x44ismissDuplicatesResponse\"c\n\x14LocateVectorsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12,\n\tselection\x18\x03 \x01(\x0b\x32\x19.likewise.v1.RowSelection\"h\n\x15LocateVectorsResponse\x12,\n\tlocations\x18\x01 \x01(\x0b\x32\x19.likewise.v1.RowLocations\x12!\n\x05index\x18\x02 \x01(\x0b\x32\x12.likewise.v1.Index\"\x9c\x01\n\x14SetLiveMetricRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x10\n\x08sequence\x18\x03 \x01(\x03\x12\x16\n\x0emetric_version\x18\x04 \x01(\x05\x12\x13\n\x0bweights_key\x18\x05 \x01(\t\x12&\n\x08\x65ncoders\x18\x06 \x03(\x0b\x32\x14.likewise.v1.Encoder\"\x17\n\x15SetLiveMetricResponse2\xea\x06\n\rSearchService\x12\\\n\rSearchSimilar\x12!.likewise.v1.SearchSimilarRequest\x1a\".likewise.v1.SearchSimilarResponse\"\x04\xc8\xf3\x18\x01\x12S\n\nSearchText\x12\x1e.likewise.v1.SearchTextRequest\x1a\x1f.likewise.v1.SearchTextResponse\"\x04\xc8\xf3\x18\x01\x12M\n\x08GetIndex\x12\x1c.likewise.v1.GetIndexRequest\x1a\x1d.likewise.v1.GetIndexResponse\"\x04\xc8\xf3\x18\x01\x12^\n\rExportVectors\x12!.likewise.v1.ExportVectorsRequest\x1a\".likewise.v1.ExportVectorsResponse\"\x04\xc8\xf3\x18\x01\x30\x01\x12_\n\x0e\x46indDuplicates\x12\".likewise.v1.FindDuplicatesRequest\x1a#.likewise.v1.FindDuplicatesResponse\"\x04\xc8\xf3\x18\x03\x12n\n\x13ListDuplicateGroups\x12\'.likewise.v1.ListDuplicateGroupsRequest\x1a(.likewise.v1.ListDuplicateGroupsResponse\"\x04\xc8\xf3\x18\x01\x12h\n\x11\x44ismissDuplicates\x12%.likewise.v1.DismissDuplicatesRequest\x1a&.likewise.v1.DismissDuplicatesResponse\"\x04\xc8\xf3\x18\x03\x12^\n\rLocateVectors\x12!.likewise.v1.LocateVectorsRequest\x1a\".likewise.v1.LocateVectorsResponse\"\x04\xc8\xf3\x18\x05\x30\x01\x12\\\n\rSetLiveMetric\x12!.likewise.v1.SetLiveMetricRequest\x1a\".likewise.v1.SetLiveMetricResponse\"\x04\xc8\xf3\x18\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -51,52 +52,52 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SEARCHSERVICE'].methods_by_name['LocateVectors']._serialized_options = b'\310\363\030\005'
   _globals['_SEARCHSERVICE'].methods_by_name['SetLiveMetric']._loaded_options = None
   _globals['_SEARCHSERVICE'].methods_by_name['SetLiveMetric']._serialized_options = b'\310\363\030\005'
-  _globals['_SEARCHFILTER']._serialized_start=97
-  _globals['_SEARCHFILTER']._serialized_end=161
-  _globals['_MATCH']._serialized_start=163
-  _globals['_MATCH']._serialized_end=225
-  _globals['_INDEX']._serialized_start=227
-  _globals['_INDEX']._serialized_end=297
-  _globals['_DUPLICATEGROUP']._serialized_start=299
-  _globals['_DUPLICATEGROUP']._serialized_end=351
-  _globals['_DUPLICATESCAN']._serialized_start=353
-  _globals['_DUPLICATESCAN']._serialized_end=389
-  _globals['_SEARCHSIMILARREQUEST']._serialized_start=392
-  _globals['_SEARCHSIMILARREQUEST']._serialized_end=548
-  _globals['_SEARCHSIMILARRESPONSE']._serialized_start=550
-  _globals['_SEARCHSIMILARRESPONSE']._serialized_end=634
-  _globals['_SEARCHTEXTREQUEST']._serialized_start=636
-  _globals['_SEARCHTEXTREQUEST']._serialized_end=758
-  _globals['_SEARCHTEXTRESPONSE']._serialized_start=760
-  _globals['_SEARCHTEXTRESPONSE']._serialized_end=817
-  _globals['_GETINDEXREQUEST']._serialized_start=819
-  _globals['_GETINDEXREQUEST']._serialized_end=867
-  _globals['_GETINDEXRESPONSE']._serialized_start=869
-  _globals['_GETINDEXRESPONSE']._serialized_end=922
-  _globals['_EXPORTVECTORSREQUEST']._serialized_start=924
-  _globals['_EXPORTVECTORSREQUEST']._serialized_end=977
-  _globals['_EXPORTVECTORSRESPONSE']._serialized_start=979
-  _globals['_EXPORTVECTORSRESPONSE']._serialized_end=1072
-  _globals['_FINDDUPLICATESREQUEST']._serialized_start=1074
-  _globals['_FINDDUPLICATESREQUEST']._serialized_end=1156
-  _globals['_FINDDUPLICATESRESPONSE']._serialized_start=1158
-  _globals['_FINDDUPLICATESRESPONSE']._serialized_end=1225
-  _globals['_LISTDUPLICATEGROUPSREQUEST']._serialized_start=1227
-  _globals['_LISTDUPLICATEGROUPSREQUEST']._serialized_end=1311
-  _globals['_LISTDUPLICATEGROUPSRESPONSE']._serialized_start=1313
-  _globals['_LISTDUPLICATEGROUPSRESPONSE']._serialized_end=1412
-  _globals['_DISMISSDUPLICATESREQUEST']._serialized_start=1414
-  _globals['_DISMISSDUPLICATESREQUEST']._serialized_end=1495
-  _globals['_DISMISSDUPLICATESRESPONSE']._serialized_start=1497
-  _globals['_DISMISSDUPLICATESRESPONSE']._serialized_end=1524
-  _globals['_LOCATEVECTORSREQUEST']._serialized_start=1526
-  _globals['_LOCATEVECTORSREQUEST']._serialized_end=1625
-  _globals['_LOCATEVECTORSRESPONSE']._serialized_start=1627
-  _globals['_LOCATEVECTORSRESPONSE']._serialized_end=1731
-  _globals['_SETLIVEMETRICREQUEST']._serialized_start=1733
-  _globals['_SETLIVEMETRICREQUEST']._serialized_end=1849
-  _globals['_SETLIVEMETRICRESPONSE']._serialized_start=1851
-  _globals['_SETLIVEMETRICRESPONSE']._serialized_end=1874
-  _globals['_SEARCHSERVICE']._serialized_start=1877
-  _globals['_SEARCHSERVICE']._serialized_end=2751
+  _globals['_SEARCHFILTER']._serialized_start=126
+  _globals['_SEARCHFILTER']._serialized_end=190
+  _globals['_MATCH']._serialized_start=192
+  _globals['_MATCH']._serialized_end=254
+  _globals['_INDEX']._serialized_start=256
+  _globals['_INDEX']._serialized_end=326
+  _globals['_DUPLICATEGROUP']._serialized_start=328
+  _globals['_DUPLICATEGROUP']._serialized_end=380
+  _globals['_DUPLICATESCAN']._serialized_start=382
+  _globals['_DUPLICATESCAN']._serialized_end=418
+  _globals['_SEARCHSIMILARREQUEST']._serialized_start=421
+  _globals['_SEARCHSIMILARREQUEST']._serialized_end=577
+  _globals['_SEARCHSIMILARRESPONSE']._serialized_start=579
+  _globals['_SEARCHSIMILARRESPONSE']._serialized_end=663
+  _globals['_SEARCHTEXTREQUEST']._serialized_start=665
+  _globals['_SEARCHTEXTREQUEST']._serialized_end=787
+  _globals['_SEARCHTEXTRESPONSE']._serialized_start=789
+  _globals['_SEARCHTEXTRESPONSE']._serialized_end=846
+  _globals['_GETINDEXREQUEST']._serialized_start=848
+  _globals['_GETINDEXREQUEST']._serialized_end=896
+  _globals['_GETINDEXRESPONSE']._serialized_start=898
+  _globals['_GETINDEXRESPONSE']._serialized_end=951
+  _globals['_EXPORTVECTORSREQUEST']._serialized_start=953
+  _globals['_EXPORTVECTORSREQUEST']._serialized_end=1006
+  _globals['_EXPORTVECTORSRESPONSE']._serialized_start=1008
+  _globals['_EXPORTVECTORSRESPONSE']._serialized_end=1101
+  _globals['_FINDDUPLICATESREQUEST']._serialized_start=1103
+  _globals['_FINDDUPLICATESREQUEST']._serialized_end=1185
+  _globals['_FINDDUPLICATESRESPONSE']._serialized_start=1187
+  _globals['_FINDDUPLICATESRESPONSE']._serialized_end=1254
+  _globals['_LISTDUPLICATEGROUPSREQUEST']._serialized_start=1256
+  _globals['_LISTDUPLICATEGROUPSREQUEST']._serialized_end=1340
+  _globals['_LISTDUPLICATEGROUPSRESPONSE']._serialized_start=1342
+  _globals['_LISTDUPLICATEGROUPSRESPONSE']._serialized_end=1441
+  _globals['_DISMISSDUPLICATESREQUEST']._serialized_start=1443
+  _globals['_DISMISSDUPLICATESREQUEST']._serialized_end=1524
+  _globals['_DISMISSDUPLICATESRESPONSE']._serialized_start=1526
+  _globals['_DISMISSDUPLICATESRESPONSE']._serialized_end=1553
+  _globals['_LOCATEVECTORSREQUEST']._serialized_start=1555
+  _globals['_LOCATEVECTORSREQUEST']._serialized_end=1654
+  _globals['_LOCATEVECTORSRESPONSE']._serialized_start=1656
+  _globals['_LOCATEVECTORSRESPONSE']._serialized_end=1760
+  _globals['_SETLIVEMETRICREQUEST']._serialized_start=1763
+  _globals['_SETLIVEMETRICREQUEST']._serialized_end=1919
+  _globals['_SETLIVEMETRICRESPONSE']._serialized_start=1921
+  _globals['_SETLIVEMETRICRESPONSE']._serialized_end=1944
+  _globals['_SEARCHSERVICE']._serialized_start=1947
+  _globals['_SEARCHSERVICE']._serialized_end=2821
 # @@protoc_insertion_point(module_scope)

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from likewise.v1 import common_pb2 as _common_pb2
+from likewise.v1 import embedding_pb2 as _embedding_pb2
 from likewise.v1 import operations_pb2 as _operations_pb2
 import builtins as _builtins
 import sys
@@ -644,6 +645,7 @@ class SetLiveMetricRequest(_message.Message):
     SEQUENCE_FIELD_NUMBER: _builtins.int
     METRIC_VERSION_FIELD_NUMBER: _builtins.int
     WEIGHTS_KEY_FIELD_NUMBER: _builtins.int
+    ENCODERS_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
     lens: _builtins.str
@@ -654,6 +656,10 @@ class SetLiveMetricRequest(_message.Message):
     """The metric's version."""
     weights_key: _builtins.str
     """The blob key of its safetensors file, if it has one."""
+    @_builtins.property
+    def encoders(self) -> _containers.RepeatedCompositeFieldContainer[_embedding_pb2.Encoder]:
+        """The encoders that it reads. Empty means those that the catalog began with."""
+
     def __init__(
         self,
         *,
@@ -662,10 +668,11 @@ class SetLiveMetricRequest(_message.Message):
         sequence: _builtins.int = ...,
         metric_version: _builtins.int = ...,
         weights_key: _builtins.str = ...,
+        encoders: _abc.Iterable[_embedding_pb2.Encoder] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "lens", b"lens", "metric_version", b"metric_version", "sequence", b"sequence", "weights_key", b"weights_key"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "encoders", b"encoders", "lens", b"lens", "metric_version", b"metric_version", "sequence", b"sequence", "weights_key", b"weights_key"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
