@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache
 
 import numpy as np
 import sqlalchemy as sa
@@ -13,9 +13,10 @@ from likewise.v1 import hierarchy_pb2 as pb
 from likewise_core.arrays import Ints, Progress
 from likewise_core.hierarchy.dendrogram import Join
 from likewise_core.hierarchy.groups import group_rows
-from likewise_hierarchy.computing import StoredDendrogram, write_dendrogram
+from likewise_hierarchy.build_tasks import StoredDendrogram, write_dendrogram
 from likewise_hierarchy.tables import dendrograms, placements
-from likewise_hierarchy.trees import Lens, Recent, View, node_id
+from likewise_hierarchy.trees import Lens
+from likewise_hierarchy.views import View, node_id
 from likewise_runtime.compute.processes import Task
 from likewise_runtime.context import Context
 from likewise_runtime.storage.records import chunks, upsert
@@ -27,7 +28,7 @@ _TIP_ITEMS = 4
 class Dendrograms:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._loaded: Recent[tuple[StoredDendrogram, dict[str, int]]] = Recent(2)
+        self._loaded = lru_cache(2)(self._load)
 
     def ensure(
         self,
@@ -65,7 +66,7 @@ class Dendrograms:
             return pb.GetDendrogramResponse()
         latest = sa.select(dendrograms.c.blob_key).where(lens.rows_of(dendrograms))
         key = sql.execute(latest).scalar_one()
-        stored, row_of = self._loaded.get(key, partial(self._load, key))
+        stored, row_of = self._loaded(key)
         ids, leaves, distances = (np.array(column, object) for column in zip(*items, strict=True))
         leaves, distances = leaves.astype(np.int64), distances.astype(float)
         rows = np.array([row_of.get(item, -1) for item in ids])

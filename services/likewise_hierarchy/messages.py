@@ -5,7 +5,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from likewise.v1 import hierarchy_pb2 as pb
-from likewise_hierarchy.trees import PUBLISHED, Lens, View, find, node_id
+from likewise_hierarchy.trees import PUBLISHED, Lens, find
+from likewise_hierarchy.views import View, node_id
 from likewise_runtime.operations.rows import timestamp
 
 _REPRESENTATIVES = 6

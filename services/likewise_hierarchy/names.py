@@ -7,10 +7,11 @@ import numpy as np
 
 from likewise.v1 import catalog_pb2, embedding_pb2
 from likewise.v1 import hierarchy_pb2 as pb
-from likewise_core.hierarchy.naming import MAX_NAME, Terms, name_nodes, terms_of
+from likewise_core.hierarchy.names import MAX_NAME, Terms, name_nodes, terms_of
 from likewise_core.hierarchy.outline import Outline
 from likewise_hierarchy import messages, trees
-from likewise_hierarchy.trees import Forest, Lens
+from likewise_hierarchy.trees import Lens
+from likewise_hierarchy.views import Views
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument
 from likewise_runtime.operations.run import Run
@@ -43,11 +44,11 @@ def named(
     return name_nodes(outline, samples, sizes, only)
 
 
-def rename_draft(forest: Forest, run: Run) -> pb.Tree:
+def rename_draft(views: Views, run: Run) -> pb.Tree:
     """The job that brings automatic names up to date with tags, or with a new word list."""
-    context, lens = forest.context, Lens(run.catalog, run.lens)
+    context, lens = views.context, Lens(run.catalog, run.lens)
     run.progress(0, 0, "Naming nodes")
-    with forest.reading(lens) as (sql, view):
+    with views.reading(lens) as (sql, view):
         draft, words = view.tree, run.params.get("words", view.tree.words)
         outline = named(
             context, lens.catalog, view.outline, view.sizes, lambda *a: view.typical(sql, *a), words
@@ -56,7 +57,7 @@ def rename_draft(forest: Forest, run: Run) -> pb.Tree:
         stored = trees.encoded(outline)
         with context.lock(*lens), run.write() as tx:
             trees.update(tx.sql, draft, version=draft.version + 1, words=words, outline=stored)
-    with forest.reading(lens) as (sql, view):
+    with views.reading(lens) as (sql, view):
         return messages.tree(sql, lens, view)
 
 

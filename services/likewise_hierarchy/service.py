@@ -6,11 +6,12 @@ import sqlalchemy as sa
 from google.protobuf.message import Message
 
 from likewise_hierarchy import names, tables
-from likewise_hierarchy.building import Builder
+from likewise_hierarchy.builder import Builder
 from likewise_hierarchy.dendrograms import Dendrograms
-from likewise_hierarchy.placing import BUILD_DELAY_S, Placer
+from likewise_hierarchy.placer import BUILD_DELAY_S, Placer
 from likewise_hierarchy.servicer import HierarchyServicer
-from likewise_hierarchy.trees import BUILD, NAME, Forest, Lens
+from likewise_hierarchy.trees import BUILD, NAME, Lens
+from likewise_hierarchy.views import Views
 from likewise_runtime.context import Context
 from likewise_runtime.events.topics import Event, Topic
 from likewise_runtime.operations.run import Run
@@ -20,8 +21,8 @@ _NAME_DELAY_S = 30
 
 
 def build(context: Context) -> Service:
-    forest, dendrograms = Forest(context), Dendrograms(context)
-    placer = Placer(forest)
+    views, dendrograms = Views(context), Dendrograms(context)
+    placer = Placer(views)
 
     def lenses_of(event: Event) -> list[Lens]:
         """The event's lens, or else all lenses of its catalog that have a tree."""
@@ -60,7 +61,7 @@ def build(context: Context) -> Service:
         return in_turn
 
     return Service(
-        servicer=HierarchyServicer(forest, dendrograms),
+        servicer=HierarchyServicer(views, dendrograms),
         tables=tables.metadata,
         handlers={
             Topic.ITEMS_INDEXED: look_again,
@@ -70,7 +71,7 @@ def build(context: Context) -> Service:
             Topic.CATALOG_DELETED: drop_placements,
         },
         jobs={
-            BUILD: one_at_a_time(Builder(forest, placer, dendrograms)),
-            NAME: one_at_a_time(partial(names.rename_draft, forest)),
+            BUILD: one_at_a_time(Builder(views, placer, dendrograms)),
+            NAME: one_at_a_time(partial(names.rename_draft, views)),
         },
     )

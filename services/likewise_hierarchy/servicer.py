@@ -8,13 +8,14 @@ import sqlalchemy as sa
 
 from likewise.v1 import hierarchy_pb2 as pb
 from likewise_core.arrays import no_progress
-from likewise_hierarchy import building, drawing, history, messages, names, publishing, trees
-from likewise_hierarchy.computing import StoredDendrogram
+from likewise_hierarchy import builder, history, messages, names, publications, svg, trees
+from likewise_hierarchy.build_tasks import StoredDendrogram
 from likewise_hierarchy.dendrograms import Dendrograms
-from likewise_hierarchy.placing import placements_of
-from likewise_hierarchy.sketch import Sketch
+from likewise_hierarchy.draft_change import DraftChange
+from likewise_hierarchy.places import placements_of
 from likewise_hierarchy.tables import edit_triplets, edits, placements
-from likewise_hierarchy.trees import BUILD, NAME, Forest, Lens
+from likewise_hierarchy.trees import BUILD, NAME, Lens
+from likewise_hierarchy.views import Views, node_id
 from likewise_runtime.errors import Cancelled, InvalidArgument, ServiceError
 from likewise_runtime.rpc.pages import page, page_of
 from likewise_runtime.storage.records import chunks
@@ -29,16 +30,16 @@ _TIPS, _MOST_TIPS = 40, 200
 
 
 class HierarchyServicer:
-    def __init__(self, forest: Forest, dendrograms: Dendrograms) -> None:
-        self._forest, self._context, self._dendrograms = forest, forest.context, dendrograms
+    def __init__(self, views: Views, dendrograms: Dendrograms) -> None:
+        self._views, self._context, self._dendrograms = views, views.context, dendrograms
 
     def GetTree(self, request: pb.GetTreeRequest, _: Call) -> pb.GetTreeResponse:
-        with self._forest.reading(_lens(request), request.published) as (sql, view):
+        with self._views.reading(_lens(request), request.published) as (sql, view):
             return pb.GetTreeResponse(tree=messages.tree(sql, _lens(request), view))
 
     def BuildTree(self, request: pb.BuildTreeRequest, _: Call) -> pb.BuildTreeResponse:
-        lens, params = _lens(request), building.parameters(request)
-        self._forest.require(lens)
+        lens, params = _lens(request), builder.parameters(request)
+        self._views.require(lens)
         return self._context.once(
             request,
             pb.BuildTreeResponse,
@@ -46,7 +47,7 @@ class HierarchyServicer:
         )
 
     def NameTree(self, request: pb.NameTreeRequest, _: Call) -> pb.NameTreeResponse:
-        with self._forest.reading(lens := _lens(request)) as (_sql, view):
+        with self._views.reading(lens := _lens(request)) as (_sql, view):
             trees.require_built(view.tree)
         params = {"words": names.checked_words(self._context, request.catalog, request.words)}
         return self._context.once(
@@ -56,7 +57,7 @@ class HierarchyServicer:
         )
 
     def GetNode(self, request: pb.GetNodeRequest, _: Call) -> pb.GetNodeResponse:
-        with self._forest.reading(_lens(request), request.published) as (sql, view):
+        with self._views.reading(_lens(request), request.published) as (sql, view):
             node = view.node(request.node_id)
             return pb.GetNodeResponse(
                 node=messages.illustrated_node(sql, view, node),
@@ -66,7 +67,7 @@ class HierarchyServicer:
             )
 
     def ListNodes(self, request: pb.ListNodesRequest, _: Call) -> pb.ListNodesResponse:
-        with self._forest.reading(_lens(request), request.published) as (_sql, view):
+        with self._views.reading(_lens(request), request.published) as (_sql, view):
             nodes = view.search(request.text, request.max_depth)
         part, token = page_of(len(nodes), request)
         found = [messages.node(view, node) for node in nodes[part]]
@@ -74,7 +75,7 @@ class HierarchyServicer:
 
     def ListNodeItems(self, request: pb.ListNodeItemsRequest, _: Call) -> pb.ListNodeItemsResponse:
         c = placements.c
-        with self._forest.reading(_lens(request), request.published) as (sql, view):
+        with self._views.reading(_lens(request), request.published) as (sql, view):
             query = view.select(view.node(request.node_id), c.item_id)
             rows, token = page(sql, query, request, [c.leaf, c.distance, c.item_id])
         return pb.ListNodeItemsResponse(item_ids=[row[0] for row in rows], next_page_token=token)
@@ -84,7 +85,7 @@ class HierarchyServicer:
     ) -> pb.BatchGetPlacementsResponse:
         if len(request.item_ids) > _MOST_IDS:
             raise InvalidArgument(f"at most {_MOST_IDS:,} items can be looked up at once")
-        with self._forest.reading(_lens(request), request.published) as (sql, view):
+        with self._views.reading(_lens(request), request.published) as (sql, view):
             rows = placements_of(sql, view.tree, request.item_ids)
         paths = {
             leaf: [messages.node(view, step) for step in view.outline.path(leaf)[1:]]
@@ -103,7 +104,7 @@ class HierarchyServicer:
 
     def ListEdits(self, request: pb.ListEditsRequest, _: Call) -> pb.ListEditsResponse:
         query = sa.select(*history.SUMMARY).where(_lens(request).rows_of(edits))
-        with self._forest.reading(_lens(request)) as (sql, _view):
+        with self._views.reading(_lens(request)) as (sql, _view):
             rows, token = page(sql, query, request, [edits.c.version], descending=True)
         return pb.ListEditsResponse(edits=map(messages.edit, rows), next_page_token=token)
 
@@ -122,32 +123,32 @@ class HierarchyServicer:
 
     def PublishTree(self, request: pb.PublishTreeRequest, _: Call) -> pb.PublishTreeResponse:
         def act(tx: Transaction) -> pb.PublishTreeResponse:
-            tree = publishing.publish(self._forest, tx, lens, request.version)
+            tree = publications.publish(self._views, tx, lens, request.version)
             return pb.PublishTreeResponse(tree=tree)
 
-        self._forest.require(lens := _lens(request))
+        self._views.require(lens := _lens(request))
         with self._context.lock(*lens):
             return self._context.once(request, pb.PublishTreeResponse, act)
 
     def ListTreeChanges(
         self, request: pb.ListTreeChangesRequest, _: Call
     ) -> pb.ListTreeChangesResponse:
-        with self._forest.reading(_lens(request), published=True) as (sql, published):
-            draft = self._forest.current(sql, _lens(request))
-            return publishing.list_changes(sql, published, draft, request)
+        with self._views.reading(_lens(request), published=True) as (sql, published):
+            draft = self._views.current(sql, _lens(request))
+            return publications.list_changes(sql, published, draft, request)
 
     def ListMovedItems(
         self, request: pb.ListMovedItemsRequest, _: Call
     ) -> pb.ListMovedItemsResponse:
-        with self._forest.reading(_lens(request), published=True) as (sql, published):
-            draft = self._forest.current(sql, _lens(request))
-            return publishing.list_moved_items(sql, published, draft, request)
+        with self._views.reading(_lens(request), published=True) as (sql, published):
+            draft = self._views.current(sql, _lens(request))
+            return publications.list_moved_items(sql, published, draft, request)
 
     def ListDisagreements(
         self, request: pb.ListDisagreementsRequest, _: Call
     ) -> pb.ListDisagreementsResponse:
-        with self._forest.reading(_lens(request), request.published) as (sql, view):
-            return publishing.list_disagreements(sql, view, view.node(request.node_id), request)
+        with self._views.reading(_lens(request), request.published) as (sql, view):
+            return publications.list_disagreements(sql, view, view.node(request.node_id), request)
 
     def GetDendrogram(self, request: pb.GetDendrogramRequest, _: Call) -> pb.GetDendrogramResponse:
         return self._layout(request)[1]
@@ -155,11 +156,11 @@ class HierarchyServicer:
     def ExportDendrogram(
         self, request: pb.ExportDendrogramRequest, _: Call
     ) -> pb.ExportDendrogramResponse:
-        svg = drawing.draw(self._context, request.catalog, *self._layout(request))
-        return pb.ExportDendrogramResponse(svg=svg)
+        picture = svg.draw(self._context, request.catalog, *self._layout(request))
+        return pb.ExportDendrogramResponse(svg=picture)
 
     def ExportTree(self, request: pb.ExportTreeRequest, _: Call) -> Iterator[pb.ExportTreeResponse]:
-        with self._forest.reading(_lens(request), request.published) as (sql, view):
+        with self._views.reading(_lens(request), request.published) as (sql, view):
             tree = messages.tree(sql, _lens(request), view)
             for nodes in chunks(view.shown, _PER_MESSAGE):
                 yield pb.ExportTreeResponse(
@@ -167,9 +168,7 @@ class HierarchyServicer:
                 )
             for rows in chunks(view.stream(sql, view.node("")), _PER_MESSAGE):
                 ids, leaves = zip(*rows, strict=True)
-                yield pb.ExportTreeResponse(
-                    tree=tree, item_ids=ids, leaf_ids=map(trees.node_id, leaves)
-                )
+                yield pb.ExportTreeResponse(tree=tree, item_ids=ids, leaf_ids=map(node_id, leaves))
 
     def ExportLinkage(
         self, request: pb.ExportLinkageRequest, call: Call
@@ -178,7 +177,7 @@ class HierarchyServicer:
             if not call.is_active():
                 raise Cancelled("the caller has gone")
 
-        with self._forest.reading(lens := _lens(request)) as (_sql, view):
+        with self._views.reading(lens := _lens(request)) as (_sql, view):
             method = view.tree.method
         key = self._dendrograms.ensure(
             lens, method, self._context.vectors(*lens), no_progress, check
@@ -192,7 +191,7 @@ class HierarchyServicer:
     def StreamNodeItems(
         self, request: pb.StreamNodeItemsRequest, _: Call
     ) -> Iterator[pb.StreamNodeItemsResponse]:
-        with self._forest.reading(_lens(request), request.published) as (sql, view):
+        with self._views.reading(_lens(request), request.published) as (sql, view):
             for rows in chunks(view.stream(sql, view.node(request.node_id)), _PER_MESSAGE):
                 yield pb.StreamNodeItemsResponse(item_ids=[item for item, _leaf in rows])
 
@@ -204,7 +203,7 @@ class HierarchyServicer:
             raise InvalidArgument(
                 f"max_tips must be from 1 to {_MOST_TIPS}, got {request.max_tips}"
             )
-        with self._forest.reading(lens := _lens(request), request.published) as (sql, view):
+        with self._views.reading(lens := _lens(request), request.published) as (sql, view):
             node = view.node(request.node_id)
             layout = self._dendrograms.layout(sql, lens, view, node, request.max_tips or _TIPS)
         return view.outline.nodes[node].name, layout
@@ -212,13 +211,13 @@ class HierarchyServicer:
     def _change_draft(
         self,
         request: Any,
-        plan: Callable[[Sketch, Any], history.Commit],
+        plan: Callable[[DraftChange, Any], history.Commit],
         reply_type: type[EditReply],
     ) -> EditReply:
         with self._context.lock(*(lens := _lens(request))):
             try:
-                with self._forest.reading(lens) as (sql, view):
-                    commit = plan(Sketch(self._context, sql, lens, view), request)
+                with self._views.reading(lens) as (sql, view):
+                    commit = plan(DraftChange(self._context, sql, lens, view), request)
             except ServiceError as error:
                 # A retried merge no longer finds its nodes, and must still get its first reply.
                 commit = _refusing(error)

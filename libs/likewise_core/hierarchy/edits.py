@@ -15,7 +15,7 @@ from likewise_core.hierarchy._linkage import linkage
 from likewise_core.hierarchy._merges import to_linkage
 from likewise_core.hierarchy.cuts import cut
 from likewise_core.hierarchy.dendrogram import Dendrogram
-from likewise_core.hierarchy.naming import MAX_NAME, with_distinct_names
+from likewise_core.hierarchy.names import MAX_NAME, with_distinct_names
 from likewise_core.hierarchy.outline import ROOT, Node, Outline
 
 MAX_EDITED_DEPTH = 12

@@ -14,7 +14,7 @@ import numpy as np
 
 from likewise_core.arrays import Bools, Floats, Ints
 from likewise_core.hierarchy._division import UNASSIGNED, by_dendrogram, explained, settled
-from likewise_core.hierarchy._heritage import Heritage
+from likewise_core.hierarchy._previous import PreviousTaxonomy
 from likewise_core.hierarchy.dendrogram import Dendrogram
 from likewise_core.hierarchy.groups import group_rows
 from likewise_core.hierarchy.outline import ROOT, Node, Outline
@@ -77,8 +77,8 @@ def collapse(
         outline = previous.outline
         return Taxonomy(outline.without(outline.subtree()[1:]), previous.leaves)
     held = np.zeros(len(vectors), bool) if held is None else held
-    heritage = Heritage(vectors, previous.outline, previous.leaves, held)
-    return _Collapse(vectors, dendrogram, shape, heritage, inertia).run()
+    known = PreviousTaxonomy(vectors, previous.outline, previous.leaves, held)
+    return _Collapse(vectors, dendrogram, shape, known, inertia).run()
 
 
 class _Collapse:
@@ -87,16 +87,16 @@ class _Collapse:
         vectors: Floats,
         dendrogram: Dendrogram,
         shape: Shape,
-        heritage: Heritage,
+        previous: PreviousTaxonomy,
         inertia: Inertia,
     ) -> None:
         self._vectors, self._dendrogram, self._shape = vectors, dendrogram, shape
-        self._heritage, self._inertia = heritage, inertia
-        self._new_ids = count(heritage.outline.next_id)
+        self._previous, self._inertia = previous, inertia
+        self._new_ids = count(previous.outline.next_id)
         self._leaf_size = max(np.clip(len(vectors) ** 0.5, 3, 20), len(vectors) / _MAX_LEAVES)
 
     def run(self) -> Taxonomy:
-        old = self._heritage.outline.nodes
+        old = self._previous.outline.nodes
         nodes = {ROOT: old[ROOT]}
         leaves = np.empty(len(self._vectors), np.int64)
         queue: list[tuple[int, Ints, int]] = [(ROOT, np.arange(len(self._vectors)), 0)]
@@ -108,15 +108,15 @@ class _Collapse:
         return Taxonomy(Outline(nodes, next(self._new_ids)), leaves)
 
     def _children(self, node: int, rows: Ints, depth: int) -> dict[int, Ints]:
-        heritage = self._heritage
-        if node in heritage.sealed and not heritage.outline.children(node):
+        previous = self._previous
+        if node in previous.sealed and not previous.outline.children(node):
             return {}
         parts = min(self._shape.width, round(len(rows) / self._leaf_size))
         known = self._known_division(node, rows, depth)
         children = {
             child: rows[members]
             for child, members in group_rows(known).items()
-            if child in heritage.protected
+            if child in previous.protected
         }
         if not children and (depth >= self._shape.depth or parts < 2):
             return {}
@@ -128,19 +128,19 @@ class _Collapse:
         groups = sorted(group_rows(labels).values(), key=len, reverse=True)
         if len(groups) > 1 or children:
             for members in groups:
-                children[heritage.claim(rows[members]) or next(self._new_ids)] = rows[members]
+                children[previous.claim(rows[members]) or next(self._new_ids)] = rows[members]
         return children
 
     def _known_division(self, node: int, rows: Ints, depth: int) -> Ints:
         """The node's earlier children, with rows that have come since in the nearest open one."""
-        labels = self._heritage.children_of(node, rows)
-        movable = ~np.isin(labels, list(self._heritage.sealed))
+        labels = self._previous.children_of(node, rows)
+        movable = ~np.isin(labels, list(self._previous.sealed))
         rows, start = rows[movable], labels[movable]
         if (start == UNASSIGNED).all():
             return labels
         fixed = start != UNASSIGNED
         if self._inertia is not Inertia.ITEMS:
-            fixed &= self._heritage.anchor_depth[rows] > depth
+            fixed &= self._previous.anchor_depth[rows] > depth
         labels[movable] = settled(self._vectors, rows, start, fixed)
         return labels
 

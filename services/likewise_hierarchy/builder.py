@@ -15,11 +15,13 @@ from likewise_core.hierarchy import METHODS
 from likewise_core.hierarchy.outline import Outline
 from likewise_core.hierarchy.taxonomy import Inertia, Shape, Taxonomy
 from likewise_hierarchy import choices, messages, names, tables, trees
-from likewise_hierarchy.computing import make_taxonomy
+from likewise_hierarchy.build_tasks import make_taxonomy
 from likewise_hierarchy.dendrograms import Dendrograms
-from likewise_hierarchy.placing import Placer
+from likewise_hierarchy.placer import Placer
+from likewise_hierarchy.places import described, photo_of
 from likewise_hierarchy.tables import arrivals, placements
-from likewise_hierarchy.trees import DRAFT, RETIRED, STAGED, Forest, Lens, Tree, View
+from likewise_hierarchy.trees import DRAFT, RETIRED, STAGED, Lens, Tree
+from likewise_hierarchy.views import View, Views
 from likewise_runtime.errors import Aborted, InvalidArgument
 from likewise_runtime.events.topics import Topic
 from likewise_runtime.operations.run import Run
@@ -43,8 +45,8 @@ def parameters(request: pb.BuildTreeRequest) -> dict[str, Any]:
 
 
 class Builder:
-    def __init__(self, forest: Forest, placer: Placer, dendrograms: Dendrograms) -> None:
-        self._forest, self._context = forest, forest.context
+    def __init__(self, views: Views, placer: Placer, dendrograms: Dendrograms) -> None:
+        self._views, self._context = views, views.context
         self._placer, self._dendrograms = placer, dendrograms
 
     def __call__(self, run: Run) -> pb.Tree:
@@ -53,7 +55,7 @@ class Builder:
             self._build(run, lens)
         self._placer.catch_up(lens)
         self._drop_old_trees(run, lens)
-        with self._forest.reading(lens) as (sql, view):
+        with self._views.reading(lens) as (sql, view):
             return messages.tree(sql, lens, view)
 
     def _is_due(self, lens: Lens) -> bool:
@@ -73,7 +75,7 @@ class Builder:
         run.progress(0, 0, "Clustering")
         key = self._dendrograms.ensure(lens, wanted.method, located, run.progress, run.check)
         # The draft is read only now, so that edits made while clustering do not undo the work.
-        with self._forest.reading(lens) as (sql, view):
+        with self._views.reading(lens) as (sql, view):
             previous, held, categories = _previous(sql, view, found)
             anchored = held | _stand_ins(sql, lens, view, found)
         old = view.tree
@@ -117,7 +119,7 @@ class Builder:
             run.progress(start, len(found), "Storing the tree")
             part = range(start, min(start + ROWS_PER_WRITE, len(found)))
             unknown = [found.ids[row] for row in part if categories[row] is None]
-            fetched = {i.id: trees.described(i) for i in self._context.items(run.catalog, unknown)}
+            fetched = {i.id: described(i) for i in self._context.items(run.catalog, unknown)}
             rows = [
                 {
                     "tree": tree.id,
@@ -125,7 +127,7 @@ class Builder:
                     "leaf": int(taxonomy.leaves[row]),
                     "distance": float(distances[row]),
                     "held": bool(held[row]),
-                    "photo": trees.photo_of(found.hashes[row]),
+                    "photo": photo_of(found.hashes[row]),
                     "categories": categories[row] or fetched.get(found.ids[row], ""),
                 }
                 for row in part

@@ -1,4 +1,4 @@
-from likewise_core.hierarchy.naming import (
+from likewise_core.hierarchy.names import (
     name_nodes,
     terms_of,
     with_distinct_names,

@@ -2,30 +2,25 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from likewise_core.hierarchy.edits import Edited
-from likewise_core.hierarchy.naming import with_distinct_names, with_numbering_from
+from likewise_core.hierarchy.names import with_distinct_names, with_numbering_from
 from likewise_core.hierarchy.outline import ROOT
 from likewise_hierarchy import choices, names, trees
-from likewise_hierarchy.placing import ITEMS_PER_CENTRE, LEAST_TYPICAL, Centres, placements_of
+from likewise_hierarchy.centres import ITEMS_PER_CENTRE, Centres
+from likewise_hierarchy.places import LEAST_TYPICAL, Place, placements_of
 from likewise_hierarchy.tables import placements
-from likewise_hierarchy.trees import Lens, View
+from likewise_hierarchy.trees import Lens
+from likewise_hierarchy.views import View
 from likewise_runtime.context import Context
 from likewise_runtime.errors import Aborted
 from likewise_runtime.events.topics import Topic
 from likewise_runtime.transaction import Transaction
 
 
-class Place(NamedTuple):
-    leaf: int
-    distance: float
-    held: bool
-
-
-class Sketch:
+class DraftChange:
     def __init__(self, context: Context, sql: sa.Connection, lens: Lens, view: View) -> None:
         trees.require_built(view.tree)
         self.context, self.sql, self.lens, self.view = context, sql, lens, view

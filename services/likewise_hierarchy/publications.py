@@ -12,7 +12,8 @@ from likewise.v1 import hierarchy_pb2 as pb
 from likewise_core.hierarchy.comparison import disagreements, node_changes
 from likewise_hierarchy import messages, trees
 from likewise_hierarchy.tables import placements
-from likewise_hierarchy.trees import BUILD, PUBLISHED, RETIRED, Forest, Lens, View, node_id
+from likewise_hierarchy.trees import BUILD, PUBLISHED, RETIRED, Lens
+from likewise_hierarchy.views import View, Views, node_id
 from likewise_runtime.errors import Aborted
 from likewise_runtime.rpc.pages import PageRequest, page, page_of
 from likewise_runtime.transaction import Transaction
@@ -22,14 +23,14 @@ _EXAMPLES = 12
 _OLD, _NEW = placements.alias("published"), placements.alias("draft")
 
 
-def publish(forest: Forest, tx: Transaction, lens: Lens, version: int) -> pb.Tree:
+def publish(views: Views, tx: Transaction, lens: Lens, version: int) -> pb.Tree:
     draft = trees.require_built(trees.find(tx.sql, lens))
     if version not in (0, draft.version):
         raise Aborted(f"the draft is now version {draft.version}, not {version}; review it again")
     if earlier := trees.find(tx.sql, lens, PUBLISHED):
         trees.update(tx.sql, earlier, role=RETIRED)
         tx.schedule(BUILD, *lens)
-    view = forest.view(tx.sql, draft)
+    view = views.of(tx.sql, draft)
     copy = replace(draft, role=PUBLISHED, created=time.time())
     copy = replace(copy, id=trees.insert(tx.sql, lens, copy, view.outline))
     columns = [column for column in placements.c if column.name != "tree"]

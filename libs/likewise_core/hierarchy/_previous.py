@@ -13,7 +13,7 @@ _SAME_GROUP = 0.4
 """The Jaccard overlap from which a new group is taken to be an old node."""
 
 
-class Heritage:
+class PreviousTaxonomy:
     """The earlier taxonomy, seen from the rows of the present vectors."""
 
     def __init__(self, vectors: Floats, outline: Outline, leaves: Ints, held: Bools) -> None:

@@ -1,66 +1,28 @@
 """Keeps a lens's trees up with items that come, change and go, without a rebuild."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from threading import Lock
 from typing import Any
 
-import numpy as np
 import sqlalchemy as sa
+from cachetools import LRUCache, cached
 
 from likewise.v1.operations_pb2 import OPERATION_STATE_RUNNING
-from likewise_core.arrays import Floats, Ints
 from likewise_core.hierarchy.edits import reinstate
-from likewise_core.hierarchy.groups import group_centres
 from likewise_core.hierarchy.outline import ROOT, Outline
-from likewise_core.neighbours import nearest
 from likewise_hierarchy import choices, trees
+from likewise_hierarchy.centres import ITEMS_PER_CENTRE, Centres
+from likewise_hierarchy.places import LEAST_TYPICAL, described, photo_of, placements_of
 from likewise_hierarchy.tables import arrivals, placements
-from likewise_hierarchy.trees import BUILD, DRAFT, PUBLISHED, Forest, Lens, Recent
-from likewise_runtime.context import Context
+from likewise_hierarchy.trees import BUILD, DRAFT, PUBLISHED, Lens
+from likewise_hierarchy.views import Views
 from likewise_runtime.errors import Aborted
 from likewise_runtime.storage.records import chunks, upsert
 from likewise_runtime.storage.shards import ArraySet
 from likewise_runtime.transaction import Transaction
 
 BUILD_DELAY_S = 3
-ITEMS_PER_CENTRE = 32
-LEAST_TYPICAL = 1e9
-"""The distance of an item that was moved by hand, so that it does not stand for its new leaf."""
-
-
-@dataclass(frozen=True)
-class Centres:
-    """Where some groups of items lie under one metric."""
-
-    metric_version: int
-    groups: Ints
-    vectors: Floats
-
-    @classmethod
-    def of(cls, context: Context, lens: Lens, members: Mapping[int, Sequence[str]]) -> "Centres":
-        group_of = {item: group for group, items in members.items() for item in items}
-        version, found = context.vectors(*lens, group_of)
-        groups = np.array([group_of[item] for item in found.ids], np.int64)
-        return cls(version, *group_centres(found.read(), groups))
-
-    def among(self, groups: Sequence[int]) -> "Centres":
-        kept = np.isin(self.groups, groups)
-        return Centres(self.metric_version, self.groups[kept], self.vectors[kept])
-
-    def nearest(
-        self, metric_version: int, found: ArraySet, fallback: int
-    ) -> dict[str, tuple[int, float]]:
-        """Each item's nearest group and its distance; `fallback` if there are no groups."""
-        if not len(self.groups) or not len(found):
-            return dict.fromkeys(found.ids, (fallback, 0.0))
-        if metric_version != self.metric_version:
-            raise Aborted("the lens has just switched to another metric; try again")
-        indices, squared = nearest(found.read(), self.vectors, 1)
-        pairs = zip(
-            self.groups[indices[:, 0]].tolist(), np.sqrt(squared[:, 0]).tolist(), strict=True
-        )
-        return dict(zip(found.ids, pairs, strict=True))
 
 
 @dataclass
@@ -76,9 +38,9 @@ class _Changes:
 
 
 class Placer:
-    def __init__(self, forest: Forest) -> None:
-        self._forest, self._context = forest, forest.context
-        self._centres: Recent[Centres] = Recent(16)
+    def __init__(self, views: Views) -> None:
+        self._views, self._context = views, views.context
+        self._known_centres = cached(LRUCache(16), _revision_of, Lock())(self._leaf_centres)
 
     def look_again(self, lens: Lens, ids: Sequence[str], *, catching_up: bool = False) -> None:
         """Makes the draft and the published tree agree with the catalog about these items."""
@@ -115,16 +77,16 @@ class Placer:
     def _changes(
         self, sql: sa.Connection, lens: Lens, live: Sequence[trees.Tree], ids: Sequence[str]
     ) -> list[_Changes]:
-        categories = {i.id: trees.described(i) for i in self._context.items(lens.catalog, ids)}
+        categories = {i.id: described(i) for i in self._context.items(lens.catalog, ids)}
         version, found = self._context.vectors(*lens, categories)
-        photos = dict(zip(found.ids, map(trees.photo_of, found.hashes), strict=True))
+        photos = dict(zip(found.ids, map(photo_of, found.hashes), strict=True))
         changes = [_Changes(tree) for tree in live]
         for change in changes:
             old = placements_of(sql, change.tree, ids)
             change.gone = [item for item in old if item not in photos]
             leaving = {item: old[item].leaf for item in change.gone if old[item].held}
             if leaving and change.tree.role == DRAFT:
-                change.leaving = self._forest.view(sql, change.tree).outline, leaving
+                change.leaving = self._views.of(sql, change.tree).outline, leaving
             change.added = len(photos.keys() - old.keys())
             unplaced = [
                 item
@@ -157,7 +119,7 @@ class Placer:
         if not len(found):
             return {}
         centres = self._known_centres(sql, lens, tree, version)
-        fallback = ROOT if len(centres.groups) else self._forest.view(sql, tree).outline.leaves()[0]
+        fallback = ROOT if len(centres.groups) else self._views.of(sql, tree).outline.leaves()[0]
         return centres.nearest(version, found, fallback)
 
     def _chosen_leaves(
@@ -169,7 +131,7 @@ class Placer:
             return {}
         tree = change.tree
         chosen: dict[str, int] = {}
-        outline = self._forest.view(sql, tree).outline
+        outline = self._views.of(sql, tree).outline
         for node, path in {path[-1].id: path for path in paths.values()}.items():
             if node not in outline.nodes and tree.role == DRAFT:
                 change.outline = outline = reinstate(outline, path)
@@ -184,16 +146,10 @@ class Placer:
             change.outline = None
         return chosen
 
-    def _known_centres(
-        self, sql: sa.Connection, lens: Lens, tree: trees.Tree, version: int
-    ) -> Centres:
-        key = tree.id, tree.version, version
-        return self._centres.get(key, partial(self._leaf_centres, sql, lens, tree, version))
-
     def _leaf_centres(
         self, sql: sa.Connection, lens: Lens, tree: trees.Tree, version: int
     ) -> Centres:
-        view = self._forest.view(sql, tree)
+        view = self._views.of(sql, tree)
         members = {leaf: view.central(sql, leaf, ITEMS_PER_CENTRE) for leaf in view.leaf_sizes}
         centres = Centres.of(self._context, lens, members)
         if len(centres.groups) and centres.metric_version != version:
@@ -201,13 +157,10 @@ class Placer:
         return centres
 
 
-def placements_of(
-    sql: sa.Connection, tree: trees.Tree, ids: Sequence[str]
-) -> dict[str, sa.Row[*tuple[Any, ...]]]:
-    """The rows of those of `ids` that the tree has."""
-    query = sa.select(placements).filter_by(tree=tree.id)
-    parts = (sql.execute(query.where(placements.c.item_id.in_(chunk))) for chunk in chunks(ids))
-    return {row.item_id: row for part in parts for row in part}
+def _revision_of(
+    _sql: sa.Connection, _lens: Lens, tree: trees.Tree, metric_version: int
+) -> tuple[int, int, int]:
+    return tree.id, tree.version, metric_version
 
 
 def _part(found: ArraySet, ids: Sequence[str]) -> ArraySet:
