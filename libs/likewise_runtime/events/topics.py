@@ -11,6 +11,8 @@ class Topic(StrEnum):
     TAGS_CHANGED = "tags.changed"
     CATALOG_DELETED = "catalog.deleted"
     ITEMS_EMBEDDED = "items.embedded"
+    ENCODERS_WANTED = "encoders.wanted"
+    ENCODERS_CHANGED = "encoders.changed"
     ITEMS_INDEXED = "items.indexed"
     INDEX_SWITCHED = "index.switched"
     LENS_CREATED = "lens.created"
@@ -29,6 +31,8 @@ CONSUMERS: dict[Topic, tuple[str, ...]] = {
         *("training", "hierarchy", "tagging"),
     ),
     Topic.ITEMS_EMBEDDED: ("search", "training", "tagging"),
+    Topic.ENCODERS_WANTED: ("training",),
+    Topic.ENCODERS_CHANGED: ("training", "hierarchy", "tagging"),
     Topic.ITEMS_INDEXED: ("triplets", "hierarchy"),
     Topic.INDEX_SWITCHED: ("triplets", "hierarchy"),
     Topic.LENS_CREATED: ("training",),
