@@ -93,15 +93,23 @@ class Context:
         """Fails with NOT_FOUND for an unknown catalog."""
         return self.peers.catalog.GetCatalog(catalog_pb2.GetCatalogRequest(catalog=catalog)).catalog
 
-    def items(self, catalog: str, ids: Iterable[str] | None = None) -> Iterator[catalog_pb2.Item]:
+    def items(
+        self,
+        catalog: str,
+        ids: Iterable[str] | None = None,
+        *,
+        descriptions: bool = False,
+        attributes: bool = False,
+    ) -> Iterator[catalog_pb2.Item]:
         """Those of `ids` that exist, or all items by id."""
         stub = self.peers.catalog
+        parts: dict[str, Any] = {"with_descriptions": descriptions, "with_attributes": attributes}
         if ids is not None:
             for chunk in chunks(ids):
-                batch = catalog_pb2.BatchGetItemsRequest(catalog=catalog, item_ids=chunk)
+                batch = catalog_pb2.BatchGetItemsRequest(catalog=catalog, item_ids=chunk, **parts)
                 yield from stub.BatchGetItems(batch).items
             return
-        request = catalog_pb2.ListItemsRequest(catalog=catalog, page_size=1000)
+        request = catalog_pb2.ListItemsRequest(catalog=catalog, page_size=1000, **parts)
         while True:
             reply = stub.ListItems(request)
             yield from reply.items
