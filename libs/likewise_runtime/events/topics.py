@@ -32,7 +32,7 @@ CONSUMERS: dict[Topic, tuple[str, ...]] = {
     ),
     Topic.ITEMS_EMBEDDED: ("search", "training", "tagging"),
     Topic.ENCODERS_WANTED: ("training",),
-    Topic.ENCODERS_CHANGED: ("training", "hierarchy", "tagging"),
+    Topic.ENCODERS_CHANGED: ("search", "training", "hierarchy", "tagging"),
     Topic.ITEMS_INDEXED: ("triplets", "hierarchy"),
     Topic.INDEX_SWITCHED: ("triplets", "hierarchy"),
     Topic.LENS_CREATED: ("training",),
