@@ -1,57 +1,63 @@
-"""A lens's life in one process: ask, fit, judge and promote, as the services do."""
+"""A lens's life in one process. The services' own functions choose, weigh, fit and promote."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from benchmarks.annotators import Annotator
 from benchmarks.data import Blocks
-from likewise_core.arrays import Ints
-from likewise_core.metric import (
-    BLOCKS,
-    POOL_SAMPLE,
-    Answers,
-    Evidence,
-    Metric,
-    backbone_metric,
-    decide_promotion,
-    fit_metric,
-    gather_evidence,
-    merge_evidence,
-)
-from likewise_core.questions import (
-    VALIDATION_SHARE,
-    Key,
-    fit_posterior,
-    pick_questions,
-    question_key,
-    random_questions,
-)
-from likewise_core.questions.bayes_factor import bayes_factor_questions, select_by_bayes_factor
+from likewise_core import learning
+from likewise_core.arrays import Bools, Ints
+from likewise_core.learning import Contestant, Judgment, Judgments, Outcome
+from likewise_core.metric import POOL_SAMPLE, Answers, Metric, backbone_metric
+from likewise_core.questions import choose_questions, question_key
+from likewise_training.signature import question_origin
+from likewise_triplets.identity import is_validation, key_of
 
-PICKERS = ("default", "random", "Bayes factor")
+PICKERS = {"default": "information", "random": "random", "Bayes factor": "bayes-factor"}
 ROUNDS = (200, 500, 1000, 1700)
 """The answers given by the end of each round, in the benchmarks with simulated answers."""
 
-_BAYES_FACTOR_CANDIDATES = 2000
+_SPARE = 10
 
 
-@dataclass(frozen=True)
-class Version:
-    metric: Metric
-    fold_metrics: list[Metric]
+class Team(Protocol):
+    def __call__(self, questions: Ints) -> tuple[Answers, Sequence[str]]:
+        """The answers, with any checks that came with them, and who gave each."""
 
 
 @dataclass(frozen=True)
 class Round:
     live: Metric
-    answers: Answers
-    """All so far, validation included."""
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Ids:
+    """Ids for a pool's rows. Their hashes fix validation and folds, so each run has its own."""
+
+    prefix: int
+
+    def of(self, rows: Sequence[int]) -> list[str]:
+        return [f"{self.prefix}-{row}" for row in rows]
+
+    def is_validation(self, questions: Ints) -> Bools:
+        keys = (key_of([(item, "") for item in self.of(rows)]) for rows in questions.tolist())
+        return np.array([is_validation(key) for key in keys], bool)
+
+    def judgments(self, answers: Answers, people: Sequence[str]) -> list[Judgment]:
+        held_out = self.is_validation(answers.triplets)
+        each = zip(answers.triplets.tolist(), answers.ties, people, held_out, strict=True)
+        return [
+            Judgment(question_origin(self.of(rows)), [rows], tie=tie, annotator=who, validation=out)
+            for rows, tie, who, out in each
+        ]
 
 
 def rows_of(blocks: Blocks, rows: Ints | slice) -> Blocks:
-    return {name: blocks[name][rows] for name in BLOCKS}
+    return {name: block[rows] for name, block in blocks.items()}
 
 
 def sample_pool(items: int, rng: np.random.Generator) -> Ints:
@@ -59,69 +65,45 @@ def sample_pool(items: int, rng: np.random.Generator) -> Ints:
     return rng.permutation(items)[:POOL_SAMPLE]
 
 
+def alone(annotator: Annotator) -> Team:
+    return lambda questions: (annotator(questions), [""] * len(questions))
+
+
+def version_0(pool: Blocks) -> Contestant:
+    return Contestant.untrained(backbone_metric(pool["token"].shape[1]), pool)
+
+
 def learn(
     pool: Blocks,
-    annotator: Annotator,
+    team: Team,
     picker: str,
     budgets: Sequence[int],
     rng: np.random.Generator,
     candidates: Ints | None = None,
-    folds: int = 0,
 ) -> Iterator[Round]:
-    """The live metric each time the answers reach a budget.
-
-    Promotion looks at the validation share, and with `folds` also cross-validates on the rest.
-    """
-    backbone = backbone_metric(pool["token"].shape[1])
-    live, newest = Version(backbone, [backbone] * folds), None
-    training, validation = Answers.of(), Answers.of()
-    asked: set[Key] = set()
-
-    def ask(questions: Ints, earlier: Answers) -> Answers:
-        asked.update(question_key(*row) for row in questions.tolist())
-        return Answers.concatenate([earlier, annotator(questions)])
-
+    """The live metric each time the questions reach a budget, validation included."""
+    ids, live, items = Ids(int(rng.integers(2**31))), version_0(pool), len(pool["token"])
+    said: list[Judgment] = []
+    judgments, asked = Judgments.of(said, items), set()
     for budget in budgets:
-        count = round(budget * VALIDATION_SHARE) - len(validation)
-        rules = {"exclude": asked, "candidates": candidates}
-        validation = ask(random_questions(pool, count, rng, **rules), validation)
-        count = budget - len(validation) - len(training)
-        if picker == "default":
-            posterior = fit_posterior(pool, training, newest)
-            questions = pick_questions(pool, posterior, count, rng, **rules)
-        elif picker == "random":
-            questions = random_questions(pool, count, rng, **rules)
-        else:
-            questions = _by_bayes_factor(pool, live.metric, training, count, rng, rules)
-        training = ask(questions, training)
-
-        newest = fit_metric(pool, training)
-        fold_of = np.arange(len(training)) % max(folds, 1)
-        candidate = Version(
-            newest, [fit_metric(pool, training[fold_of != f]) for f in range(folds)]
-        )
-        held_out = [validation, *(training[fold_of == f] for f in range(folds))]
-        if decide_promotion(*(_evidence(v, pool, held_out) for v in (candidate, live))).promote:
-            live = candidate
-        yield Round(live.metric, Answers.concatenate([training, validation]))
-
-
-def _evidence(version: Version, pool: Blocks, held_out: list[Answers]) -> Evidence:
-    metrics = [version.metric, *version.fold_metrics]
-    parts = [gather_evidence(m, pool, a) for m, a in zip(metrics, held_out, strict=True)]
-    return replace(merge_evidence(parts), damage=parts[0].damage)
-
-
-def _by_bayes_factor(
-    pool: Blocks,
-    metric: Metric,
-    answers: Answers,
-    count: int,
-    rng: np.random.Generator,
-    rules: dict,
-) -> Ints:
-    vectors, answered = metric.transform(pool), answers[~answers.ties].triplets
-    if rules["candidates"] is None:
-        return bayes_factor_questions(vectors, answered, count, rng)
-    options = random_questions(pool, _BAYES_FACTOR_CANDIDATES, rng, **rules)
-    return options[select_by_bayes_factor(options, answered, vectors, count, rng)]
+        while (count := budget - len(asked)) > 0:
+            batch = choose_questions(
+                PICKERS[picker],
+                pool,
+                judgments.comparisons[judgments.trained_on()],
+                count + count // _SPARE + _SPARE,
+                rng,
+                is_validation=ids.is_validation,
+                exclude=asked,
+                candidates=candidates,
+                vectors=live.metric.transform(pool) if picker == "Bayes factor" else None,
+            )
+            if not len(questions := batch.questions[:count]):
+                raise ValueError(f"there are only {len(asked)} questions to ask")
+            asked.update(question_key(*row) for row in questions.tolist())
+            said += ids.judgments(*team(questions))
+        outcome = learning.learn(pool, Judgments.of(said, items), live)
+        judgments = outcome.judgments
+        if outcome.comparison.decision.promote:
+            live = outcome.candidate
+        yield Round(live.metric, outcome)

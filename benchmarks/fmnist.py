@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchmarks.annotators import FASHION_MNIST_PATHS, SimulatedAnnotator, true_triplets
-from benchmarks.answering import PICKERS, ROUNDS, learn, rows_of, sample_pool
+from benchmarks.answering import PICKERS, ROUNDS, alone, learn, rows_of, sample_pool
 from benchmarks.data import fashion_mnist, features
 from benchmarks.reporting import accuracy, arguments, plot_curves, print_header, print_row
 from likewise_core.hierarchy import cut, level, linkage, nmi
@@ -38,7 +38,7 @@ def main() -> None:
             rows = sample_pool(ASKED, rng)
             annotator = SimulatedAnnotator(paths[rows], rng, forced=forced)
             curve = [untrained[-1]]
-            for state in learn(rows_of(blocks, rows), annotator, picker, ROUNDS, rng):
+            for state in learn(rows_of(blocks, rows), alone(annotator), picker, ROUNDS, rng):
                 vectors = state.live.transform(scored)
                 curve.append(accuracy(vectors, truth))
             runs.append(figures(vectors))

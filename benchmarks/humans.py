@@ -7,12 +7,11 @@ import numpy as np
 from cblearn.embedding import CKL, GNMDS, SOE, STE, TSTE
 
 from benchmarks.annotators import RecordedAnnotator
-from benchmarks.answering import PICKERS, learn
+from benchmarks.answering import PICKERS, alone, learn
 from benchmarks.data import features
 from benchmarks.reporting import accuracy, arguments, plot_curves, print_header, print_row
 from likewise_core.arrays import Ints
 from likewise_core.metric import Answers, fit_metric
-from likewise_core.people import FOLDS
 
 BUDGETS = (50, 100, 200, 300, 400, 500, 600, 700, 800, 900, 1000, 1250, 1500, 2000)
 REPORTED = (400, 1000, 2000)
@@ -64,9 +63,9 @@ def run_set(name: str, data: Path, seeds: int) -> dict[str, np.ndarray]:
         runs, asked[picker] = [], []
         for seed in range(seeds):
             rng = np.random.default_rng(seed)
-            rounds = list(learn(pool, annotator, picker, BUDGETS, rng, annotator.questions, FOLDS))
+            rounds = list(learn(pool, alone(annotator), picker, BUDGETS, rng, annotator.questions))
             runs.append([accuracy(state.live.transform(pool), test) for state in rounds])
-            asked[picker].append(rounds[BUDGETS.index(1000)].answers.triplets)
+            asked[picker].append(rounds[BUDGETS.index(1000)].outcome.judgments.answers.triplets)
         curves[picker] = np.array(runs)
         print_row(picker, curves[picker][:, np.isin(BUDGETS, REPORTED)])
 

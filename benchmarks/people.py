@@ -6,29 +6,16 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from benchmarks.annotators import FASHION_MNIST_PATHS, SimulatedAnnotator, true_triplets
-from benchmarks.answering import ROUNDS, learn, rows_of, sample_pool
+from benchmarks.answering import ROUNDS, Ids, learn, rows_of, sample_pool, version_0
 from benchmarks.data import Blocks, fashion_mnist, features
 from benchmarks.reporting import accuracy, arguments, print_header, print_row
-from likewise_core.metric import Answers, Metric, fit_metric, margins
-from likewise_core.people import FOLDS, Weighing, weigh_answers
-from likewise_core.questions import VALIDATION_SHARE
+from likewise_core import learning
+from likewise_core.learning import Judgments, Learner, Outcome
+from likewise_core.metric import Answers, margins
 from likewise_formats.answers import read_answers
-from likewise_triplets.identity import VALIDATION_ONE_IN
 from likewise_triplets.leases import CHECK_EVERY
 
 PEOPLE, CLICKERS = 10, 3
-
-
-def weighed(
-    blocks: Blocks, answers: Answers, annotators: np.ndarray, trained: np.ndarray
-) -> Weighing:
-    """People are judged on all their answers, by fits to those that are not for validation."""
-    folds = answers.triplets.sum(axis=1) % FOLDS
-
-    def fit_without(given: Answers, fold: int) -> Metric:
-        return fit_metric(blocks, given[trained & (folds != fold) & (given.weights > 0)])
-
-    return weigh_answers(blocks, answers, annotators, folds, fit_without)
 
 
 def who_answers(questions: np.ndarray) -> np.ndarray:
@@ -54,48 +41,39 @@ def checks(annotators: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray
     return np.array(rows), np.array(people)
 
 
-def trial(
-    blocks: Blocks,
-    answers: Answers,
-    annotators: np.ndarray,
-    trained: np.ndarray,
-    scored: Blocks,
-    truth: np.ndarray,
-) -> list[float]:
-    weighing = weighed(blocks, answers, annotators, trained)
-    careful = trained & (annotators >= CLICKERS)
-    accuracies = [
-        accuracy(fit_metric(blocks, used).transform(scored), truth)
-        for used in (answers[careful], weighing.answers[trained], answers[trained])
-    ]
-    flagged = weighing.people.flagged
+def names_of(annotators: np.ndarray) -> list[str]:
+    """They sort as their numbers do."""
+    return [f"{number:04}" for number in annotators.tolist()]
+
+
+def imported(blocks: Blocks, answers: Answers, annotators: np.ndarray, prefix: int) -> Outcome:
+    said = Ids(prefix).judgments(answers, names_of(annotators))
+    return learning.learn(blocks, Judgments.of(said, len(blocks["token"])), version_0(blocks))
+
+
+def figures(outcome: Outcome, scored: Blocks, truth: np.ndarray) -> list[float]:
+    judgments, learner = outcome.judgments, Learner(outcome.candidate.features)
+    careful = (judgments.annotators >= CLICKERS).astype(float)
+    left_out, alike = (learner.fit(judgments.weighted(w)) for w in (careful, np.ones_like(careful)))
+    metrics, flagged = (left_out, outcome.candidate.metric, alike), outcome.people.flagged
+    accuracies = [accuracy(metric.transform(scored), truth) for metric in metrics]
     return [*accuracies, flagged[:CLICKERS].mean(), flagged[CLICKERS:].mean()]
-
-
-def before_validation(count: int) -> np.ndarray:
-    """`learn` gives its validation answers last."""
-    return np.arange(count) < count - round(count * VALIDATION_SHARE)
 
 
 def fmnist_trial(data: Path, rng: np.random.Generator) -> list[float]:
     blocks, paths = features("fmnist", data)[1], FASHION_MNIST_PATHS[fashion_mnist()[1]]
     rows = sample_pool(5000, rng)
-    pool, careful = rows_of(blocks, rows), SimulatedAnnotator(paths[rows], rng)
+    careful = SimulatedAnnotator(paths[rows], rng)
+
+    def team(questions: np.ndarray) -> tuple[Answers, list[str]]:
+        again, checked = checks(first := who_answers(questions), rng)
+        asked, people = np.vstack([questions, questions[again]]), np.r_[first, checked]
+        return with_clickers(careful(asked), people, rng), names_of(people)
+
     budgets = [budget * (CHECK_EVERY - 2) // CHECK_EVERY for budget in ROUNDS]
-    *_, last = learn(
-        pool, lambda q: with_clickers(careful(q), who_answers(q), rng), "default", budgets, rng
-    )
-    first, trained = last.answers, before_validation(len(last.answers))
-    again, checked = checks(who_answers(first.triplets), rng)
-    second = with_clickers(careful(first.triplets[again]), checked, rng)
-    return trial(
-        pool,
-        Answers.concatenate([first, second]),
-        np.r_[who_answers(first.triplets), checked],
-        np.r_[trained, trained[again]],
-        rows_of(blocks, slice(5000, None)),
-        true_triplets(paths[5000:], 20_000, rng),
-    )
+    *_, last = learn(rows_of(blocks, rows), team, "default", budgets, rng)
+    truth = true_triplets(paths[5000:], 20_000, rng)
+    return figures(last.outcome, rows_of(blocks, slice(5000, None)), truth)
 
 
 def materials_trial(data: Path, rng: np.random.Generator) -> list[float]:
@@ -104,7 +82,8 @@ def materials_trial(data: Path, rng: np.random.Generator) -> list[float]:
     train, test = (read(data / f"materials/answers-{s}.csv", ids)[0] for s in ("train", "test"))
     real = rng.choice(train, 1000, replace=False)
     answers = with_clickers(Answers.of(real), who_answers(real), rng)
-    return trial(blocks, answers, who_answers(real), before_validation(len(real)), blocks, test)
+    outcome = imported(blocks, answers, who_answers(real), int(rng.integers(2**31)))
+    return figures(outcome, blocks, test)
 
 
 def read(path: Path, ids: list[str]) -> tuple[np.ndarray, list[str]]:
@@ -119,8 +98,7 @@ def eggs(data: Path) -> None:
     ids, blocks = features("eggs", data)
     triplets, names = read(data / "eggs/answers.csv", ids)
     annotators = np.unique(names, return_inverse=True)[1]
-    trained = np.unique(np.sort(triplets), axis=0, return_inverse=True)[1] % VALIDATION_ONE_IN > 0
-    people = weighed(blocks, Answers.of(triplets), annotators, trained).people
+    people = imported(blocks, Answers.of(triplets), annotators, 0).people
     scale = np.array([[float(item[1:5])] for item in ids])
     counts = np.bincount(annotators)
     right = np.bincount(annotators, margins(scale, triplets) > 0) / counts

@@ -8,12 +8,11 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.annotators import SimulatedAnnotator
-from benchmarks.answering import learn
+from benchmarks.answering import alone, learn
 from benchmarks.data import Blocks, features
 from benchmarks.paper2019 import recipe
 from benchmarks.reporting import print_header, print_row
 from likewise_core.hierarchy import cut, linkage, nmi
-from likewise_core.people import FOLDS
 from likewise_core.shapes import generate_shapes
 
 BUDGETS = (210, 420, 630, 840)
@@ -57,7 +56,7 @@ def main() -> None:
         for seed in range(arguments.seeds):
             rng = np.random.default_rng([seed, 1])
             annotator = SimulatedAnnotator(attributes[:, columns], rng)
-            *_, last = learn(blocks, annotator, "default", BUDGETS, rng, folds=FOLDS)
+            *_, last = learn(blocks, alone(annotator), "default", BUDGETS, rng)
             default.append(scores(linkage(last.live.transform(blocks)), family, colour))
         print_row(f"{lens} lens, default", default)
         for seed in range(arguments.recipe_seeds):

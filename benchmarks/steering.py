@@ -3,12 +3,11 @@
 import numpy as np
 
 from benchmarks.annotators import SimulatedAnnotator, true_triplets
-from benchmarks.answering import ROUNDS, learn, rows_of, sample_pool
+from benchmarks.answering import ROUNDS, alone, learn, rows_of, sample_pool
 from benchmarks.data import catalog_rows, features
 from benchmarks.reporting import accuracy, arguments, plot_curves, print_header, print_row
 from likewise_core.hierarchy import cut, linkage, nmi
 from likewise_core.metric import BLOCKS
-from likewise_core.people import FOLDS
 
 ASKED = 3000
 LENSES = {"colour": ["colour"], "type": ["department", "family", "type"]}
@@ -42,7 +41,7 @@ def main() -> None:
             annotator = SimulatedAnnotator(known[rows], rng)
             curve = [accuracy(scored["token"], truth)]
             pool = rows_of(blocks, rows)
-            for state in learn(pool, annotator, "default", ROUNDS, rng, folds=FOLDS):
+            for state in learn(pool, alone(annotator), "default", ROUNDS, rng):
                 vectors = state.live.transform(scored)
                 curve.append(accuracy(vectors, truth))
             weights = getattr(state.live, "block_weights", {"token": 1.0})

@@ -11,37 +11,37 @@ from likewise_runtime.errors import Aborted, FailedPrecondition
 from likewise_runtime.operations.rows import timestamp
 from likewise_runtime.operations.run import Run
 from likewise_runtime.transaction import Transaction
-from likewise_training.learner import DEEP_METHODS
-from likewise_training.material import Material, gather
+from likewise_training.networks import IMAGE_SIZES
+from likewise_training.pushes import replace_annotators
 from likewise_training.study import Files, Findings, Plan, study
-from likewise_training.tables import annotators
+from likewise_training.training_set import TrainingSet, gather
 from likewise_training.versions import State, Versions
 
 
 def train(context: Context, run: Run, lens: triplets_pb2.Lens) -> pb.TrainingResult | None:
     run.progress(0, 0, "Reading answers and tags")
-    material = gather(context, run.catalog, lens)
+    training_set = gather(context, run.catalog, lens)
     method, epochs = run.params.get("method") or lens.method, run.params.get("epochs", 0)
-    fingerprint = material.signature.fingerprint(method, epochs if method in DEEP_METHODS else 0)
+    fingerprint = training_set.signature.fingerprint(method, epochs if method in IMAGE_SIZES else 0)
     with context.read() as sql:
         versions = Versions(sql, run.catalog, run.lens)
         state, twin = versions.state(), versions.with_fingerprint(fingerprint)
-    training = _Training(context, run, material, state, fingerprint, twin)
+    training = _Training(context, run, training_set, state, fingerprint, twin)
 
-    if lack := material.lack(method):
+    if lack := training_set.lack(method):
         if not run.background:
             raise FailedPrecondition(lack)
         if state.studied:
             training.forget_reports()
         return None
-    if run.background and not material.signature.has_moved_on_from(state.studied):
+    if run.background and not training_set.signature.has_moved_on_from(state.studied):
         return None
-    if twin == state.live_version and state.studied == material.signature.dump():
+    if twin == state.live_version and state.studied == training_set.signature.dump():
         return training.confirm()
     candidate = Files(method, []) if twin is None else _files(context, run, twin)
     baseline = _files(context, run, state.live_version)
     plan = Plan(
-        material,
+        training_set,
         run.catalog,
         baseline,
         candidate,
@@ -53,17 +53,15 @@ def train(context: Context, run: Run, lens: triplets_pb2.Lens) -> pb.TrainingRes
 
 
 def compare(context: Context, run: Run, lens: triplets_pb2.Lens) -> pb.MetricComparison:
-    material = gather(context, run.catalog, lens)
-    if lack := material.lack("default"):
+    training_set = gather(context, run.catalog, lens)
+    if lack := training_set.lack("default"):
         raise FailedPrecondition(f"the versions cannot be compared, because {lack}")
     baseline, candidate = (_files(context, run, run.params[s]) for s in ("baseline", "candidate"))
-    plan = Plan(material, run.catalog, baseline, candidate)
+    rival = f"version {run.params['baseline']}"
+    plan = Plan(training_set, run.catalog, baseline, candidate, rival=rival)
     comparison = run.compute("Comparing", study, plan).comparison
     comparison.baseline_version = run.params["baseline"]
     comparison.candidate_version = run.params["candidate"]
-    comparison.reason = comparison.reason.replace(
-        "the live metric", f"version {comparison.baseline_version}"
-    )
     return comparison
 
 
@@ -73,11 +71,11 @@ class _Training:
 
     context: Context
     run: Run
-    material: Material
+    training_set: TrainingSet
     before: State
     fingerprint: str
     twin: int | None
-    """The version that was already trained on exactly this material."""
+    """The version that was already trained on exactly this set."""
 
     def conclude(self, findings: Findings) -> pb.TrainingResult | None:
         forced = self.run.params.get("promote", False)
@@ -88,7 +86,7 @@ class _Training:
         result = pb.TrainingResult(
             metric=findings.metric,
             comparison=findings.comparison,
-            stale_answer_count=self.material.stale_answers,
+            stale_answer_count=self.training_set.stale_answers,
         )
         with self.run.write() as tx:
             versions = self._versions(tx)
@@ -107,8 +105,8 @@ class _Training:
             # A trial of another method must not stand in for the lens's own training, unless it
             # went live: then that training would only replace it at once.
             if promote or findings.curve is not None:
-                versions.set_state(studied=self.material.signature.dump())
-            self._replace_annotators(tx, findings.annotators)
+                versions.set_state(studied=self.training_set.signature.dump())
+            replace_annotators(tx, self.run.catalog, self.run.lens, findings.annotators)
             if not keep and self.twin is None:
                 return None
             if self.twin == self.before.live_version:
@@ -128,13 +126,13 @@ class _Training:
     def forget_reports(self) -> None:
         with self.run.write() as tx:
             self._versions(tx).set_state(curve=b"", studied=b"")
-            self._replace_annotators(tx, [])
+            replace_annotators(tx, self.run.catalog, self.run.lens, [])
 
     def _live_result(self, versions: Versions) -> pb.TrainingResult:
         """How the live version did when it was trained. Against itself it would only tie."""
         result = versions.result(self.before.live_version)
         result.metric.CopyFrom(versions.get())
-        result.stale_answer_count = self.material.stale_answers
+        result.stale_answer_count = self.training_set.stale_answers
         return result
 
     def _versions(self, tx: Transaction) -> Versions:
@@ -158,13 +156,6 @@ class _Training:
         key = f"{folder}/{uuid.uuid4().hex}.safetensors"
         self.context.blobs.put(key, content)
         return key
-
-    def _replace_annotators(self, tx: Transaction, people: list[pb.Annotator]) -> None:
-        place = {"catalog": self.run.catalog, "lens": self.run.lens}
-        tx.sql.execute(annotators.delete().filter_by(**place))
-        if people:
-            rows = [place | {"name": p.name, "report": p.SerializeToString()} for p in people]
-            tx.sql.execute(annotators.insert(), rows)
 
 
 def _files(context: Context, run: Run, version: int) -> Files:

@@ -17,7 +17,7 @@ from likewise_runtime.operations.run import Run
 from likewise_runtime.rpc.pages import page
 from likewise_runtime.service import Service
 from likewise_runtime.transaction import Transaction
-from likewise_training import tables
+from likewise_training import pushes, tables
 from likewise_training.versions import Versions
 
 Call = grpc.ServicerContext
@@ -43,8 +43,11 @@ def build(context: Context) -> Service:
     return Service(
         servicer=TrainingServicer(context),
         tables=tables.metadata,
-        handlers=dict.fromkeys(_DELAYS, partial(_schedule_training, context)),
-        jobs=dict.fromkeys((_TRAIN, _COMPARE), partial(_perform, context)),
+        handlers=dict.fromkeys(_DELAYS, partial(_schedule_training, context))
+        | {Topic.METRIC_PROMOTED: partial(pushes.push_live_metric, context)},
+        jobs=dict.fromkeys((_TRAIN, _COMPARE), partial(_perform, context))
+        | {pushes.PUSH_WEIGHTS: partial(pushes.push_weights, context)},
+        sweep=partial(pushes.schedule_due_weights, context),
     )
 
 

@@ -10,7 +10,7 @@ import safetensors.numpy
 
 from likewise_core.arrays import Ints
 
-# For each kind of material, the least number and share of changes that start a training. With
+# For each kind of piece, the least number and share of changes that start a training. With
 # shares, trainings and versions grow with the logarithm of the answers.
 _ENOUGH = {
     "answers": (10, 0.1),
@@ -25,6 +25,11 @@ _ENOUGH = {
 def stable_hash(*parts: object) -> int:
     """63 bits that are the same in every process and release."""
     return int.from_bytes(hashlib.sha256(json.dumps(parts).encode()).digest()[:8], "big") >> 1
+
+
+def question_origin(ids: Iterable[str]) -> int:
+    """Three items share a fold in any order, as their answers say much about each other."""
+    return stable_hash("fold", *sorted(ids))
 
 
 @dataclass(frozen=True)

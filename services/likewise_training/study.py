@@ -1,19 +1,17 @@
-"""The arithmetic of one training or comparison, from arrays to reports. Runs in a child process."""
+"""One training or comparison, from stored arrays to files and reports. Runs in a child process."""
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from likewise.v1 import training_pb2 as pb
 from likewise_core.arrays import Features, Progress
-from likewise_core.metric import BLOCKS, LearnedMetric, backbone_metric, dump_metric, load_metric
-from likewise_core.people import FOLDS, Reliability
+from likewise_core.learning import Contestant, learn
+from likewise_core.metric import BLOCKS, backbone_metric, dump_metric, load_metric
+from likewise_core.metric.promotion import LIVE_METRIC
 from likewise_domain.image_keys import preview_key
 from likewise_formats.pixels import square_pixels
-from likewise_training import curve
-from likewise_training.comparison import Contestant, compare
-from likewise_training.learner import DEEP_METHODS, Learner
-from likewise_training.material import Material
+from likewise_training import reports
+from likewise_training.networks import IMAGE_SIZES, network_fit
+from likewise_training.training_set import TrainingSet
 
 
 @dataclass(frozen=True)
@@ -26,7 +24,7 @@ class Files:
 
 @dataclass(frozen=True)
 class Plan:
-    material: Material
+    training_set: TrainingSet
     catalog: str
     baseline: Files
     candidate: Files
@@ -35,6 +33,8 @@ class Plan:
     with_curve: bool = False
     backbone: str = ""
     """The model that fine-tuning starts from."""
+    rival: str = LIVE_METRIC
+    """What the reason calls the baseline."""
 
 
 @dataclass(frozen=True)
@@ -47,65 +47,42 @@ class Findings:
 
 
 def study(progress: Progress, plan: Plan) -> Findings:
-    material, method = plan.material, plan.candidate.method
-    blocks = material.pool.blocks(BLOCKS)
-    fits = FOLDS + 1 + plan.with_curve * curve.planned_fits(material, method)
-    learner = Learner(
-        material, _with_pixels(blocks, plan, method), progress, fits, plan.epochs, plan.backbone
+    files, method = plan.candidate, plan.candidate.method
+    blocks = plan.training_set.pool.blocks(BLOCKS)
+    features, network = _with_pixels(blocks, plan, method), None
+    if method in IMAGE_SIZES:
+        network = network_fit(method, features["pixels"], plan.epochs, plan.backbone)
+    stored = bool(files.contents) or method == "backbone"
+    outcome = learn(
+        features,
+        plan.training_set.judgments,
+        _load(plan.baseline, _with_pixels(blocks, plan, plan.baseline.method)),
+        network=network,
+        candidate=_load(files, features) if stored else None,
+        rival=plan.rival,
+        with_curve=plan.with_curve,
+        progress=progress,
     )
-    weighing = learner.weigh()
-    answers, files = weighing.answers, plan.candidate
-    trained_on = answers[~material.validation & (answers.weights > 0)]
-
-    if files.contents or method == "backbone":
-        candidate = _load(files, plan, blocks)
-    else:
-        deep = method in DEEP_METHODS
-        folds = [] if deep else weighing.fold_metrics
-        candidate = Contestant(learner.fit(method, answers), folds, learner.features)
-        files = Files(method, [dump_metric(m) for m in [candidate.metric, *folds]])
-
-    comparison = compare(candidate, _load(plan.baseline, plan, blocks), material, answers)
-    learned = candidate.metric if isinstance(candidate.metric, LearnedMetric) else None
-    metric = pb.Metric(
-        method=method,
-        answer_count=len(trained_on),
-        tagged_item_count=material.tagged_items if learned else 0,
-        constraint_count=len(material.constraints),
-        block_weights=learned.block_weights if learned else {},
-        figures=comparison.candidate,
+    fits = [outcome.candidate.metric, *outcome.candidate.fold_metrics]
+    return Findings(
+        files if stored else Files(method, [dump_metric(fit) for fit in fits]),
+        reports.metric_report(method, outcome),
+        reports.comparison_report(outcome.comparison),
+        reports.annotator_reports(outcome),
+        outcome.curve and reports.curve_report(outcome.curve),
     )
-    points = curve.learning_curve(learner, method, answers, candidate) if plan.with_curve else None
-    return Findings(files, metric, comparison, _annotators(material, weighing.people), points)
 
 
 def _with_pixels(blocks: Features, plan: Plan, method: str) -> Features:
-    if method not in DEEP_METHODS:
+    if method not in IMAGE_SIZES:
         return blocks
-    pool = plan.material.pool
+    pool = plan.training_set.pool
     previews = (pool.blobs.get(preview_key(plan.catalog, image)) for image in pool.hashes)
-    return {**blocks, "pixels": square_pixels(previews, DEEP_METHODS[method])}
+    return {**blocks, "pixels": square_pixels(previews, IMAGE_SIZES[method])}
 
 
-def _load(files: Files, plan: Plan, blocks: Features) -> Contestant:
-    untrained = [backbone_metric(blocks["token"].shape[1])] * (1 + FOLDS)
-    metric, *folds = [load_metric(content) for content in files.contents] or untrained
-    return Contestant(metric, folds, _with_pixels(blocks, plan, files.method))
-
-
-def _annotators(material: Material, found: Reliability) -> list[pb.Annotator]:
-    answers = np.bincount(material.annotators)
-    ties = np.bincount(material.annotators[material.answers.ties], minlength=len(answers))
-    return [
-        pb.Annotator(
-            name=name,
-            answer_count=answers[i],
-            tie_count=ties[i],
-            reliability=pb.Estimate(value=found.mean[i], low=found.low[i], high=found.high[i]),
-            weight=found.weights[i],
-            flagged=bool(found.flagged[i]),
-            repeat_count=found.repeats[i],
-            consistent_repeat_count=found.consistent_repeats[i],
-        )
-        for i, name in enumerate(material.names)
-    ]
+def _load(files: Files, features: Features) -> Contestant:
+    if not files.contents:
+        return Contestant.untrained(backbone_metric(features["token"].shape[1]), features)
+    metric, *folds = map(load_metric, files.contents)
+    return Contestant(metric, folds, features)

@@ -6,7 +6,10 @@ from likewise_runtime.tables import NAMING
 
 metadata = sa.MetaData(naming_convention=NAMING)
 
-# A lens without a row is at version 0. `studied` is the Signature of the last training's material.
+# A lens without a row is at version 0. `studied` is the Signature of the last training set.
+# `switches` counts the changes of the live version, so that search can order pushes.
+# `weights_due` is set until the triplets service has people's weights as they stand.
+# `encoders` are version 0's. Empty means those that the catalog began with.
 states = sa.Table(
     "training_lenses",
     metadata,
@@ -16,6 +19,9 @@ states = sa.Table(
     sa.Column("held", sa.Boolean, nullable=False, default=False),
     sa.Column("curve", sa.LargeBinary, nullable=False, default=b""),
     sa.Column("studied", sa.LargeBinary, nullable=False, default=b""),
+    sa.Column("switches", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("weights_due", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("encoders", sa.Text, nullable=False, server_default=""),
 )
 
 # `fold_keys` are the blobs of the same fit with each cross-validation fold left out.

@@ -1,6 +1,6 @@
 """A lens's stored metrics, and which of them is live."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import sqlalchemy as sa
@@ -20,6 +20,7 @@ class State:
     held: bool = False
     curve: bytes = b""
     studied: bytes = b""
+    switches: int = 0
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Versions:
 
     def state(self) -> State:
         row = self.sql.execute(self._select(states)).first()
-        return State(row.live_version, row.held, row.curve, row.studied) if row else State()
+        return State(*(row._mapping[f.name] for f in fields(State))) if row else State()
 
     def begin(self, tx: Transaction) -> None:
         """Makes a new lens's version 0 live, which gives it an index and a tree."""
@@ -96,6 +97,7 @@ class Versions:
 
     def make_live(self, tx: Transaction, version: int, *, held: bool) -> None:
         if not self.get(version).live:
+            self.set_state(switches=self.state().switches + 1)
             tx.emit(Topic.METRIC_PROMOTED, self.catalog, self.lens)
         own = metrics.update().filter_by(catalog=self.catalog, lens=self.lens, version=version)
         self.sql.execute(own.values(has_been_live=True))

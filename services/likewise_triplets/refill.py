@@ -2,31 +2,22 @@
 
 import random
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-import grpc
 import numpy as np
 
-from likewise.v1 import training_pb2
 from likewise.v1 import triplets_pb2 as pb
-from likewise_core.arrays import Ints, Progress
+from likewise_core.arrays import Bools, Ints, Progress
 from likewise_core.metric import BLOCKS, POOL_SAMPLE, Answers
-from likewise_core.questions import (
-    Key,
-    fit_posterior,
-    pick_questions,
-    question_key,
-    random_questions,
-)
-from likewise_core.questions.bayes_factor import bayes_factor_questions
+from likewise_core.questions import Key, choose_questions, question_key
 from likewise_domain.answers import about_current_photos, items_of, pool_of
 from likewise_runtime.context import Context
 from likewise_runtime.operations.run import Run
 from likewise_runtime.storage.shards import ArraySet
 from likewise_triplets import lenses
+from likewise_triplets.annotators import weights_of
 from likewise_triplets.answers import STANDING, as_message
-from likewise_triplets.identity import VALIDATION_ONE_IN, Scope, Shown, is_validation, key_of
+from likewise_triplets.identity import Scope, Shown, is_validation, key_of
 from likewise_triplets.queues import LEASE_S, queue_length
 from likewise_triplets.tables import answers, leases, queue
 
@@ -41,6 +32,7 @@ def refill(context: Context, run: Run) -> None:
         given = [as_message(row) for row in sql.execute(latest.limit(_LATEST_ANSWERS))]
         held = scope.select(leases, leases.c.shown).where(leases.c.leased > time.time() - LEASE_S)
         reserved = [[item_id for item_id, _ in shown] for shown in sql.scalars(held)]
+        weights = weights_of(sql, scope)
     seed = random.getrandbits(31)
     pool = pool_of(context, scope.catalog, items_of(given), POOL_SAMPLE, seed)
     vectors = None
@@ -56,7 +48,6 @@ def refill(context: Context, run: Run) -> None:
         if all(item_id in pool.row_of for item_id in ids):
             asked.add(question_key(*(pool.row_of[item_id] for item_id in ids)))
     training = [(answer, rows) for answer, rows in current if not answer.validation]
-    weights = _annotator_weights(context, scope)
     evidence = Answers.of(
         [rows for _, rows in training],
         [answer.tie for answer, _ in training],
@@ -85,42 +76,20 @@ class _Order:
         photos = list(zip(self.pool.ids, self.pool.hashes, strict=True))
         return [[photos[row] for row in question] for question in questions.tolist()]
 
+    def is_validation(self, questions: Ints) -> Bools:
+        return np.array([is_validation(key_of(shown)) for shown in self.shown(questions)], bool)
+
 
 def _choose(_progress: Progress, order: _Order) -> list[tuple[Shown, int]]:
-    """The picker's questions outside the validation share, with random ones from within it."""
-    rng, features = np.random.default_rng(order.seed), order.pool.blocks(BLOCKS)
-    drawn = order.shown(random_questions(features, order.count, rng, exclude=order.asked))
-    if order.picker == "random":
-        return [(shown, pb.QUESTION_PURPOSE_RANDOM) for shown in drawn]
-    if order.vectors is None:
-        posterior = fit_posterior(features, order.answers)
-        picked = pick_questions(features, posterior, order.count, rng, exclude=order.asked)
-    else:
-        usable = order.answers[~order.answers.ties & (order.answers.weights > 0)]
-        picked = bayes_factor_questions(order.vectors.read(), usable.triplets, order.count, rng)
-        # Half a queue may be replaced unasked, and the random fifth must not be that half.
-        picked = rng.permutation(picked)
-    return _interleave(
-        [shown for shown in order.shown(picked) if not is_validation(key_of(shown))],
-        [shown for shown in drawn if is_validation(key_of(shown))],
+    batch = choose_questions(
+        order.picker,
+        order.pool.blocks(BLOCKS),
+        order.answers,
+        order.count,
+        np.random.default_rng(order.seed),
+        is_validation=order.is_validation,
+        exclude=order.asked,
+        vectors=None if order.vectors is None else order.vectors.read(),
     )
-
-
-def _interleave(picked: Sequence[Shown], validation: Sequence[Shown]) -> list[tuple[Shown, int]]:
-    queued: list[tuple[Shown, int]] = [(shown, pb.QUESTION_PURPOSE_PICKED) for shown in picked]
-    for number, shown in enumerate(validation):
-        place = number * VALIDATION_ONE_IN + random.randrange(VALIDATION_ONE_IN)
-        queued.insert(place, (shown, pb.QUESTION_PURPOSE_RANDOM))
-    return queued
-
-
-def _annotator_weights(context: Context, scope: Scope) -> dict[str, float]:
-    request = training_pb2.ListAnnotatorsRequest(
-        catalog=scope.catalog, lens=scope.lens, page_size=1000
-    )
-    try:
-        people = context.peers.training.ListAnnotators(request, timeout=2).annotators
-    except grpc.RpcError:
-        # Questions must flow while training is down; they are only a little less well aimed.
-        return {}
-    return {person.name: person.weight for person in people}
+    purposes = np.where(batch.picked, pb.QUESTION_PURPOSE_PICKED, pb.QUESTION_PURPOSE_RANDOM)
+    return list(zip(order.shown(batch.questions), purposes.tolist(), strict=True))

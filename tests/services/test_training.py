@@ -6,6 +6,8 @@ import pytest
 
 from likewise import LikewiseError, NewItem
 from likewise.v1 import training_pb2 as pb
+from likewise_triplets.annotators import weights_of
+from likewise_triplets.identity import Scope
 from tests.answering import COLOUR, SHAPE, agreement, answer_questions, simulated
 from tests.photos import photo, products
 from tests.taxonomies import leaf_of
@@ -124,18 +126,26 @@ def test_tags_teach_only_the_lenses_that_allow_it(client):
     assert versions(client.using(lens="style")) == [0]
 
 
-def test_an_edit_of_the_tree_teaches_the_metric(stocked):
+def test_edits_of_the_tree_teach_the_metric_once_they_bear_each_other_out(stocked):
     leaves = leaf_of(stocked)
-    target = leaves["disc-red-0"]
-    moved = [item for item, leaf in leaves.items() if "red" in item and leaf != target]
-    stocked.tree.move_items(moved, target)
+
+    def gather(colour):
+        target = leaves[f"disc-{colour}-0"]
+        moved = [item for item, leaf in leaves.items() if colour in item and leaf != target]
+        stocked.tree.move_items(moved, target)
+
+    gather("red")
+    stocked.operations.settle()
+    assert versions(stocked) == [0]
+    gather("green")
+    gather("blue")
     stocked.operations.settle()
     result = train(stocked)
     assert result.metric.answer_count == 0 and result.metric.constraint_count > 10
     assert result.metric.live and result.comparison.accuracy_gain.value > 0
 
 
-def test_someone_who_guesses_is_flagged_and_not_learned_from(stocked):
+def test_someone_who_guesses_is_flagged_and_not_learned_from(stocked, system):
     careful = simulated(100, annotator="a", seed=1) + simulated(100, annotator="b", seed=2)
     teach(stocked, careful + simulated(150, annotator="c", seed=3, guessing=True))
     people = list(stocked.metrics.annotators())
@@ -146,6 +156,8 @@ def test_someone_who_guesses_is_flagged_and_not_learned_from(stocked):
     ]
     assert people[2].weight == 0 and people[2].reliability.high < people[0].reliability.low
     assert stocked.metrics.live().answer_count <= 200 and agreement(stocked) > 0.9
+    with system.records.read() as sql:
+        assert weights_of(sql, Scope(stocked.catalog, "default"))["c"] == 0
 
 
 def test_answers_wait_for_their_photos_to_return(stocked):

@@ -1,12 +1,12 @@
 """Metrics that read pixels: the 2019 paper's ResNets, and a fine-tuned backbone. Loads torch."""
 
-from likewise_core.deep import finetuning
+from likewise_core.deep import finetuned
 from likewise_core.deep.descent import Schedule
-from likewise_core.deep.finetuning import FinetunedMetric, finetune
-from likewise_core.deep.fitting import fit_resnet
+from likewise_core.deep.finetuned import FinetunedMetric, finetune
 from likewise_core.deep.metric import ResNetMetric
 from likewise_core.deep.resnet import ResNet
-from likewise_core.metric import load_state
+from likewise_core.deep.resnet_fit import fit_resnet
+from likewise_core.states import load_state
 
 __all__ = [
     "FinetunedMetric",
@@ -23,7 +23,7 @@ def load(data: bytes) -> ResNetMetric | FinetunedMetric:
     """The metric that `dump_metric` wrote."""
     state = load_state(data)
     method = state[1]["method"]
-    if method == finetuning.METHOD:
+    if method == finetuned.METHOD:
         return FinetunedMetric.from_state(state)
     if method.startswith("resnet"):
         return ResNetMetric.from_state(state)

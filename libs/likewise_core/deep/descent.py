@@ -17,7 +17,7 @@ from torch import Tensor, nn
 
 from likewise_core.arrays import Floats, Ints, Progress
 from likewise_core.deep.loss import triplet_loss
-from likewise_core.deep.sharing import share_normalisation, sum_gradients, team_sum
+from likewise_core.deep.team_sums import share_normalisation, sum_gradients, team_sum
 from likewise_core.teams import Snapshot, Team
 
 

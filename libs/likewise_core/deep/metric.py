@@ -10,7 +10,7 @@ from torch import Tensor
 from likewise_core.arrays import Features, Floats, Pixels
 from likewise_core.deep.descent import arrays_of, tensors_of
 from likewise_core.deep.resnet import DIMENSION, ResNet
-from likewise_core.metric import State
+from likewise_core.states import State
 
 _PIXELS_AT_ONCE = 256 * 28 * 28
 

@@ -1,20 +1,21 @@
 """Metrics: fitting the default one, storing any, and judging whether one should go live."""
 
 from likewise_core.metric.answers import Answers, margins
-from likewise_core.metric.base import Metric, State, backbone_metric
+from likewise_core.metric.base import Metric, backbone_metric
 from likewise_core.metric.blocks import BLOCKS
-from likewise_core.metric.fit import fit_metric
-from likewise_core.metric.judging import (
+from likewise_core.metric.evidence import (
     Evidence,
     gather_evidence,
     merge_evidence,
     neighbourhood_damage,
 )
+from likewise_core.metric.fit import fit_metric
 from likewise_core.metric.labels import Labels
 from likewise_core.metric.learned import LearnedMetric
 from likewise_core.metric.promotion import Decision, decide_promotion
-from likewise_core.metric.smoothing import POOL_SAMPLE
-from likewise_core.metric.storage import dump_metric, load_metric, load_state
+from likewise_core.metric.smoother import POOL_SAMPLE
+from likewise_core.metric.storage import dump_metric, load_metric
+from likewise_core.states import State, load_state
 
 __all__ = [
     "BLOCKS",

@@ -1,17 +1,14 @@
 """What every metric offers, and version 0."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from likewise_core.arrays import Features, Floats
+from likewise_core.states import State
 
 TOKEN_WIDTH = 384
-
-State = tuple[dict[str, NDArray[Any]], dict[str, str]]
-"""The tensors and the metadata of a safetensors file. The metadata names the `method`."""
 
 
 class Metric(Protocol):

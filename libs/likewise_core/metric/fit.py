@@ -15,10 +15,10 @@ from likewise_core.metric.blocks import (
     option_gaps,
     squared_lengths,
 )
+from likewise_core.metric.directions import FREE_DIRECTIONS, FREEDOM, Reshaping
 from likewise_core.metric.labels import Labels, label_answers
 from likewise_core.metric.learned import LearnedMetric
-from likewise_core.metric.reshaping import FREE_DIRECTIONS, FREEDOM, Reshaping
-from likewise_core.metric.smoothing import Smoother
+from likewise_core.metric.smoother import Smoother
 
 _DETAIL_WIDTH = 192
 _DETAIL_AXES = 128

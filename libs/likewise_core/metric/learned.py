@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 
 from likewise_core.arrays import Features, Floats
-from likewise_core.metric.base import State
 from likewise_core.metric.blocks import euclidean_block, squared_lengths
-from likewise_core.metric.smoothing import Smoother
+from likewise_core.metric.smoother import Smoother
+from likewise_core.states import State
 
 METHOD = "default"
 

@@ -2,7 +2,7 @@
 
 from likewise_core.people.curve import Estimate, Trend, accuracy, gain, trend
 from likewise_core.people.reliability import Reliability, estimate_reliability
-from likewise_core.people.weighing import FOLDS, Weighing, weigh_answers
+from likewise_core.people.weights import FOLDS, Weighing, weigh_answers
 
 __all__ = [
     "FOLDS",

@@ -1,5 +1,7 @@
 """Choosing which questions to ask."""
 
+from likewise_core.questions.batches import Batch, choose_questions
+from likewise_core.questions.draws import VALIDATION_SHARE, Key, question_key, random_questions
 from likewise_core.questions.information import pick_questions
 from likewise_core.questions.posterior import (
     Posterior,
@@ -7,12 +9,13 @@ from likewise_core.questions.posterior import (
     fit_posterior,
     load_posterior,
 )
-from likewise_core.questions.sampling import VALIDATION_SHARE, Key, question_key, random_questions
 
 __all__ = [
     "VALIDATION_SHARE",
+    "Batch",
     "Key",
     "Posterior",
+    "choose_questions",
     "dump_posterior",
     "fit_posterior",
     "load_posterior",

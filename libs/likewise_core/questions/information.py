@@ -8,8 +8,8 @@ from scipy.special import entr
 from likewise_core.arrays import Features, Floats, Ints
 from likewise_core.metric.blocks import squared_lengths
 from likewise_core.metric.likelihood import chance, fisher_information
+from likewise_core.questions.draws import Key, allowed, random_questions
 from likewise_core.questions.posterior import PoolView, Posterior
-from likewise_core.questions.sampling import Key, allowed, random_questions
 
 _CANDIDATES = 2500
 _LOCAL_SHARE = 0.4

@@ -9,7 +9,7 @@ from likewise_core.arrays import Features, Floats, Ints
 from likewise_core.metric import Answers, LearnedMetric, Metric, fit_metric
 from likewise_core.metric.blocks import option_gaps, squared_lengths
 from likewise_core.metric.likelihood import fisher_information, log_odds
-from likewise_core.metric.storage import dump_state, load_state
+from likewise_core.states import dump_state, load_state
 
 _BASIS_AXES = 64
 _DIRECTIONS = 8

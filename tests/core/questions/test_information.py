@@ -6,7 +6,7 @@ from scipy.special import expit
 from scipy.stats import bernoulli
 
 from likewise_core.metric import Answers, backbone_metric, dump_metric, fit_metric, margins
-from likewise_core.metric.reshaping import FREE_DIRECTIONS
+from likewise_core.metric.directions import FREE_DIRECTIONS
 from likewise_core.questions import (
     dump_posterior,
     fit_posterior,

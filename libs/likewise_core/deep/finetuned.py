@@ -11,7 +11,7 @@ from likewise_core.arrays import Features, Floats, Ints, Pixels, Progress, no_pr
 from likewise_core.deep.descent import Schedule, arrays_of, descend, tensors_of
 from likewise_core.deep.metric import best_device, in_batches
 from likewise_core.deep.vit import Shape, VisionTransformer
-from likewise_core.metric import State
+from likewise_core.states import State
 from likewise_core.teams import Snapshot, Team, executor
 
 METHOD = "finetune"

@@ -1,0 +1,60 @@
+"""Fits metrics to parts of a lens's judgments. No fit sees a validation answer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from likewise_core.arrays import Features, Progress, no_progress
+from likewise_core.learning.judgments import Judgments
+from likewise_core.metric import Answers, Metric, fit_metric
+from likewise_core.people import Weighing, weigh_answers
+
+NetworkFit = Callable[[Answers, Progress], Metric]
+"""Trains a metric that reads pixels, on comparisons without ties."""
+
+_STEPS_PER_FIT = 100
+
+
+@dataclass
+class Learner:
+    features: Features
+    network: NetworkFit | None = None
+    """Takes the default method's place in `fit`."""
+    progress: Progress = no_progress
+    planned_fits: int = 1
+    _fits: int = field(default=0, init=False)
+
+    def weigh(self, judgments: Judgments) -> Weighing:
+        """Cross-validates the default method, and from that weighs each person's answers."""
+        answered = judgments.answered
+        return weigh_answers(
+            self.features,
+            judgments.answers,
+            judgments.annotators[answered],
+            judgments.folds[answered],
+            lambda answers, fold: self.fit_without(judgments.weighted(answers.weights), fold),
+        )
+
+    def fit_without(self, judgments: Judgments, fold: int | None) -> Metric:
+        """By the default method, on all but that fold."""
+        comparisons = judgments.comparisons[judgments.trained_on(fold)]
+        labels = judgments.labels(fold)
+        metric = fit_metric(self.features, comparisons, labels, progress=self._report)
+        self._fits += 1
+        return metric
+
+    def fit(self, judgments: Judgments) -> Metric:
+        if self.network is None:
+            return self.fit_without(judgments, None)
+        decided = ~judgments.comparisons.ties
+        if not (judgments.trained_on() & decided).any():
+            # Everyone is flagged. A network needs something to fit, and the gate will judge it.
+            judgments = judgments.weighted(np.ones(len(judgments.answers)))
+        metric = self.network(judgments.comparisons[judgments.trained_on() & decided], self._report)
+        self._fits += 1
+        return metric
+
+    def _report(self, done: int, total: int) -> None:
+        steps = max(self.planned_fits, self._fits + 1) * _STEPS_PER_FIT
+        self.progress(self._fits * _STEPS_PER_FIT + _STEPS_PER_FIT * done // max(1, total), steps)

@@ -1,0 +1,51 @@
+"""What a lens can learn from now: a pool of items, and the judgments about them."""
+
+from dataclasses import dataclass
+
+from likewise.v1 import triplets_pb2
+from likewise_core.learning import Judgments
+from likewise_core.metric import POOL_SAMPLE
+from likewise_domain.answers import pool_of
+from likewise_runtime.context import Context
+from likewise_runtime.storage.shards import ArraySet
+from likewise_training.signature import Signature
+from likewise_training.sources import READERS
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    pool: ArraySet
+    judgments: Judgments
+    stale_answers: int
+    signature: Signature
+
+    def lack(self, method: str) -> str:
+        """Why `method` cannot be trained, or nothing."""
+        judgments = self.judgments
+        if len(self.pool) < 3:
+            return f"training needs three items with features, and there are {len(self.pool)}"
+        if (judgments.trained_on() & ~judgments.comparisons.ties).any():
+            return ""
+        different = {frozenset(own) for own in judgments.labels() or () if own}
+        if method == "default" and len(different) > 1:
+            return ""
+        lack = "there is nothing to learn from yet: answer or import some questions first"
+        if left_out := len(judgments.answers) + self.stale_answers:
+            lack += f" (the {left_out} so far are ties, held out, or about photos that have gone)"
+        return lack
+
+
+def gather(context: Context, catalog: str, lens: triplets_pb2.Lens) -> TrainingSet:
+    sources = [reader(context, catalog, lens) for reader in READERS]
+    pool = pool_of(context, catalog, set().union(*(s.items for s in sources)), POOL_SAMPLE)
+    readings = [source.read(pool) for source in sources]
+    return TrainingSet(
+        pool,
+        Judgments.of([judgment for r in readings for judgment in r.judgments], len(pool)),
+        sum(reading.stale_answers for reading in readings),
+        Signature.of(
+            photos=zip(pool.ids, pool.hashes, strict=True),
+            settings=[(lens.method, lens.learn_from_tags)],
+            **{kind: pieces for reading in readings for kind, pieces in reading.pieces.items()},
+        ),
+    )
