@@ -10,6 +10,7 @@ import numpy as np
 
 from benchmarks import data
 from likewise_core.arrays import no_progress
+from likewise_core.encoders import RELEASED
 from likewise_core.tagging.distance import take
 from likewise_core.tagging.labels import annotate, label_matrix
 from likewise_core.tagging.neighbour_scorer import fit_neighbour_scorer
@@ -47,14 +48,16 @@ class Split:
     def paper_scores(self, method: str, tag_sets: list[frozenset[str]] | None = None) -> np.ndarray:
         annotations = annotate([ItemTags(tags) for tags in tag_sets or self.training_tags])
         rng = np.random.default_rng(0)
-        scorer = fit_neighbour_scorer(method, self.training, annotations, rng, no_progress)
+        scorer = fit_neighbour_scorer(
+            method, RELEASED, self.training, annotations, rng, no_progress
+        )
         votes = scorer.votes(scorer.embed(self.test), np.full(len(self.test_tags), -1))
         return self.widened(votes, annotations.tags)
 
     def default(self, tag_sets: list[frozenset[str]] | None = None) -> tuple[Tagger, np.ndarray]:
         """The default tagger, and its scores in its own columns."""
         items = {str(i): ItemTags(tags) for i, tags in enumerate(tag_sets or self.training_tags)}
-        tagger = fit_tagger(self.training, items)
+        tagger = fit_tagger(RELEASED, self.training, items)
         return tagger, tagger.score(tagger.embed(self.test))
 
 

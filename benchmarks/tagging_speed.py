@@ -8,6 +8,7 @@ from scipy import sparse
 
 from benchmarks.tagged import percents, print_header, print_row
 from benchmarks.timing import timed
+from likewise_core.encoders import RELEASED, blocks_of
 from likewise_core.tagging.distance import Block, References, take
 from likewise_core.tagging.neighbour_scorer import K1
 from likewise_core.tagging.references import choose_references
@@ -16,8 +17,7 @@ from likewise_core.tagging.tagger import fit_tagger
 from likewise_core.tagging.terms import ItemTags
 from likewise_core.tagging.two_pass import SemanticGroups, two_pass_scores
 
-BLOCKS = {"token": 384, "patches": 384, "rgb": 192, "hsv": 216, "lab": 225}
-BLOCKS |= {"texture": 128, "colour": 245}
+MAIN = RELEASED[0].main
 TAGS_PER_ITEM = 3
 DECAY = 10.0
 BATCH = 128
@@ -33,11 +33,12 @@ def synthetic(items: int, labels: int) -> tuple[dict[str, np.ndarray], sparse.cs
         (np.ones(drawn.size, np.float32), places), shape=(items, labels)
     ).sign()
     features = {}
-    for name, size in BLOCKS.items():
+    for block in blocks_of(RELEASED):
+        name, size = block.name, block.width
         rows = truth @ rng.standard_normal((labels, size), np.float32)
         rows += 2 * rng.standard_normal((items, size), np.float32)
         rows /= np.linalg.norm(rows, axis=1, keepdims=True)
-        features[name] = rows if name in ("token", "patches") else rows**2
+        features[name] = rows if block.form == "unit" else rows**2
     return features, truth
 
 
@@ -69,12 +70,12 @@ def main() -> None:
     truth, wanted = labels[:count], labels[count:].toarray() > 0
     batches = [take(new, slice(i, i + BATCH)) for i in range(0, arguments.queries, BATCH)]
 
-    loop = plain_loop(new["token"][: arguments.loop_queries], known["token"], truth)
+    loop = plain_loop(new[MAIN.name][: arguments.loop_queries], known[MAIN.name], truth)
     next(loop)
     slow, slow_time = timed(lambda: np.array(list(loop)))
 
-    size = BLOCKS["token"]
-    references = References((Block("token", "l2", size, 1.0, np.full(size, 1 / size)),), known)
+    size = MAIN.width
+    references = References((Block(MAIN.name, "l2", size, 1.0, np.full(size, 1 / size)),), known)
     groups = SemanticGroups(truth)
     fast, fast_time = timed(
         lambda: np.vstack(
@@ -86,7 +87,7 @@ def main() -> None:
         rows = np.split(truth.indices, truth.indptr[1:-1])
         tagged = ((str(i), ItemTags(frozenset(map(str, row)))) for i, row in enumerate(rows))
         items = choose_references(tagged)
-        return fit_tagger(take(known, np.array(list(items), int)), items)
+        return fit_tagger(RELEASED, take(known, np.array(list(items), int)), items)
 
     tagger, fit_time = timed(fit)
     best, default_time = timed(

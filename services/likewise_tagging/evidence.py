@@ -24,9 +24,11 @@ def evidence(
     with context.read() as sql:
         state = taggers.read(sql, catalog)
     reply = pb.GetTagEvidenceResponse()
-    located = context.features(catalog, [request.item_id])
-    tagger = models.tagger(state.model_key) if state.model_key and located else None
+    tagger = models.tagger(state.model_key) if state.model_key else None
     if tagger is None or tag not in tagger.tags:
+        return reply
+    located = context.features(catalog, [request.item_id], encoders=tagger.encoders)
+    if not located:
         return reply
     # Spares stand in for neighbours that were deleted or decided since the fit.
     sides: dict[bool, dict[str, float]] = {True: {}, False: {}}

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from likewise.v1 import embedding_pb2
 from likewise.v1 import tagging_pb2 as pb
 from likewise.v1.catalog_pb2 import TAG_STATE_REJECTED, TAG_STATE_SUGGESTED
 from likewise_runtime.context import Context
@@ -26,16 +25,8 @@ _Row = sa.Row[*tuple[Any, ...]]
 def photo_tags(context: Context, models: Models, request: pb.TagImageRequest) -> list[pb.ScoredTag]:
     with context.read() as sql:
         state = taggers.read(sql, request.catalog)
-    embed = embedding_pb2.EmbedImageRequest(
-        catalog=request.catalog, image=request.image, text=bool(state.words)
-    )
-    # Rounded as stored features are, so that a photo gets the same tags once it is ingested.
-    features = {
-        block.name: np.array([block.values], np.float16).astype(np.float32)
-        for block in context.peers.embedding.EmbedImage(embed).blocks
-    }
     suggester = models.suggester(state)
-    scores, vocabulary = suggester.score_photo(features), suggester.vocabulary
+    scores, vocabulary = suggester.score_photo(request.image), suggester.vocabulary
     chosen = (
         vocabulary.best(scores, request.top) if request.top else vocabulary.worth_a_look(scores)
     )

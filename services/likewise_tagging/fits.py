@@ -9,7 +9,7 @@ from likewise_core.tagging.evaluation import evaluate
 from likewise_core.tagging.storage import dump_tagger
 from likewise_core.tagging.tagger import FEWEST_TAGGED_ITEMS, Tagger, fit_tagger
 from likewise_core.tagging.terms import ItemTags
-from likewise_runtime.storage.shards import ArraySet
+from likewise_runtime.storage.features import FeatureRows
 
 Items = Mapping[str, ItemTags]
 
@@ -27,16 +27,18 @@ def is_enough(items: Items) -> bool:
     return sum(bool(tags.carried) for tags in items.values()) >= FEWEST_TAGGED_ITEMS
 
 
-def _rows(located: ArraySet, items: Items) -> ArraySet:
+def _rows(located: FeatureRows, items: Items) -> FeatureRows:
     return located.subset([located.row_of[i] for i in items if i in located.row_of])
 
 
-def _fit(progress: Progress, located: ArraySet, items: Items, method: str) -> Tagger | None:
+def _fit(progress: Progress, located: FeatureRows, items: Items, method: str) -> Tagger | None:
     rows = _rows(located, items)
-    return fit_tagger(rows.blocks(), {i: items[i] for i in rows.ids}, method, progress)
+    return fit_tagger(
+        rows.encoders, rows.blocks(), {i: items[i] for i in rows.ids}, method, progress
+    )
 
 
-def fit(progress: Progress, located: ArraySet, items: Items, method: str, key: str) -> Fitted:
+def fit(progress: Progress, located: FeatureRows, items: Items, method: str, key: str) -> Fitted:
     """Stores the tagger under `key`."""
     tagger = _fit(progress, located, items, method)
     if tagger is None:
@@ -51,7 +53,12 @@ def fit(progress: Progress, located: ArraySet, items: Items, method: str, key: s
 
 
 def measure(
-    progress: Progress, located: ArraySet, items: Items, held: Items, method: str, precision: float
+    progress: Progress,
+    located: FeatureRows,
+    items: Items,
+    held: Items,
+    method: str,
+    precision: float,
 ) -> dict[str, Any]:
     """Fields of the TaggerEvaluation message."""
     tagger, rows = _fit(progress, located, items, method), _rows(located, held)

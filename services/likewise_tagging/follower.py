@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from likewise.v1 import catalog_pb2
+from likewise_core.encoders import IMAGE_TEXT
 from likewise_core.tagging.labels import MAX_TAGS
 from likewise_core.tagging.tagger import Tagger
 from likewise_runtime.context import Context
@@ -61,7 +62,11 @@ class Follower:
         hashes = dict(zip(located.ids, located.hashes, strict=True))
         with self._context.read() as sql:
             state = taggers.read(sql, catalog)
-        text = self._context.features(catalog, ids, text=True).row_of if state.words_key else {}
+        text = (
+            self._context.features(catalog, ids, encoders=IMAGE_TEXT).row_of
+            if state.words_key
+            else {}
+        )
         views = {i.id: _View(Known.of(i), hashes.get(i.id, ""), i.id in text) for i in items}
         tagger = self._models.tagger(state.model_key) if state.model_key else None
         size = self._context.require_catalog(catalog).item_count if items else 0

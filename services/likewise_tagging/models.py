@@ -8,7 +8,8 @@ import numpy as np
 import safetensors.numpy
 import sqlalchemy as sa
 
-from likewise_core.arrays import Features, Floats
+from likewise.v1 import embedding_pb2
+from likewise_core.arrays import Floats
 from likewise_core.tagging.lessons import MAX_DECIDED_ITEMS, Lessons
 from likewise_core.tagging.selection import Vocabulary
 from likewise_core.tagging.storage import load_tagger
@@ -28,10 +29,6 @@ class _Source:
     model: Tagger | WordTagger
     lessons: Lessons
 
-    @property
-    def reads_text(self) -> bool:
-        return isinstance(self.model, WordTagger)
-
 
 @dataclass(frozen=True)
 class Suggester:
@@ -50,16 +47,22 @@ class Suggester:
         scores = np.zeros((len(ids), len(self.vocabulary.tags)), np.float32)
         row_of = {item_id: row for row, item_id in enumerate(ids)}
         for source in reversed(self.sources):
-            located = self.context.features(self.catalog, ids, text=source.reads_text)
+            located = self.context.features(self.catalog, ids, encoders=source.model.encoders)
             if located:
                 found = source.lessons.score(source.model.embed(located.blocks()), located.ids)
                 scores[np.ix_([row_of[i] for i in located.ids], self._columns(source))] = found
         return scores
 
-    def score_photo(self, features: Features) -> Floats:
+    def score_photo(self, image: bytes) -> Floats:
         scores = np.zeros((1, len(self.vocabulary.tags)), np.float32)
+        query = [embedding_pb2.Query(image=image)]
+        if not self.sources:  # What is no photo is still refused.
+            self.context.embed(self.catalog, (), query)
         for source in reversed(self.sources):
-            if "text" in features or not source.reads_text:
+            if isinstance(source.model, Tagger) or has_text_model(self.context, self.catalog):
+                blocks = self.context.embed(self.catalog, source.model.encoders, query)
+                # Rounded as stored features are, so that a photo gets the same tags once stored.
+                features = {n: b.astype(np.float16).astype(np.float32) for n, b in blocks.items()}
                 scores[:, self._columns(source)] = source.lessons.score(
                     source.model.embed(features)
                 )
@@ -67,6 +70,11 @@ class Suggester:
 
     def _columns(self, source: _Source) -> list[int]:
         return [self.vocabulary.column_of[tag] for tag in source.model.tags]
+
+
+def has_text_model(context: Context, catalog: str) -> bool:
+    request = embedding_pb2.GetFeatureSetRequest(catalog=catalog)
+    return bool(context.peers.embedding.GetFeatureSet(request).feature_set.text_model)
 
 
 def dump_words(vectors: Floats, scale: float) -> bytes:
@@ -103,6 +111,6 @@ class Models:
         with self._context.read() as sql:
             rows = sql.execute(latest.order_by(c.decided.desc()).limit(MAX_DECIDED_ITEMS))
             decided = {item_id: Known.from_json(known).tags for item_id, known in rows}
-        located = self._context.features(catalog, decided, text=isinstance(model, WordTagger))
+        located = self._context.features(catalog, decided, encoders=model.encoders)
         embedded = model.embed(located.blocks()) if located else {}
         return _Source(model, Lessons(model, embedded, {i: decided[i] for i in located.ids}))

@@ -8,6 +8,7 @@ import grpc
 
 from likewise.v1 import embedding_pb2
 from likewise.v1 import tagging_pb2 as pb
+from likewise_domain.store_exports import EXPORT
 from likewise_formats import limits
 from likewise_formats.tags import distinct_tags
 from likewise_runtime.context import Context
@@ -16,6 +17,7 @@ from likewise_runtime.events.topics import Topic
 from likewise_runtime.service import Service
 from likewise_runtime.storage.records import chunks
 from likewise_tagging import review, taggers
+from likewise_tagging.store_exports import export_store
 from likewise_tagging.tables import metadata
 
 if TYPE_CHECKING:
@@ -45,6 +47,7 @@ def build(context: Context) -> Service:
             taggers.TEACH: lambda run: engine().jobs.teach(run),
             taggers.WORDS: lambda run: engine().jobs.suggest_from_words(run),
             taggers.EVALUATE: lambda run: engine().jobs.evaluate(run),
+            EXPORT: lambda run: export_store(context, run),
         },
         sweep=lambda: taggers.sweep(context),
     )

@@ -1,24 +1,11 @@
 """The distance of Verma and Jawahar 2012, Eq. 4: D = sum_i w_i sum_j v_ij d_ij."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from likewise_core.arrays import Features, Floats, Ints
-
-Measure = Literal["l1", "l2", "chi2"]
-
-MEASURES: Mapping[str, Measure] = {
-    "token": "l2",
-    "patches": "l2",
-    "rgb": "l1",
-    "hsv": "l1",
-    "lab": "l1",
-    "texture": "chi2",
-}
-"""The paper's choice of base distance for each kind of block."""
+from likewise_core.encoders import RELEASED, Encoders, Measure, blocks_of, row_count
 
 # Terms are made for this many numbers at a time, so that they stay in the processor's cache.
 _TILE = 1 << 17
@@ -28,10 +15,6 @@ _TINY = np.float32(1e-20)
 def take(features: Features, rows: Ints | slice) -> dict[str, Floats]:
     """The same rows of every block."""
     return {name: block[rows] for name, block in features.items()}
-
-
-def row_count(features: Features) -> int:
-    return len(next(iter(features.values())))
 
 
 def terms(measure: Measure, a: Floats, b: Floats) -> Floats:
@@ -108,15 +91,17 @@ def pairwise(distance: Distance, queries: Features, references: Features) -> Flo
     return References(distance, references).distances(queries)
 
 
-def uniform_distance(features: Features, spread: float, rng: np.random.Generator) -> Distance:
+def uniform_distance(
+    features: Features, spread: float, rng: np.random.Generator, encoders: Encoders = RELEASED
+) -> Distance:
     """The paper's start, w = 1 and v = 1/N, scaled so that D averages `spread` on random pairs."""
-    names = [name for name in MEASURES if name in features]
+    measures = {b.name: b.measure for b in blocks_of(encoders) if b.measure and b.name in features}
     first, second = rng.integers(row_count(features), size=(2, 2000))
     blocks = []
-    for name in names:
+    for name, measure in measures.items():
         rows = features[name]
-        mean = float(terms(MEASURES[name], rows[first], rows[second]).mean())
-        unit = spread / (len(names) * mean) if mean > 0 else 0.0
+        mean = float(terms(measure, rows[first], rows[second]).mean())
+        unit = spread / (len(measures) * mean) if mean > 0 else 0.0
         v = np.full(rows.shape[1], 1 / rows.shape[1])
-        blocks.append(Block(name, MEASURES[name], unit, 1.0, v))
+        blocks.append(Block(name, measure, unit, 1.0, v))
     return tuple(blocks)

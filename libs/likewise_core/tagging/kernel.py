@@ -1,4 +1,4 @@
-"""How alike two photos are, for one group of tags: a weighted sum of distances in four views."""
+"""How alike two items are, for one group of tags: a weighted sum of distances in several views."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,14 +7,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from likewise_core.arrays import Features, Floats
+from likewise_core.encoders import Block, Encoders, blocks_of
 
-VIEWS: Mapping[str, tuple[str, ...]] = {
-    "content": ("token", "patches"),
-    "scene": ("rgb", "hsv", "lab"),
-    "colour": ("colour",),
-    "texture": ("texture",),
-}
-_START = {"content": 1.5, "scene": 0.15, "colour": 0.15, "texture": 0.3}
 _START_RIDGE = 0.05
 _LEAST_RIDGE = 0.005
 _AXES = 128
@@ -22,35 +16,41 @@ _TUNING_STEPS = (1.2, 0.6)
 _FEWEST_TO_TUNE = 60
 
 
-def _joined(features: Features, view: str) -> Floats:
-    """Square roots make Euclidean distance between histograms the Hellinger distance."""
-    blocks = [features[name] for name in VIEWS[view] if name in features]
-    joined = np.hstack(blocks, dtype=np.float32)
-    return joined if view == "content" else np.sqrt(np.maximum(joined, 0))
-
-
 @dataclass(frozen=True)
 class Views:
     """Each view is centred and scaled so that random items are a squared distance of 1 apart."""
 
+    blocks: tuple[Block, ...]
     centres: Mapping[str, Floats]
     scales: Mapping[str, float]
 
     @classmethod
-    def fit(cls, features: Features) -> "Views":
+    def fit(cls, encoders: Encoders, features: Features) -> "Views":
+        blocks = blocks_of(encoders)
         centres, scales = {}, {}
-        for view, names in VIEWS.items():
-            if any(name in features for name in names):
-                rows = _joined(features, view)
-                centres[view] = rows.mean(axis=0)
-                scales[view] = float(max(2 * rows.var(axis=0).sum(), 1e-6) ** -0.5)
-        return cls(centres, scales)
+        for view in dict.fromkeys(b.view for b in blocks if b.view and b.name in features):
+            rows = _joined(blocks, features, view)
+            centres[view] = rows.mean(axis=0)
+            scales[view] = float(max(2 * rows.var(axis=0).sum(), 1e-6) ** -0.5)
+        return cls(blocks, centres, scales)
+
+    @property
+    def start(self) -> list[float]:
+        """The weights at which tuning starts, with the views in name order."""
+        weights = {block.view: block.view_weight for block in self.blocks}
+        return [weights[view] for view in sorted(self.centres)]
 
     def embed(self, features: Features) -> dict[str, Floats]:
         return {
-            view: (_joined(features, view) - centre) * self.scales[view]
+            view: (_joined(self.blocks, features, view) - centre) * self.scales[view]
             for view, centre in self.centres.items()
         }
+
+
+def _joined(blocks: tuple[Block, ...], features: Features, view: str) -> Floats:
+    return np.hstack(
+        [b.euclidean(features) for b in blocks if b.view == view and b.name in features]
+    )
 
 
 def view_distances(a: Features, b: Features) -> Floats:
@@ -86,9 +86,9 @@ def solve_ridge(gram: Floats, truth: Floats, ridge: float) -> tuple[Floats, Floa
     return coefficients, np.einsum("ij,ij->j", inverse_factor, inverse_factor)
 
 
-def tune_kernel(embedded: Features, truth: Floats) -> tuple[Floats, float]:
+def tune_kernel(embedded: Features, truth: Floats, weights: list[float]) -> tuple[Floats, float]:
     """View weights and the ridge, by a coordinate search on the leave-one-out squared error."""
-    point = np.log([*(_START[view] for view in sorted(embedded)), _START_RIDGE])
+    point = np.log([*weights, _START_RIDGE])
     if len(truth) >= _FEWEST_TO_TUNE:
         distances = view_distances(embedded, embedded)
         if truth.shape[1] > _AXES:

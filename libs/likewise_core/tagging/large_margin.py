@@ -9,7 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from likewise_core.arrays import Features, Floats, Ints, Progress, no_progress
-from likewise_core.tagging.distance import Distance, pairwise, row_count, take
+from likewise_core.encoders import row_count
+from likewise_core.tagging.distance import Distance, pairwise, take
 from likewise_core.tagging.two_pass import SemanticGroups
 from likewise_core.teams import Snapshot, Team, executor
 

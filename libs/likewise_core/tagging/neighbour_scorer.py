@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from likewise_core.arrays import Features, Floats, Ints, Progress
+from likewise_core.encoders import Encoders
 from likewise_core.tagging.distance import (
-    MEASURES,
     Distance,
     References,
     pairwise,
@@ -45,7 +45,7 @@ class NeighbourScorer:
         return References(self.distance, self.references), SemanticGroups(self.annotations.matrix)
 
     def embed(self, features: Features) -> Features:
-        return _paper_blocks(features)
+        return _measured(self.distance, features)
 
     def votes(self, embedded: Features, own: Ints) -> Floats:
         """The paper's scores. `own` is each query's row among the references, or -1."""
@@ -69,8 +69,8 @@ class NeighbourScorer:
         return np.exp(-2 / _SPREAD * np.maximum(pairwise(self.distance, a, b), 0))
 
 
-def _paper_blocks(features: Features) -> Features:
-    return {name: np.asarray(features[name], np.float32) for name in MEASURES if name in features}
+def _measured(distance: Distance, features: Features) -> Features:
+    return {block.name: np.asarray(features[block.name], np.float32) for block in distance}
 
 
 def _vote(method: str, distances: Floats, groups: SemanticGroups, decay: float) -> Floats:
@@ -98,17 +98,17 @@ def _best_decay(
 
 def fit_neighbour_scorer(
     method: str,
+    encoders: Encoders,
     features: Features,
     annotations: Annotations,
     rng: np.random.Generator,
     progress: Progress,
 ) -> NeighbourScorer:
-    features = _paper_blocks(features)
+    uniform = uniform_distance(features, _SPREAD, rng, encoders)
+    features = _measured(uniform, features)
     tagged = np.flatnonzero(annotations.matrix.sum(axis=1))
     samples, labels = take(features, tagged), annotations.matrix[tagged]
-    scorer = NeighbourScorer(
-        method, annotations, features, uniform_distance(features, _SPREAD, rng), decay=1.0
-    )
+    scorer = NeighbourScorer(method, annotations, features, uniform, decay=1.0)
 
     def validate(distance: Distance, training: Ints, held: Ints) -> float:
         distances = pairwise(distance, take(samples, held), take(samples, training))

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from likewise_core.arrays import Features, Floats, Ints, Progress
+from likewise_core.encoders import Encoders
 from likewise_core.tagging.distance import take
 from likewise_core.tagging.kernel import Views, kernel, solve_ridge, tune_kernel, view_distances
 from likewise_core.tagging.labels import Annotations
@@ -63,9 +64,13 @@ class RidgeScorer:
 
 
 def fit_ridge_scorer(
-    features: Features, annotations: Annotations, rng: np.random.Generator, progress: Progress
+    encoders: Encoders,
+    features: Features,
+    annotations: Annotations,
+    rng: np.random.Generator,
+    progress: Progress,
 ) -> RidgeScorer:
-    views = Views.fit(features)
+    views = Views.fit(encoders, features)
     # Rounded as they will be stored, so that a loaded tagger is the one that was fitted.
     references = {
         view: rows.astype(np.float16).astype(np.float32)
@@ -76,7 +81,7 @@ def fit_ridge_scorer(
         progress(done, len(annotations.groups))
         members, truth = take(references, group.rows), annotations.truth(group)
         sample = rng.permutation(len(truth))[:_TUNING_ITEMS]
-        weights, ridge = tune_kernel(take(members, sample), truth[sample])
+        weights, ridge = tune_kernel(take(members, sample), truth[sample], views.start)
         gram = np.empty((len(truth), len(truth)), np.float32)
         for start in range(0, len(truth), _BATCH):
             rows = slice(start, start + _BATCH)

@@ -7,6 +7,7 @@ import numpy as np
 import safetensors.numpy
 from scipy import sparse
 
+from likewise_core.encoders import blocks_of, dump_encoders, load_encoders
 from likewise_core.tagging.calibration import Calibration
 from likewise_core.tagging.distance import Block
 from likewise_core.tagging.kernel import Views
@@ -25,6 +26,7 @@ def dump_tagger(tagger: Tagger) -> bytes:
     header: dict[str, Any] = {
         "format": _FORMAT,
         "method": tagger.method,
+        "encoders": dump_encoders(tagger.encoders),
         "reference_ids": tagger.reference_ids,
         "tags": annotations.tags,
         "single_facets": annotations.single_facets,
@@ -58,6 +60,7 @@ def load_tagger(data: bytes) -> Tagger:
     header = json.loads(tensors["header"].tobytes())
     if header["format"] != _FORMAT:
         raise ValueError(f"this tagger has format {header['format']}; only {_FORMAT} can be read")
+    encoders = load_encoders(header.get("encoders"))
     ids, tags = tuple(header["reference_ids"]), tuple(header["tags"])
     columns = tensors["labels/columns"]
     matrix = sparse.csr_array(
@@ -72,7 +75,7 @@ def load_tagger(data: bytes) -> Tagger:
     references = {k: v.astype(np.float32) for k, v in _below(tensors, "references").items()}
     scorer: Scorer
     if "scales" in header:
-        views = Views(_below(tensors, "centres"), header["scales"])
+        views = Views(blocks_of(encoders), _below(tensors, "centres"), header["scales"])
         fits = tuple(GroupFit(**_below(tensors, f"fit{n}")) for n in range(len(groups)))
         scorer = RidgeScorer(annotations, views, references, fits)
     else:
@@ -86,7 +89,7 @@ def load_tagger(data: bytes) -> Tagger:
     calibrations = tuple(
         Calibration(**_below(tensors, f"calibration{n}")) for n in range(len(groups))
     )
-    return Tagger(header["method"], ids, scorer, calibrations, tensors["curves"])
+    return Tagger(header["method"], encoders, ids, scorer, calibrations, tensors["curves"])
 
 
 def _below(tensors: Tensors, folder: str) -> Tensors:

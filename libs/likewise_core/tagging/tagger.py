@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from likewise_core.arrays import Features, Floats, Progress, no_progress
+from likewise_core.encoders import Encoders, row_count
 from likewise_core.tagging.calibration import Calibration, fit_calibration
-from likewise_core.tagging.distance import row_count, take
+from likewise_core.tagging.distance import take
 from likewise_core.tagging.labels import Annotations, annotate
 from likewise_core.tagging.neighbour_scorer import NeighbourScorer, fit_neighbour_scorer
 from likewise_core.tagging.ridge_scorer import RidgeScorer, fit_ridge_scorer
@@ -27,6 +28,7 @@ class Tagger:
     """Scores are the chance that a tag would be given, so missing tags make them cautious."""
 
     method: str
+    encoders: Encoders
     reference_ids: tuple[str, ...]
     scorer: Scorer
     calibrations: tuple[Calibration, ...]
@@ -96,6 +98,7 @@ def _batches(count: int) -> Iterator[slice]:
 
 
 def fit_tagger(
+    encoders: Encoders,
     features: Features,
     items: Mapping[str, ItemTags],
     method: str = "default",
@@ -113,9 +116,9 @@ def fit_tagger(
     annotations = annotate(list(items.values()))
     scorer: Scorer
     if method == "default":
-        scorer = fit_ridge_scorer(features, annotations, rng, progress)
+        scorer = fit_ridge_scorer(encoders, features, annotations, rng, progress)
     else:
-        scorer = fit_neighbour_scorer(method, features, annotations, rng, progress)
+        scorer = fit_neighbour_scorer(method, encoders, features, annotations, rng, progress)
 
     own = np.arange(len(items))
     parts = [scorer.raw_scores(take(scorer.references, r), own[r]) for r in _batches(len(own))]
@@ -128,4 +131,4 @@ def fit_tagger(
         scores = calibration.probabilities(raw, examples, group.single)
         curves[group.columns] = precision_curves(scores, truth)
         calibrations.append(calibration)
-    return Tagger(method, tuple(items), scorer, tuple(calibrations), curves)
+    return Tagger(method, encoders, tuple(items), scorer, tuple(calibrations), curves)

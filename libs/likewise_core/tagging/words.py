@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from likewise_core.arrays import Features, Floats
+from likewise_core.encoders import IMAGE_TEXT, Encoders
 from likewise_core.tagging.selection import Vocabulary
 from likewise_core.tagging.terms import facet_of
 
@@ -14,6 +15,7 @@ ANYTHING = "a product"
 """The rival of every word, which wins when none of them fits."""
 
 _DECAY = 4.0
+_BLOCK = IMAGE_TEXT[0].main.name
 
 
 def phrase(tag: str) -> str:
@@ -33,6 +35,7 @@ class WordTagger:
     vectors: Floats
     """A unit vector for each tag's phrase, and last for `ANYTHING`."""
     scale: float
+    encoders: Encoders = IMAGE_TEXT
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -41,10 +44,10 @@ class WordTagger:
         return Vocabulary(self.tags, facets, np.full(count, 1 / count), np.zeros(count))
 
     def embed(self, features: Features) -> Features:
-        return {"text": np.asarray(features["text"], np.float32)}
+        return {_BLOCK: np.asarray(features[_BLOCK], np.float32)}
 
     def score(self, embedded: Features, item_ids: Sequence[str] = ()) -> Floats:
-        logits = self.scale * embedded["text"] @ self.vectors.T
+        logits = self.scale * embedded[_BLOCK] @ self.vectors.T
         facets = np.array([facet_of(tag) for tag in self.tags])
         scores = np.empty((len(logits), len(self.tags)), np.float32)
         for facet in np.unique(facets):
@@ -56,5 +59,5 @@ class WordTagger:
         return 0
 
     def similarity(self, a: Features, b: Features, group: int) -> Floats:
-        near: Floats = np.exp(_DECAY * np.minimum(a["text"] @ b["text"].T - 1, 0))
+        near: Floats = np.exp(_DECAY * np.minimum(a[_BLOCK] @ b[_BLOCK].T - 1, 0))
         return near

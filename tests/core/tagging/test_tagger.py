@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from likewise_core.encoders import IMAGE_TEXT, RELEASED
 from likewise_core.tagging.distance import take
 from likewise_core.tagging.evaluation import evaluate
 from likewise_core.tagging.kernel import solve_ridge
@@ -45,7 +46,7 @@ def catalog(count, seed=0, noise=0.55):
 
 
 def fit(features, tags, method="default"):
-    return fit_tagger(features, {str(row): item for row, item in enumerate(tags)}, method)
+    return fit_tagger(RELEASED, features, {str(row): item for row, item in enumerate(tags)}, method)
 
 
 def scores_of(tagger, features, ids=()):
@@ -242,7 +243,7 @@ def test_references_are_bounded_stable_and_cover_rare_tags():
 def test_words_compete_within_their_facet_and_with_nothing_at_all():
     tagger = WordTagger(("colour:red", "colour:blue", "floral"), np.eye(4, dtype=np.float32), 20.0)
     images = np.array([[0.3, 0.1, 0.3, 0.1], [0.1, 0.1, 0.1, 0.4]], np.float32)
-    scores = tagger.score(tagger.embed({"text": images}))
+    scores = tagger.score(tagger.embed({IMAGE_TEXT[0].main.name: images}))
     assert scores[0] == pytest.approx(
         [1 / (1 + 2 * np.e**-4), 1 / (np.e**4 + 2), expit(4)], rel=1e-4
     )
