@@ -37,7 +37,7 @@ CONSUMERS: dict[Topic, tuple[str, ...]] = {
     Topic.INDEX_SWITCHED: ("triplets", "hierarchy"),
     Topic.LENS_CREATED: ("training",),
     Topic.ANSWERS_RECORDED: ("training",),
-    Topic.METRIC_PROMOTED: ("search", "training"),
+    Topic.METRIC_PROMOTED: ("training",),
     Topic.TREE_BUILT: (),
     Topic.TREE_EDITED: ("training",),
 }
