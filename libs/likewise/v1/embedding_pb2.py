@@ -22,10 +22,11 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from likewise.v1 import common_pb2 as likewise_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1blikewise/v1/embedding.proto\x12\x0blikewise.v1\x1a\x18likewise/v1/common.proto\"}\n\x07\x45ncoder\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\x13\n\x0b\x66ingerprint\x18\x03 \x01(\t\x12\x15\n\rpreprocessing\x18\x04 \x01(\t\x12)\n\x06\x62locks\x18\x05 \x03(\x0b\x32\x19.likewise.v1.EncoderBlock\"\xbc\x01\n\x0c\x45ncoderBlock\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05width\x18\x02 \x01(\x05\x12\x0c\n\x04\x66orm\x18\x03 \x01(\t\x12\x0c\n\x04role\x18\x04 \x01(\t\x12\x0e\n\x06weight\x18\x05 \x01(\x01\x12\x12\n\x05prior\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\x0c\n\x04view\x18\x07 \x01(\t\x12\x13\n\x0bview_weight\x18\x08 \x01(\x01\x12\x0f\n\x07measure\x18\t \x01(\t\x12\x11\n\tstored_as\x18\n \x01(\tB\x08\n\x06_prior\"%\n\x12GetEncodersRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\"b\n\x13GetEncodersResponse\x12&\n\x08\x65ncoders\x18\x01 \x03(\x0b\x32\x14.likewise.v1.Encoder\x12#\n\x05\x66irst\x18\x02 \x03(\x0b\x32\x14.likewise.v1.Encoder\"J\n\x05Query\x12\r\n\x05image\x18\x01 \x01(\x0c\x12\r\n\x05title\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x03 \x01(\t\x12\x0e\n\x06vector\x18\x04 \x03(\x02\"s\n\x13\x45mbedQueriesRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12&\n\x08\x65ncoders\x18\x02 \x03(\x0b\x32\x14.likewise.v1.Encoder\x12#\n\x07queries\x18\x03 \x03(\x0b\x32\x12.likewise.v1.Query\"A\n\x14\x45mbedQueriesResponse\x12)\n\x06\x62locks\x18\x01 \x03(\x0b\x32\x19.likewise.v1.FeatureBlock\"u\n\nFeatureSet\x12\x10\n\x08\x62\x61\x63kbone\x18\x01 \x01(\t\x12\x14\n\x0ctoken_budget\x18\x02 \x01(\x05\x12\x12\n\nitem_count\x18\x03 \x01(\x03\x12\x12\n\ntext_model\x18\x04 \x01(\t\x12\x17\n\x0ftext_item_count\x18\x05 \x01(\x03\",\n\x0c\x46\x65\x61tureBlock\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06values\x18\x02 \x03(\x02\"\'\n\x14GetFeatureSetRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\"E\n\x15GetFeatureSetResponse\x12,\n\x0b\x66\x65\x61ture_set\x18\x01 \x01(\x0b\x32\x17.likewise.v1.FeatureSet\"A\n\x11\x45mbedImageRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\r\n\x05image\x18\x02 \x01(\x0c\x12\x0c\n\x04text\x18\x03 \x01(\x08\"?\n\x12\x45mbedImageResponse\x12)\n\x06\x62locks\x18\x01 \x03(\x0b\x32\x19.likewise.v1.FeatureBlock\"2\n\x10\x45mbedTextRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\r\n\x05texts\x18\x02 \x03(\t\"h\n\x11\x45mbedTextResponse\x12*\n\x07vectors\x18\x01 \x03(\x0b\x32\x19.likewise.v1.FeatureBlock\x12\x13\n\x0blogit_scale\x18\x02 \x01(\x02\x12\x12\n\nlogit_bias\x18\x03 \x01(\x02\"\x8c\x01\n\x15LocateFeaturesRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12,\n\tselection\x18\x02 \x01(\x0b\x32\x19.likewise.v1.RowSelection\x12\x0c\n\x04text\x18\x03 \x01(\x08\x12&\n\x08\x65ncoders\x18\x04 \x03(\x0b\x32\x14.likewise.v1.Encoder\"\x99\x01\n\x16LocateFeaturesResponse\x12,\n\tlocations\x18\x01 \x01(\x0b\x32\x19.likewise.v1.RowLocations\x12)\n\x06joined\x18\x02 \x03(\x0b\x32\x19.likewise.v1.RowLocations\x12&\n\x08\x65ncoders\x18\x03 \x03(\x0b\x32\x14.likewise.v1.Encoder2\xad\x04\n\x10\x45mbeddingService\x12\\\n\rGetFeatureSet\x12!.likewise.v1.GetFeatureSetRequest\x1a\".likewise.v1.GetFeatureSetResponse\"\x04\xc8\xf3\x18\x01\x12V\n\x0bGetEncoders\x12\x1f.likewise.v1.GetEncodersRequest\x1a .likewise.v1.GetEncodersResponse\"\x04\xc8\xf3\x18\x01\x12Y\n\x0c\x45mbedQueries\x12 .likewise.v1.EmbedQueriesRequest\x1a!.likewise.v1.EmbedQueriesResponse\"\x04\xc8\xf3\x18\x01\x12S\n\nEmbedImage\x12\x1e.likewise.v1.EmbedImageRequest\x1a\x1f.likewise.v1.EmbedImageResponse\"\x04\xc8\xf3\x18\x01\x12P\n\tEmbedText\x12\x1d.likewise.v1.EmbedTextRequest\x1a\x1e.likewise.v1.EmbedTextResponse\"\x04\xc8\xf3\x18\x01\x12\x61\n\x0eLocateFeatures\x12\".likewise.v1.LocateFeaturesRequest\x1a#.likewise.v1.LocateFeaturesResponse\"\x04\xc8\xf3\x18\x05\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1blikewise/v1/embedding.proto\x12\x0blikewise.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18likewise/v1/common.proto\"}\n\x07\x45ncoder\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\x13\n\x0b\x66ingerprint\x18\x03 \x01(\t\x12\x15\n\rpreprocessing\x18\x04 \x01(\t\x12)\n\x06\x62locks\x18\x05 \x03(\x0b\x32\x19.likewise.v1.EncoderBlock\"\xbc\x01\n\x0c\x45ncoderBlock\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05width\x18\x02 \x01(\x05\x12\x0c\n\x04\x66orm\x18\x03 \x01(\t\x12\x0c\n\x04role\x18\x04 \x01(\t\x12\x0e\n\x06weight\x18\x05 \x01(\x01\x12\x12\n\x05prior\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\x0c\n\x04view\x18\x07 \x01(\t\x12\x13\n\x0bview_weight\x18\x08 \x01(\x01\x12\x0f\n\x07measure\x18\t \x01(\t\x12\x11\n\tstored_as\x18\n \x01(\tB\x08\n\x06_prior\"%\n\x12GetEncodersRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\"\x87\x02\n\x13GetEncodersResponse\x12&\n\x08\x65ncoders\x18\x01 \x03(\x0b\x32\x14.likewise.v1.Encoder\x12#\n\x05\x66irst\x18\x02 \x03(\x0b\x32\x14.likewise.v1.Encoder\x12$\n\x06staged\x18\x03 \x03(\x0b\x32\x14.likewise.v1.Encoder\x12&\n\x08previous\x18\x04 \x03(\x0b\x32\x14.likewise.v1.Encoder\x12-\n\tdrop_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08warnings\x18\x06 \x03(\t\x12\x14\n\x0cvector_width\x18\x07 \x01(\x05\"l\n\rEncoderChoice\x12\x13\n\x0bphoto_model\x18\x01 \x01(\t\x12\x12\n\nword_model\x18\x02 \x01(\t\x12\x14\n\x07vectors\x18\x03 \x01(\x08H\x00\x88\x01\x01\x12\x10\n\x08previous\x18\x04 \x01(\x08\x42\n\n\x08_vectors\"J\n\x05Query\x12\r\n\x05image\x18\x01 \x01(\x0c\x12\r\n\x05title\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x03 \x01(\t\x12\x0e\n\x06vector\x18\x04 \x03(\x02\"s\n\x13\x45mbedQueriesRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12&\n\x08\x65ncoders\x18\x02 \x03(\x0b\x32\x14.likewise.v1.Encoder\x12#\n\x07queries\x18\x03 \x03(\x0b\x32\x12.likewise.v1.Query\"A\n\x14\x45mbedQueriesResponse\x12)\n\x06\x62locks\x18\x01 \x03(\x0b\x32\x19.likewise.v1.FeatureBlock\"u\n\nFeatureSet\x12\x10\n\x08\x62\x61\x63kbone\x18\x01 \x01(\t\x12\x14\n\x0ctoken_budget\x18\x02 \x01(\x05\x12\x12\n\nitem_count\x18\x03 \x01(\x03\x12\x12\n\ntext_model\x18\x04 \x01(\t\x12\x17\n\x0ftext_item_count\x18\x05 \x01(\x03\",\n\x0c\x46\x65\x61tureBlock\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06values\x18\x02 \x03(\x02\"\'\n\x14GetFeatureSetRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\"E\n\x15GetFeatureSetResponse\x12,\n\x0b\x66\x65\x61ture_set\x18\x01 \x01(\x0b\x32\x17.likewise.v1.FeatureSet\"A\n\x11\x45mbedImageRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\r\n\x05image\x18\x02 \x01(\x0c\x12\x0c\n\x04text\x18\x03 \x01(\x08\"?\n\x12\x45mbedImageResponse\x12)\n\x06\x62locks\x18\x01 \x03(\x0b\x32\x19.likewise.v1.FeatureBlock\"2\n\x10\x45mbedTextRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\r\n\x05texts\x18\x02 \x03(\t\"h\n\x11\x45mbedTextResponse\x12*\n\x07vectors\x18\x01 \x03(\x0b\x32\x19.likewise.v1.FeatureBlock\x12\x13\n\x0blogit_scale\x18\x02 \x01(\x02\x12\x12\n\nlogit_bias\x18\x03 \x01(\x02\"\x8c\x01\n\x15LocateFeaturesRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12,\n\tselection\x18\x02 \x01(\x0b\x32\x19.likewise.v1.RowSelection\x12\x0c\n\x04text\x18\x03 \x01(\x08\x12&\n\x08\x65ncoders\x18\x04 \x03(\x0b\x32\x14.likewise.v1.Encoder\"\x99\x01\n\x16LocateFeaturesResponse\x12,\n\tlocations\x18\x01 \x01(\x0b\x32\x19.likewise.v1.RowLocations\x12)\n\x06joined\x18\x02 \x03(\x0b\x32\x19.likewise.v1.RowLocations\x12&\n\x08\x65ncoders\x18\x03 \x03(\x0b\x32\x14.likewise.v1.Encoder\"S\n\x14StageEncodersRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12*\n\x06\x63hoice\x18\x02 \x01(\x0b\x32\x1a.likewise.v1.EncoderChoice\"?\n\x15StageEncodersResponse\x12&\n\x08\x65ncoders\x18\x01 \x03(\x0b\x32\x14.likewise.v1.Encoder\"C\n\x1c\x43omputeStagedFeaturesRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x12\n\npage_token\x18\x02 \x01(\t\"L\n\x1d\x43omputeStagedFeaturesResponse\x12\x12\n\nitem_count\x18\x01 \x01(\x05\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"P\n\x15SwitchEncodersRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12&\n\x08\x65ncoders\x18\x02 \x03(\x0b\x32\x14.likewise.v1.Encoder\"\x18\n\x16SwitchEncodersResponse\"&\n\x13\x44ropFeaturesRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\"\x16\n\x14\x44ropFeaturesResponse2\xbd\x07\n\x10\x45mbeddingService\x12\\\n\rGetFeatureSet\x12!.likewise.v1.GetFeatureSetRequest\x1a\".likewise.v1.GetFeatureSetResponse\"\x04\xc8\xf3\x18\x01\x12V\n\x0bGetEncoders\x12\x1f.likewise.v1.GetEncodersRequest\x1a .likewise.v1.GetEncodersResponse\"\x04\xc8\xf3\x18\x01\x12Y\n\x0c\x45mbedQueries\x12 .likewise.v1.EmbedQueriesRequest\x1a!.likewise.v1.EmbedQueriesResponse\"\x04\xc8\xf3\x18\x01\x12S\n\nEmbedImage\x12\x1e.likewise.v1.EmbedImageRequest\x1a\x1f.likewise.v1.EmbedImageResponse\"\x04\xc8\xf3\x18\x01\x12P\n\tEmbedText\x12\x1d.likewise.v1.EmbedTextRequest\x1a\x1e.likewise.v1.EmbedTextResponse\"\x04\xc8\xf3\x18\x01\x12\x61\n\x0eLocateFeatures\x12\".likewise.v1.LocateFeaturesRequest\x1a#.likewise.v1.LocateFeaturesResponse\"\x04\xc8\xf3\x18\x05\x30\x01\x12\\\n\rStageEncoders\x12!.likewise.v1.StageEncodersRequest\x1a\".likewise.v1.StageEncodersResponse\"\x04\xc8\xf3\x18\x05\x12t\n\x15\x43omputeStagedFeatures\x12).likewise.v1.ComputeStagedFeaturesRequest\x1a*.likewise.v1.ComputeStagedFeaturesResponse\"\x04\xc8\xf3\x18\x05\x12_\n\x0eSwitchEncoders\x12\".likewise.v1.SwitchEncodersRequest\x1a#.likewise.v1.SwitchEncodersResponse\"\x04\xc8\xf3\x18\x05\x12Y\n\x0c\x44ropFeatures\x12 .likewise.v1.DropFeaturesRequest\x1a!.likewise.v1.DropFeaturesResponse\"\x04\xc8\xf3\x18\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -44,40 +45,66 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EMBEDDINGSERVICE'].methods_by_name['EmbedText']._serialized_options = b'\310\363\030\001'
   _globals['_EMBEDDINGSERVICE'].methods_by_name['LocateFeatures']._loaded_options = None
   _globals['_EMBEDDINGSERVICE'].methods_by_name['LocateFeatures']._serialized_options = b'\310\363\030\005'
-  _globals['_ENCODER']._serialized_start=70
-  _globals['_ENCODER']._serialized_end=195
-  _globals['_ENCODERBLOCK']._serialized_start=198
-  _globals['_ENCODERBLOCK']._serialized_end=386
-  _globals['_GETENCODERSREQUEST']._serialized_start=388
-  _globals['_GETENCODERSREQUEST']._serialized_end=425
-  _globals['_GETENCODERSRESPONSE']._serialized_start=427
-  _globals['_GETENCODERSRESPONSE']._serialized_end=525
-  _globals['_QUERY']._serialized_start=527
-  _globals['_QUERY']._serialized_end=601
-  _globals['_EMBEDQUERIESREQUEST']._serialized_start=603
-  _globals['_EMBEDQUERIESREQUEST']._serialized_end=718
-  _globals['_EMBEDQUERIESRESPONSE']._serialized_start=720
-  _globals['_EMBEDQUERIESRESPONSE']._serialized_end=785
-  _globals['_FEATURESET']._serialized_start=787
-  _globals['_FEATURESET']._serialized_end=904
-  _globals['_FEATUREBLOCK']._serialized_start=906
-  _globals['_FEATUREBLOCK']._serialized_end=950
-  _globals['_GETFEATURESETREQUEST']._serialized_start=952
-  _globals['_GETFEATURESETREQUEST']._serialized_end=991
-  _globals['_GETFEATURESETRESPONSE']._serialized_start=993
-  _globals['_GETFEATURESETRESPONSE']._serialized_end=1062
-  _globals['_EMBEDIMAGEREQUEST']._serialized_start=1064
-  _globals['_EMBEDIMAGEREQUEST']._serialized_end=1129
-  _globals['_EMBEDIMAGERESPONSE']._serialized_start=1131
-  _globals['_EMBEDIMAGERESPONSE']._serialized_end=1194
-  _globals['_EMBEDTEXTREQUEST']._serialized_start=1196
-  _globals['_EMBEDTEXTREQUEST']._serialized_end=1246
-  _globals['_EMBEDTEXTRESPONSE']._serialized_start=1248
-  _globals['_EMBEDTEXTRESPONSE']._serialized_end=1352
-  _globals['_LOCATEFEATURESREQUEST']._serialized_start=1355
-  _globals['_LOCATEFEATURESREQUEST']._serialized_end=1495
-  _globals['_LOCATEFEATURESRESPONSE']._serialized_start=1498
-  _globals['_LOCATEFEATURESRESPONSE']._serialized_end=1651
-  _globals['_EMBEDDINGSERVICE']._serialized_start=1654
-  _globals['_EMBEDDINGSERVICE']._serialized_end=2211
+  _globals['_EMBEDDINGSERVICE'].methods_by_name['StageEncoders']._loaded_options = None
+  _globals['_EMBEDDINGSERVICE'].methods_by_name['StageEncoders']._serialized_options = b'\310\363\030\005'
+  _globals['_EMBEDDINGSERVICE'].methods_by_name['ComputeStagedFeatures']._loaded_options = None
+  _globals['_EMBEDDINGSERVICE'].methods_by_name['ComputeStagedFeatures']._serialized_options = b'\310\363\030\005'
+  _globals['_EMBEDDINGSERVICE'].methods_by_name['SwitchEncoders']._loaded_options = None
+  _globals['_EMBEDDINGSERVICE'].methods_by_name['SwitchEncoders']._serialized_options = b'\310\363\030\005'
+  _globals['_EMBEDDINGSERVICE'].methods_by_name['DropFeatures']._loaded_options = None
+  _globals['_EMBEDDINGSERVICE'].methods_by_name['DropFeatures']._serialized_options = b'\310\363\030\005'
+  _globals['_ENCODER']._serialized_start=103
+  _globals['_ENCODER']._serialized_end=228
+  _globals['_ENCODERBLOCK']._serialized_start=231
+  _globals['_ENCODERBLOCK']._serialized_end=419
+  _globals['_GETENCODERSREQUEST']._serialized_start=421
+  _globals['_GETENCODERSREQUEST']._serialized_end=458
+  _globals['_GETENCODERSRESPONSE']._serialized_start=461
+  _globals['_GETENCODERSRESPONSE']._serialized_end=724
+  _globals['_ENCODERCHOICE']._serialized_start=726
+  _globals['_ENCODERCHOICE']._serialized_end=834
+  _globals['_QUERY']._serialized_start=836
+  _globals['_QUERY']._serialized_end=910
+  _globals['_EMBEDQUERIESREQUEST']._serialized_start=912
+  _globals['_EMBEDQUERIESREQUEST']._serialized_end=1027
+  _globals['_EMBEDQUERIESRESPONSE']._serialized_start=1029
+  _globals['_EMBEDQUERIESRESPONSE']._serialized_end=1094
+  _globals['_FEATURESET']._serialized_start=1096
+  _globals['_FEATURESET']._serialized_end=1213
+  _globals['_FEATUREBLOCK']._serialized_start=1215
+  _globals['_FEATUREBLOCK']._serialized_end=1259
+  _globals['_GETFEATURESETREQUEST']._serialized_start=1261
+  _globals['_GETFEATURESETREQUEST']._serialized_end=1300
+  _globals['_GETFEATURESETRESPONSE']._serialized_start=1302
+  _globals['_GETFEATURESETRESPONSE']._serialized_end=1371
+  _globals['_EMBEDIMAGEREQUEST']._serialized_start=1373
+  _globals['_EMBEDIMAGEREQUEST']._serialized_end=1438
+  _globals['_EMBEDIMAGERESPONSE']._serialized_start=1440
+  _globals['_EMBEDIMAGERESPONSE']._serialized_end=1503
+  _globals['_EMBEDTEXTREQUEST']._serialized_start=1505
+  _globals['_EMBEDTEXTREQUEST']._serialized_end=1555
+  _globals['_EMBEDTEXTRESPONSE']._serialized_start=1557
+  _globals['_EMBEDTEXTRESPONSE']._serialized_end=1661
+  _globals['_LOCATEFEATURESREQUEST']._serialized_start=1664
+  _globals['_LOCATEFEATURESREQUEST']._serialized_end=1804
+  _globals['_LOCATEFEATURESRESPONSE']._serialized_start=1807
+  _globals['_LOCATEFEATURESRESPONSE']._serialized_end=1960
+  _globals['_STAGEENCODERSREQUEST']._serialized_start=1962
+  _globals['_STAGEENCODERSREQUEST']._serialized_end=2045
+  _globals['_STAGEENCODERSRESPONSE']._serialized_start=2047
+  _globals['_STAGEENCODERSRESPONSE']._serialized_end=2110
+  _globals['_COMPUTESTAGEDFEATURESREQUEST']._serialized_start=2112
+  _globals['_COMPUTESTAGEDFEATURESREQUEST']._serialized_end=2179
+  _globals['_COMPUTESTAGEDFEATURESRESPONSE']._serialized_start=2181
+  _globals['_COMPUTESTAGEDFEATURESRESPONSE']._serialized_end=2257
+  _globals['_SWITCHENCODERSREQUEST']._serialized_start=2259
+  _globals['_SWITCHENCODERSREQUEST']._serialized_end=2339
+  _globals['_SWITCHENCODERSRESPONSE']._serialized_start=2341
+  _globals['_SWITCHENCODERSRESPONSE']._serialized_end=2365
+  _globals['_DROPFEATURESREQUEST']._serialized_start=2367
+  _globals['_DROPFEATURESREQUEST']._serialized_end=2405
+  _globals['_DROPFEATURESRESPONSE']._serialized_start=2407
+  _globals['_DROPFEATURESRESPONSE']._serialized_end=2429
+  _globals['_EMBEDDINGSERVICE']._serialized_start=2432
+  _globals['_EMBEDDINGSERVICE']._serialized_end=3389
 # @@protoc_insertion_point(module_scope)

@@ -6,6 +6,7 @@ Features: the frozen description of each photo and text."""
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from likewise.v1 import common_pb2 as _common_pb2
 import builtins as _builtins
@@ -151,6 +152,13 @@ class GetEncodersResponse(_message.Message):
 
     ENCODERS_FIELD_NUMBER: _builtins.int
     FIRST_FIELD_NUMBER: _builtins.int
+    STAGED_FIELD_NUMBER: _builtins.int
+    PREVIOUS_FIELD_NUMBER: _builtins.int
+    DROP_TIME_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    VECTOR_WIDTH_FIELD_NUMBER: _builtins.int
+    vector_width: _builtins.int
+    """The length of the vectors that came with the items; 0 if none did."""
     @_builtins.property
     def encoders(self) -> _containers.RepeatedCompositeFieldContainer[Global___Encoder]:
         """Those that new metrics and taggers are fitted on."""
@@ -159,19 +167,76 @@ class GetEncodersResponse(_message.Message):
     def first(self) -> _containers.RepeatedCompositeFieldContainer[Global___Encoder]:
         """Those that the catalog began with, which a version 0 that recorded none reads."""
 
+    @_builtins.property
+    def staged(self) -> _containers.RepeatedCompositeFieldContainer[Global___Encoder]:
+        """Those that a change under way leads to."""
+
+    @_builtins.property
+    def previous(self) -> _containers.RepeatedCompositeFieldContainer[Global___Encoder]:
+        """Those before the last change, while their features are kept for a rollback."""
+
+    @_builtins.property
+    def drop_time(self) -> _timestamp_pb2.Timestamp:
+        """When those features will be dropped."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What the items have that is not being read, and why, in sentences."""
+
     def __init__(
         self,
         *,
         encoders: _abc.Iterable[Global___Encoder] | None = ...,
         first: _abc.Iterable[Global___Encoder] | None = ...,
+        staged: _abc.Iterable[Global___Encoder] | None = ...,
+        previous: _abc.Iterable[Global___Encoder] | None = ...,
+        drop_time: _timestamp_pb2.Timestamp | None = ...,
+        warnings: _abc.Iterable[_builtins.str] | None = ...,
+        vector_width: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["drop_time", b"drop_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["encoders", b"encoders", "first", b"first"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["drop_time", b"drop_time", "encoders", b"encoders", "first", b"first", "previous", b"previous", "staged", b"staged", "vector_width", b"vector_width", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetEncodersResponse: _TypeAlias = GetEncodersResponse  # noqa: Y015
+
+@_typing.final
+class EncoderChoice(_message.Message):
+    """How a catalog's encoders should change. What is not set stays as it is."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PHOTO_MODEL_FIELD_NUMBER: _builtins.int
+    WORD_MODEL_FIELD_NUMBER: _builtins.int
+    VECTORS_FIELD_NUMBER: _builtins.int
+    PREVIOUS_FIELD_NUMBER: _builtins.int
+    photo_model: _builtins.str
+    """An image model's hub name or folder on the server, or "default"."""
+    word_model: _builtins.str
+    """A sentence model's hub name or folder on the server, "default", "terms" for no model, or "off"."""
+    vectors: _builtins.bool
+    """Whether to read the vectors that came with the items."""
+    previous: _builtins.bool
+    """Go back to the encoders before the last change. Set nothing else with it."""
+    def __init__(
+        self,
+        *,
+        photo_model: _builtins.str = ...,
+        word_model: _builtins.str = ...,
+        vectors: _builtins.bool | None = ...,
+        previous: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_vectors", b"_vectors", "vectors", b"vectors"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_vectors", b"_vectors", "photo_model", b"photo_model", "previous", b"previous", "vectors", b"vectors", "word_model", b"word_model"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__vectors: _TypeAlias = _typing.Literal["vectors"]  # noqa: Y015
+    _WhichOneofArgType__vectors: _TypeAlias = _typing.Literal["_vectors", b"_vectors"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__vectors) -> _WhichOneofReturnType__vectors | None: ...
+
+Global___EncoderChoice: _TypeAlias = EncoderChoice  # noqa: Y015
 
 @_typing.final
 class Query(_message.Message):
@@ -226,7 +291,7 @@ class EmbedQueriesRequest(_message.Message):
 
     @_builtins.property
     def queries(self) -> _containers.RepeatedCompositeFieldContainer[Global___Query]:
-        """At most 1,000. One that none of the encoders can read is refused."""
+        """At most 1,000. One whose inputs none of the encoders reads is refused."""
 
     def __init__(
         self,
@@ -271,7 +336,7 @@ Global___EmbedQueriesResponse: _TypeAlias = EmbedQueriesResponse  # noqa: Y015
 
 @_typing.final
 class FeatureSet(_message.Message):
-    """How a catalog's features are made. Its first item fixes the backbone and the token budget."""
+    """How a catalog's photo features are made."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -283,13 +348,13 @@ class FeatureSet(_message.Message):
     backbone: _builtins.str
     """The backbone's name or folder."""
     token_budget: _builtins.int
-    """The most patches that an image is cut into."""
+    """The most patches that an image is cut into; 0 for a model of fixed resolution."""
     item_count: _builtins.int
     """Items that have features."""
     text_model: _builtins.str
     """The text model's name or folder; empty when it is off."""
     text_item_count: _builtins.int
-    """Items that have the "text" block."""
+    """Items whose first photo the text model has read."""
     def __init__(
         self,
         *,
@@ -420,7 +485,9 @@ class EmbedImageResponse(_message.Message):
     BLOCKS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def blocks(self) -> _containers.RepeatedCompositeFieldContainer[Global___FeatureBlock]:
-        """"token", "patches", "rgb", "hsv", "lab", "texture" and "colour"."""
+        """The blocks of the catalog's photo encoder. With DINOv2 they are "token", "patches", "rgb",
+        "hsv", "lab", "colour" and "texture".
+        """
 
     def __init__(
         self,
@@ -552,7 +619,7 @@ class LocateFeaturesResponse(_message.Message):
 
     @_builtins.property
     def joined(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.RowLocations]:
-        """The same rows for each further encoder, with the hashes of its input."""
+        """The same rows for each further encoder, with the hashes of its input and no item ids."""
 
     @_builtins.property
     def encoders(self) -> _containers.RepeatedCompositeFieldContainer[Global___Encoder]:
@@ -572,3 +639,193 @@ class LocateFeaturesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___LocateFeaturesResponse: _TypeAlias = LocateFeaturesResponse  # noqa: Y015
+
+@_typing.final
+class StageEncodersRequest(_message.Message):
+    """Names the encoders to stage."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    CHOICE_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    @_builtins.property
+    def choice(self) -> Global___EncoderChoice:
+        """Unset means the word encoders that the catalog has been waiting for, if they are at hand."""
+
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        choice: Global___EncoderChoice | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["choice", b"choice"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "choice", b"choice"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StageEncodersRequest: _TypeAlias = StageEncodersRequest  # noqa: Y015
+
+@_typing.final
+class StageEncodersResponse(_message.Message):
+    """The staged encoders."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENCODERS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def encoders(self) -> _containers.RepeatedCompositeFieldContainer[Global___Encoder]:
+        """The whole new list. Empty if there is nothing to do."""
+
+    def __init__(
+        self,
+        *,
+        encoders: _abc.Iterable[Global___Encoder] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["encoders", b"encoders"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StageEncodersResponse: _TypeAlias = StageEncodersResponse  # noqa: Y015
+
+@_typing.final
+class ComputeStagedFeaturesRequest(_message.Message):
+    """Names a page of items."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    page_token: _builtins.str
+    """From the previous reply."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ComputeStagedFeaturesRequest: _TypeAlias = ComputeStagedFeaturesRequest  # noqa: Y015
+
+@_typing.final
+class ComputeStagedFeaturesResponse(_message.Message):
+    """How far the computation has come."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ITEM_COUNT_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    item_count: _builtins.int
+    """The items of this page."""
+    next_page_token: _builtins.str
+    """Empty after the last page."""
+    def __init__(
+        self,
+        *,
+        item_count: _builtins.int = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["item_count", b"item_count", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ComputeStagedFeaturesResponse: _TypeAlias = ComputeStagedFeaturesResponse  # noqa: Y015
+
+@_typing.final
+class SwitchEncodersRequest(_message.Message):
+    """Says how a change ended."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    ENCODERS_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    @_builtins.property
+    def encoders(self) -> _containers.RepeatedCompositeFieldContainer[Global___Encoder]:
+        """The list that the live metrics read. If it is the staged one, that goes live; otherwise the
+        staged one is given up.
+        """
+
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        encoders: _abc.Iterable[Global___Encoder] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "encoders", b"encoders"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SwitchEncodersRequest: _TypeAlias = SwitchEncodersRequest  # noqa: Y015
+
+@_typing.final
+class SwitchEncodersResponse(_message.Message):
+    """Empty."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SwitchEncodersResponse: _TypeAlias = SwitchEncodersResponse  # noqa: Y015
+
+@_typing.final
+class DropFeaturesRequest(_message.Message):
+    """Names a catalog."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DropFeaturesRequest: _TypeAlias = DropFeaturesRequest  # noqa: Y015
+
+@_typing.final
+class DropFeaturesResponse(_message.Message):
+    """Empty."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DropFeaturesResponse: _TypeAlias = DropFeaturesResponse  # noqa: Y015

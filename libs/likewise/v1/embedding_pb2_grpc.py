@@ -65,6 +65,26 @@ class EmbeddingServiceStub:
                 request_serializer=likewise_dot_v1_dot_embedding__pb2.LocateFeaturesRequest.SerializeToString,
                 response_deserializer=likewise_dot_v1_dot_embedding__pb2.LocateFeaturesResponse.FromString,
                 _registered_method=True)
+        self.StageEncoders = channel.unary_unary(
+                '/likewise.v1.EmbeddingService/StageEncoders',
+                request_serializer=likewise_dot_v1_dot_embedding__pb2.StageEncodersRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_embedding__pb2.StageEncodersResponse.FromString,
+                _registered_method=True)
+        self.ComputeStagedFeatures = channel.unary_unary(
+                '/likewise.v1.EmbeddingService/ComputeStagedFeatures',
+                request_serializer=likewise_dot_v1_dot_embedding__pb2.ComputeStagedFeaturesRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_embedding__pb2.ComputeStagedFeaturesResponse.FromString,
+                _registered_method=True)
+        self.SwitchEncoders = channel.unary_unary(
+                '/likewise.v1.EmbeddingService/SwitchEncoders',
+                request_serializer=likewise_dot_v1_dot_embedding__pb2.SwitchEncodersRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_embedding__pb2.SwitchEncodersResponse.FromString,
+                _registered_method=True)
+        self.DropFeatures = channel.unary_unary(
+                '/likewise.v1.EmbeddingService/DropFeatures',
+                request_serializer=likewise_dot_v1_dot_embedding__pb2.DropFeaturesRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_embedding__pb2.DropFeaturesResponse.FromString,
+                _registered_method=True)
 
 
 class EmbeddingServiceServicer:
@@ -114,6 +134,34 @@ class EmbeddingServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def StageEncoders(self, request, context):
+        """Begins a change of encoders: from now on, items that arrive also get the new ones' features.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ComputeStagedFeatures(self, request, context):
+        """Gives a page of the catalog's items the staged encoders' features.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SwitchEncoders(self, request, context):
+        """Ends a change of encoders. Safe to repeat.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DropFeatures(self, request, context):
+        """Drops the features that only the previous encoders have.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_EmbeddingServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -146,6 +194,26 @@ def add_EmbeddingServiceServicer_to_server(servicer, server):
                     servicer.LocateFeatures,
                     request_deserializer=likewise_dot_v1_dot_embedding__pb2.LocateFeaturesRequest.FromString,
                     response_serializer=likewise_dot_v1_dot_embedding__pb2.LocateFeaturesResponse.SerializeToString,
+            ),
+            'StageEncoders': grpc.unary_unary_rpc_method_handler(
+                    servicer.StageEncoders,
+                    request_deserializer=likewise_dot_v1_dot_embedding__pb2.StageEncodersRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_embedding__pb2.StageEncodersResponse.SerializeToString,
+            ),
+            'ComputeStagedFeatures': grpc.unary_unary_rpc_method_handler(
+                    servicer.ComputeStagedFeatures,
+                    request_deserializer=likewise_dot_v1_dot_embedding__pb2.ComputeStagedFeaturesRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_embedding__pb2.ComputeStagedFeaturesResponse.SerializeToString,
+            ),
+            'SwitchEncoders': grpc.unary_unary_rpc_method_handler(
+                    servicer.SwitchEncoders,
+                    request_deserializer=likewise_dot_v1_dot_embedding__pb2.SwitchEncodersRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_embedding__pb2.SwitchEncodersResponse.SerializeToString,
+            ),
+            'DropFeatures': grpc.unary_unary_rpc_method_handler(
+                    servicer.DropFeatures,
+                    request_deserializer=likewise_dot_v1_dot_embedding__pb2.DropFeaturesRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_embedding__pb2.DropFeaturesResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -311,6 +379,114 @@ class EmbeddingService:
             '/likewise.v1.EmbeddingService/LocateFeatures',
             likewise_dot_v1_dot_embedding__pb2.LocateFeaturesRequest.SerializeToString,
             likewise_dot_v1_dot_embedding__pb2.LocateFeaturesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StageEncoders(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.EmbeddingService/StageEncoders',
+            likewise_dot_v1_dot_embedding__pb2.StageEncodersRequest.SerializeToString,
+            likewise_dot_v1_dot_embedding__pb2.StageEncodersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ComputeStagedFeatures(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.EmbeddingService/ComputeStagedFeatures',
+            likewise_dot_v1_dot_embedding__pb2.ComputeStagedFeaturesRequest.SerializeToString,
+            likewise_dot_v1_dot_embedding__pb2.ComputeStagedFeaturesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SwitchEncoders(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.EmbeddingService/SwitchEncoders',
+            likewise_dot_v1_dot_embedding__pb2.SwitchEncodersRequest.SerializeToString,
+            likewise_dot_v1_dot_embedding__pb2.SwitchEncodersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DropFeatures(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.EmbeddingService/DropFeatures',
+            likewise_dot_v1_dot_embedding__pb2.DropFeaturesRequest.SerializeToString,
+            likewise_dot_v1_dot_embedding__pb2.DropFeaturesResponse.FromString,
             options,
             channel_credentials,
             insecure,

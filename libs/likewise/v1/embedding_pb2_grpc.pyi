@@ -47,6 +47,14 @@ class EmbeddingServiceStub:
     """
     LocateFeatures: _grpc.UnaryStreamMultiCallable[_embedding_pb2.LocateFeaturesRequest, _embedding_pb2.LocateFeaturesResponse]
     """Streams where stored features lie."""
+    StageEncoders: _grpc.UnaryUnaryMultiCallable[_embedding_pb2.StageEncodersRequest, _embedding_pb2.StageEncodersResponse]
+    """Begins a change of encoders: from now on, items that arrive also get the new ones' features."""
+    ComputeStagedFeatures: _grpc.UnaryUnaryMultiCallable[_embedding_pb2.ComputeStagedFeaturesRequest, _embedding_pb2.ComputeStagedFeaturesResponse]
+    """Gives a page of the catalog's items the staged encoders' features."""
+    SwitchEncoders: _grpc.UnaryUnaryMultiCallable[_embedding_pb2.SwitchEncodersRequest, _embedding_pb2.SwitchEncodersResponse]
+    """Ends a change of encoders. Safe to repeat."""
+    DropFeatures: _grpc.UnaryUnaryMultiCallable[_embedding_pb2.DropFeaturesRequest, _embedding_pb2.DropFeaturesResponse]
+    """Drops the features that only the previous encoders have."""
 
 @_typing.type_check_only
 class EmbeddingServiceAsyncStub(EmbeddingServiceStub):
@@ -67,6 +75,14 @@ class EmbeddingServiceAsyncStub(EmbeddingServiceStub):
     """
     LocateFeatures: _aio.UnaryStreamMultiCallable[_embedding_pb2.LocateFeaturesRequest, _embedding_pb2.LocateFeaturesResponse]  # type: ignore[assignment]
     """Streams where stored features lie."""
+    StageEncoders: _aio.UnaryUnaryMultiCallable[_embedding_pb2.StageEncodersRequest, _embedding_pb2.StageEncodersResponse]  # type: ignore[assignment]
+    """Begins a change of encoders: from now on, items that arrive also get the new ones' features."""
+    ComputeStagedFeatures: _aio.UnaryUnaryMultiCallable[_embedding_pb2.ComputeStagedFeaturesRequest, _embedding_pb2.ComputeStagedFeaturesResponse]  # type: ignore[assignment]
+    """Gives a page of the catalog's items the staged encoders' features."""
+    SwitchEncoders: _aio.UnaryUnaryMultiCallable[_embedding_pb2.SwitchEncodersRequest, _embedding_pb2.SwitchEncodersResponse]  # type: ignore[assignment]
+    """Ends a change of encoders. Safe to repeat."""
+    DropFeatures: _aio.UnaryUnaryMultiCallable[_embedding_pb2.DropFeaturesRequest, _embedding_pb2.DropFeaturesResponse]  # type: ignore[assignment]
+    """Drops the features that only the previous encoders have."""
 
 class EmbeddingServiceServicer(metaclass=_abc_1.ABCMeta):
     """Computes features once for each encoder and each distinct photo or text."""
@@ -120,5 +136,37 @@ class EmbeddingServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_embedding_pb2.LocateFeaturesResponse], _abc.AsyncIterator[_embedding_pb2.LocateFeaturesResponse]]:
         """Streams where stored features lie."""
+
+    @_abc_1.abstractmethod
+    def StageEncoders(
+        self,
+        request: _embedding_pb2.StageEncodersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_embedding_pb2.StageEncodersResponse, _abc.Awaitable[_embedding_pb2.StageEncodersResponse]]:
+        """Begins a change of encoders: from now on, items that arrive also get the new ones' features."""
+
+    @_abc_1.abstractmethod
+    def ComputeStagedFeatures(
+        self,
+        request: _embedding_pb2.ComputeStagedFeaturesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_embedding_pb2.ComputeStagedFeaturesResponse, _abc.Awaitable[_embedding_pb2.ComputeStagedFeaturesResponse]]:
+        """Gives a page of the catalog's items the staged encoders' features."""
+
+    @_abc_1.abstractmethod
+    def SwitchEncoders(
+        self,
+        request: _embedding_pb2.SwitchEncodersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_embedding_pb2.SwitchEncodersResponse, _abc.Awaitable[_embedding_pb2.SwitchEncodersResponse]]:
+        """Ends a change of encoders. Safe to repeat."""
+
+    @_abc_1.abstractmethod
+    def DropFeatures(
+        self,
+        request: _embedding_pb2.DropFeaturesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_embedding_pb2.DropFeaturesResponse, _abc.Awaitable[_embedding_pb2.DropFeaturesResponse]]:
+        """Drops the features that only the previous encoders have."""
 
 def add_EmbeddingServiceServicer_to_server(servicer: EmbeddingServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
