@@ -27,7 +27,11 @@ def image(visit: Visit) -> Response:
 @area.get("/items")
 def items(visit: Visit) -> Response:
     request = pb.ListItemsRequest(
-        text=visit.text("text").strip(), page_size=GRID_PAGE, page_token=visit.pager.token
+        text=visit.text("text").strip(),
+        page_size=GRID_PAGE,
+        page_token=visit.pager.token,
+        with_descriptions=True,
+        with_attributes=True,
     )
     return visit.page("items.html", reply=visit.rpc.catalog.ListItems(request))
 
