@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import grpc
 
 from likewise.v1 import catalog_pb2 as pb
-from likewise_catalog import exports, images, imports, uploads
+from likewise_catalog import exports, images, imports, store_listings, uploads
 from likewise_catalog.ingest import Ingest
 from likewise_catalog.removals import prune
 from likewise_runtime.context import Context
@@ -92,3 +92,9 @@ class FeedServicer:
     ) -> Iterator[pb.DownloadStoreExportResponse]:
         for data in exports.download(self._context, request):
             yield pb.DownloadStoreExportResponse(data=data)
+
+    def ListStoreListings(
+        self, request: pb.ListStoreListingsRequest, _: Call
+    ) -> pb.ListStoreListingsResponse:
+        with self._context.read() as sql:
+            return store_listings.list_page(sql, request)

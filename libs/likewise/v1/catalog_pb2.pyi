@@ -154,10 +154,13 @@ class Catalog(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     ITEM_COUNT_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
+    VECTOR_LENGTH_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Lower-case letters, digits, "-" and "_", at most 63."""
     item_count: _builtins.int
     """How many items it holds."""
+    vector_length: _builtins.int
+    """The length of the vectors that were supplied with its items; 0 if none was."""
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When it was created."""
@@ -168,10 +171,11 @@ class Catalog(_message.Message):
         name: _builtins.str = ...,
         item_count: _builtins.int = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
+        vector_length: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "item_count", b"item_count", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "item_count", b"item_count", "name", b"name", "vector_length", b"vector_length"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -282,7 +286,7 @@ class Attribute(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     TYPE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
-    """Lower-case letters, digits and "_"."""
+    """Lower-case letters, digits and "_", at most 64."""
     type: Global___AttributeType.ValueType
     """As last ingested. A patch must keep to it."""
     def __init__(
@@ -333,6 +337,7 @@ class Item(_message.Message):
     CATEGORIES_FIELD_NUMBER: _builtins.int
     DESCRIPTION_FIELD_NUMBER: _builtins.int
     ATTRIBUTES_FIELD_NUMBER: _builtins.int
+    VECTOR_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The merchant's own id."""
     title: _builtins.str
@@ -359,6 +364,10 @@ class Item(_message.Message):
         `with_attributes`.
         """
 
+    @_builtins.property
+    def vector(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The vector that its owner supplied, if any. Lists give it only `with_vectors`."""
+
     def __init__(
         self,
         *,
@@ -369,10 +378,11 @@ class Item(_message.Message):
         categories: _abc.Iterable[Global___CategoryPath] | None = ...,
         description: _builtins.str = ...,
         attributes: _abc.Mapping[_builtins.str, Global___AttributeValue] | None = ...,
+        vector: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes", "categories", b"categories", "description", b"description", "id", b"id", "image_hashes", b"image_hashes", "tags", b"tags", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes", "categories", b"categories", "description", b"description", "id", b"id", "image_hashes", b"image_hashes", "tags", b"tags", "title", b"title", "vector", b"vector"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -456,6 +466,7 @@ class ItemInput(_message.Message):
     DESCRIPTION_FIELD_NUMBER: _builtins.int
     ATTRIBUTES_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
+    VECTOR_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The merchant's own id."""
     title: _builtins.str
@@ -484,12 +495,18 @@ class ItemInput(_message.Message):
 
     @_builtins.property
     def attributes(self) -> _containers.MessageMap[_builtins.str, Global___AttributeValue]:
-        """By name, at most 100. Those that are not named stay as they are."""
+        """By name. Those that are not named stay as they are."""
 
     @_builtins.property
     def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What the client could not read and left out, such as a price. The item is stored all the same,
-        and these are reported among its failures.
+        and its import reports these.
+        """
+
+    @_builtins.property
+    def vector(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """From a model of your own: finite, not all zeros, and as long as the catalog's other vectors. An
+        item with a vector needs no image. Without one, the item keeps the vector that it has.
         """
 
     def __init__(
@@ -506,10 +523,11 @@ class ItemInput(_message.Message):
         description: _builtins.str = ...,
         attributes: _abc.Mapping[_builtins.str, Global___AttributeValue] | None = ...,
         warnings: _abc.Iterable[_builtins.str] | None = ...,
+        vector: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["store_record", b"store_record"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes", "categories", b"categories", "description", b"description", "error", b"error", "id", b"id", "images", b"images", "line", b"line", "store_record", b"store_record", "tags", b"tags", "title", b"title", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes", "categories", b"categories", "description", b"description", "error", b"error", "id", b"id", "images", b"images", "line", b"line", "store_record", b"store_record", "tags", b"tags", "title", b"title", "vector", b"vector", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1123,12 +1141,15 @@ class BatchGetItemsRequest(_message.Message):
     ITEM_IDS_FIELD_NUMBER: _builtins.int
     WITH_DESCRIPTIONS_FIELD_NUMBER: _builtins.int
     WITH_ATTRIBUTES_FIELD_NUMBER: _builtins.int
+    WITH_VECTORS_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
     with_descriptions: _builtins.bool
     """Also return descriptions."""
     with_attributes: _builtins.bool
     """Also return attributes."""
+    with_vectors: _builtins.bool
+    """Also return supplied vectors."""
     @_builtins.property
     def item_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """At most 1,000 ids."""
@@ -1140,10 +1161,11 @@ class BatchGetItemsRequest(_message.Message):
         item_ids: _abc.Iterable[_builtins.str] | None = ...,
         with_descriptions: _builtins.bool = ...,
         with_attributes: _builtins.bool = ...,
+        with_vectors: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "item_ids", b"item_ids", "with_attributes", b"with_attributes", "with_descriptions", b"with_descriptions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "item_ids", b"item_ids", "with_attributes", b"with_attributes", "with_descriptions", b"with_descriptions", "with_vectors", b"with_vectors"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1186,6 +1208,7 @@ class ListItemsRequest(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     WITH_DESCRIPTIONS_FIELD_NUMBER: _builtins.int
     WITH_ATTRIBUTES_FIELD_NUMBER: _builtins.int
+    WITH_VECTORS_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
     page_size: _builtins.int
@@ -1200,6 +1223,8 @@ class ListItemsRequest(_message.Message):
     """Also return descriptions."""
     with_attributes: _builtins.bool
     """Also return attributes."""
+    with_vectors: _builtins.bool
+    """Also return supplied vectors."""
     def __init__(
         self,
         *,
@@ -1210,10 +1235,11 @@ class ListItemsRequest(_message.Message):
         text: _builtins.str = ...,
         with_descriptions: _builtins.bool = ...,
         with_attributes: _builtins.bool = ...,
+        with_vectors: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "page_size", b"page_size", "page_token", b"page_token", "tag", b"tag", "text", b"text", "with_attributes", b"with_attributes", "with_descriptions", b"with_descriptions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "page_size", b"page_size", "page_token", b"page_token", "tag", b"tag", "text", b"text", "with_attributes", b"with_attributes", "with_descriptions", b"with_descriptions", "with_vectors", b"with_vectors"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1660,6 +1686,8 @@ class Import(_message.Message):
     RETRY_FIELD_NUMBER: _builtins.int
     STORED_FIELD_NUMBER: _builtins.int
     PRUNE_REFUSAL_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    WARNING_COUNT_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """Unique on this server; a later import has a higher one."""
     source: _builtins.str
@@ -1686,6 +1714,8 @@ class Import(_message.Message):
     """Items that the source now lists and the catalog has, failed ones with an earlier version too."""
     prune_refusal: _builtins.str
     """Why the last request to prune deleted nothing and needs confirmation; else empty."""
+    warning_count: _builtins.int
+    """How many such values there were. They are not failures."""
     @_builtins.property
     def feed_time(self) -> _timestamp_pb2.Timestamp:
         """When the feed was written."""
@@ -1693,6 +1723,10 @@ class Import(_message.Message):
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When the import began."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[Global___IngestFailure]:
+        """The first few values that could not be read and were left out, such as ambiguous prices."""
 
     def __init__(
         self,
@@ -1712,10 +1746,12 @@ class Import(_message.Message):
         retry: _builtins.bool = ...,
         stored: _builtins.int = ...,
         prune_refusal: _builtins.str = ...,
+        warnings: _abc.Iterable[Global___IngestFailure] | None = ...,
+        warning_count: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "feed_time", b"feed_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added", "changed", b"changed", "create_time", b"create_time", "failed", b"failed", "failure_count", b"failure_count", "feed_time", b"feed_time", "format", b"format", "id", b"id", "prune_refusal", b"prune_refusal", "removed", b"removed", "retry", b"retry", "source", b"source", "stored", b"stored", "total", b"total", "unchanged", b"unchanged"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added", "changed", b"changed", "create_time", b"create_time", "failed", b"failed", "failure_count", b"failure_count", "feed_time", b"feed_time", "format", b"format", "id", b"id", "prune_refusal", b"prune_refusal", "removed", b"removed", "retry", b"retry", "source", b"source", "stored", b"stored", "total", b"total", "unchanged", b"unchanged", "warning_count", b"warning_count", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1743,6 +1779,7 @@ class SourceOptions(_message.Message):
     ATTRIBUTE_COLUMNS_FIELD_NUMBER: _builtins.int
     DECIMAL_MARK_FIELD_NUMBER: _builtins.int
     WITHOUT_PHOTOS_FIELD_NUMBER: _builtins.int
+    VECTOR_COLUMN_FIELD_NUMBER: _builtins.int
     format: _builtins.str
     """"folder", "generic", "shopify", "woocommerce", "google" or "magento"."""
     id_column: _builtins.str
@@ -1769,6 +1806,8 @@ class SourceOptions(_message.Message):
     """"point" or "comma": the decimal mark of prices and other numbers."""
     without_photos: _builtins.bool
     """Also store products that have words but no photo. The feed then needs no image column."""
+    vector_column: _builtins.str
+    """The column of vectors from a model of your own. The feed then needs no image column."""
     @_builtins.property
     def image_columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The columns of image paths or URLs."""
@@ -1802,10 +1841,11 @@ class SourceOptions(_message.Message):
         attribute_columns: _abc.Iterable[_builtins.str] | None = ...,
         decimal_mark: _builtins.str = ...,
         without_photos: _builtins.bool = ...,
+        vector_column: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attribute_columns", b"attribute_columns", "category_column", b"category_column", "decimal_mark", b"decimal_mark", "delimiter", b"delimiter", "description_column", b"description_column", "encoding", b"encoding", "feed", b"feed", "format", b"format", "id_column", b"id_column", "image_columns", b"image_columns", "image_root", b"image_root", "sheet", b"sheet", "tag_columns", b"tag_columns", "tags_column", b"tags_column", "title_column", b"title_column", "without_photos", b"without_photos"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attribute_columns", b"attribute_columns", "category_column", b"category_column", "decimal_mark", b"decimal_mark", "delimiter", b"delimiter", "description_column", b"description_column", "encoding", b"encoding", "feed", b"feed", "format", b"format", "id_column", b"id_column", "image_columns", b"image_columns", "image_root", b"image_root", "sheet", b"sheet", "tag_columns", b"tag_columns", "tags_column", b"tags_column", "title_column", b"title_column", "vector_column", b"vector_column", "without_photos", b"without_photos"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1827,7 +1867,7 @@ class SourceColumn(_message.Message):
     @_builtins.property
     def roles(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What it is read as: "id", "title", "description", "images", "tags", "facets", "category",
-        "attributes" or "variants". Empty if it is not used.
+        "attributes", "vector" or "variants". Empty if it is not used.
         """
 
     def __init__(

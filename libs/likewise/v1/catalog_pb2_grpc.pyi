@@ -54,7 +54,7 @@ class CatalogServiceStub:
     ListAttributes: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.ListAttributesRequest, _catalog_pb2.ListAttributesResponse]
     """Lists the attributes that the catalog has been given, with their types."""
     GetItem: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.GetItemRequest, _catalog_pb2.GetItemResponse]
-    """Returns one item, with its description and attributes."""
+    """Returns one item, with its description, attributes and supplied vector."""
     BatchGetItems: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.BatchGetItemsRequest, _catalog_pb2.BatchGetItemsResponse]
     """Returns those of the named items that exist."""
     ListItems: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.ListItemsRequest, _catalog_pb2.ListItemsResponse]
@@ -131,7 +131,7 @@ class CatalogServiceAsyncStub(CatalogServiceStub):
     ListAttributes: _aio.UnaryUnaryMultiCallable[_catalog_pb2.ListAttributesRequest, _catalog_pb2.ListAttributesResponse]  # type: ignore[assignment]
     """Lists the attributes that the catalog has been given, with their types."""
     GetItem: _aio.UnaryUnaryMultiCallable[_catalog_pb2.GetItemRequest, _catalog_pb2.GetItemResponse]  # type: ignore[assignment]
-    """Returns one item, with its description and attributes."""
+    """Returns one item, with its description, attributes and supplied vector."""
     BatchGetItems: _aio.UnaryUnaryMultiCallable[_catalog_pb2.BatchGetItemsRequest, _catalog_pb2.BatchGetItemsResponse]  # type: ignore[assignment]
     """Returns those of the named items that exist."""
     ListItems: _aio.UnaryUnaryMultiCallable[_catalog_pb2.ListItemsRequest, _catalog_pb2.ListItemsResponse]  # type: ignore[assignment]
@@ -259,7 +259,7 @@ class CatalogServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _catalog_pb2.GetItemRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_catalog_pb2.GetItemResponse, _abc.Awaitable[_catalog_pb2.GetItemResponse]]:
-        """Returns one item, with its description and attributes."""
+        """Returns one item, with its description, attributes and supplied vector."""
 
     @_abc_1.abstractmethod
     def BatchGetItems(
