@@ -4,6 +4,7 @@ import argparse
 import subprocess
 import sys
 from importlib import import_module
+from typing import Literal
 
 import sqlalchemy as sa
 from alembic.autogenerate import produce_migrations, render_python_code
@@ -25,6 +26,14 @@ def upgrade() -> None:
 '''
 
 
+def _item(kind: str, item: object, _: object) -> str | Literal[False]:
+    """SQLite would spell a Boolean default as 0 or 1, which PostgreSQL refuses."""
+    value = getattr(item, "arg", None)
+    if kind == "server_default" and isinstance(value, sa.True_ | sa.False_):
+        return f"sa.{value}()"
+    return False
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("owner", help='a service, or "runtime"')
@@ -42,7 +51,8 @@ def main() -> None:
         upgrade(sql, arguments.owner)
         options = {"version_table": f"alembic_{arguments.owner}"}
         changes = produce_migrations(MigrationContext.configure(sql, opts=options), metadata)
-    lines = render_python_code(changes.upgrade_ops, render_as_batch=bool(earlier)).splitlines()
+    code = render_python_code(changes.upgrade_ops, render_as_batch=bool(earlier), render_item=_item)
+    lines = code.splitlines()
     number = len(earlier) + 1
     path = folder / f"m{number:04}_{arguments.summary.lower().replace(' ', '_')}.py"
     path.write_text(

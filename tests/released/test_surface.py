@@ -1,0 +1,74 @@
+"""Nothing leaves what the release made public. `record.py` writes the lists."""
+
+import subprocess
+
+import pytest
+from google.protobuf.descriptor_pb2 import FileDescriptorSet
+
+from tests.released import release as released
+from tests.released.names import breach
+from tests.released.record import LISTS, record
+from tests.released.release import ROOT, Release
+from tests.released.surface import surface
+
+
+def recorded(kind):
+    return (LISTS / f"{kind}.txt").read_text().splitlines()
+
+
+@pytest.fixture(scope="module")
+def today():
+    return surface(ROOT)
+
+
+@pytest.mark.parametrize("kind", ["commands", "settings", "routes", "rpcs", "helm", "metrics"])
+def test_nothing_has_left(today, kind):
+    assert len(recorded(kind)) > 30
+    assert sorted(set(recorded(kind)) - set(today[kind])) == []
+
+
+def test_python_names_take_the_calls_that_they_took():
+    assert "likewise.Client.search" in recorded("python")
+    assert [reason for line in recorded("python") if (reason := breach(line))] == []
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "likewise.absent",
+        "likewise.Client.absent",
+        "likewise.Client()",
+        "likewise.Client(target)",
+        "likewise.Client(address, catalog=...)",
+        "likewise.Client(address, *, absent=...)",
+        "likewise.NewItem(id, images, tags=..., title=...)",
+    ],
+)
+def test_a_lost_name_or_parameter_is_noticed(line):
+    assert breach(line).startswith(line)
+
+
+@pytest.mark.programs
+def test_the_lists_are_the_released_codes(release, tmp_path):
+    record(release, tmp_path)
+    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {
+        file.name: file.read_text() for file in LISTS.iterdir()
+    }
+
+
+@pytest.mark.programs
+def test_buf_compares_the_protos_with_the_released_ones(release):
+    def own_files(image):
+        files = FileDescriptorSet.FromString(image).file
+        return [file for file in files if file.package == "likewise.v1"]
+
+    command = ["buf", "build", "--exclude-source-info", "-o", "-"]
+    built = own_files(subprocess.check_output(command, cwd=release.folder))
+    assert len(built) >= 10
+    assert own_files((ROOT / "protos" / "baseline.binpb").read_bytes()) == built
+
+
+def test_a_checkout_without_the_release_is_told_what_to_fetch(tmp_path, monkeypatch):
+    monkeypatch.setattr(released, "COMMIT", "0" * 40)
+    with pytest.raises(LookupError, match="git fetch --unshallow"):
+        Release.unpack(tmp_path)
