@@ -7,7 +7,7 @@ import cloudpickle
 import numpy as np
 import pytest
 
-from likewise_core.metric.storage import dump_state, load_state
+from likewise_core.states import dump_state, load_state
 from likewise_core.teams import Alone, use_executor
 from tests.trainings import TRAININGS
 

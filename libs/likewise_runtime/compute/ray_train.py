@@ -20,7 +20,7 @@ from ray.train import FailureConfig, RunConfig, ScalingConfig, get_context
 from ray.train.torch import TorchConfig, TorchTrainer
 
 from likewise_core.arrays import Floats, Progress
-from likewise_core.metric.storage import dump_state, load_state
+from likewise_core.states import dump_state, load_state
 from likewise_core.teams import Snapshot, Work
 from likewise_runtime.compute.processes import portable
 from likewise_runtime.compute.ray_cluster import RayCluster

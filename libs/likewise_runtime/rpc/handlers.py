@@ -32,7 +32,11 @@ Guard = Callable[[MethodDescriptor, Behaviour], Guarded]
 SECONDS_BUCKETS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 
 _LONGEST_MESSAGE = 2000
-_ROWS_THAT_FAIL_ALONE = ("likewise.v1.ItemInput", "likewise.v1.AnswerInput")
+_ROWS_THAT_FAIL_ALONE = (
+    "likewise.v1.ItemInput",
+    "likewise.v1.ItemPatch",
+    "likewise.v1.AnswerInput",
+)
 _ALERTED_CODES = (
     *("OK", "INTERNAL", "UNAVAILABLE", "DEADLINE_EXCEEDED"),
     *("UNAUTHENTICATED", "PERMISSION_DENIED", "RESOURCE_EXHAUSTED"),
