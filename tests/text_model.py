@@ -1,11 +1,12 @@
 """A SigLIP small enough to make on the spot. Untrained: it tests the plumbing, not the meaning."""
 
+import math
 from pathlib import Path
 
 from tests.photos import COLOURS, SHAPES
 
 
-def tiny_text_model(folder: Path) -> Path:
+def tiny_text_model(folder: Path, logit_scale=1.0, logit_bias=0.0) -> Path:
     import torch
     from tokenizers import Tokenizer, models, pre_tokenizers
     from transformers import PreTrainedTokenizerFast, SiglipConfig, SiglipModel
@@ -22,5 +23,8 @@ def tiny_text_model(folder: Path) -> Path:
         vision_config=tower | {"image_size": 32, "patch_size": 8},
     )
     torch.manual_seed(0)
-    SiglipModel(config).save_pretrained(folder)
+    model = SiglipModel(config)
+    model.logit_scale.data.fill_(math.log(logit_scale))
+    model.logit_bias.data.fill_(logit_bias)
+    model.save_pretrained(folder)
     return folder

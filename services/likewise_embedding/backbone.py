@@ -15,7 +15,7 @@ from likewise_core.deep import int8
 from likewise_core.deep.vit import VisionTransformer
 from likewise_core.frames import SKETCH_SIDE, Box, frame
 from likewise_domain.pretrained import load_backbone
-from likewise_embedding.workers import workers
+from likewise_embedding.workers import best_device, workers
 from likewise_runtime.compute.cpus import usable_cpus
 from likewise_runtime.storage.records import chunks
 
@@ -45,13 +45,6 @@ def seen_part(image: Image.Image, patch: int, budget: int) -> Box:
         return Box(0, 0, *image.size)
     sketch = image.convert("L").resize((SKETCH_SIDE, SKETCH_SIDE), Image.Resampling.BOX)
     return frame(*image.size, np.asarray(sketch))
-
-
-def best_device() -> tuple[torch.device, torch.dtype]:
-    """CUDA in half precision where there is a GPU."""
-    if torch.cuda.is_available():
-        return torch.device("cuda"), torch.float16
-    return torch.device("cpu"), torch.float32
 
 
 class Backbone:

@@ -1,25 +1,29 @@
 """Running the models: the interface, and its adapter for this process."""
 
-import hashlib
-import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from typing import TYPE_CHECKING, Literal, Protocol
+from pathlib import Path
+from typing import Literal, Protocol
 
 from PIL import Image
 
+from likewise_core import encoders
 from likewise_core.arrays import Floats
-from likewise_domain.pretrained import model_folder
+from likewise_core.encoders import Encoder
+from likewise_domain.pretrained import is_at_hand
 from likewise_embedding.blocks import histograms, open_preview
+from likewise_embedding.models import registry
 from likewise_formats.errors import FormatError
-
-if TYPE_CHECKING:
-    from likewise_embedding.backbone import Backbone
-    from likewise_embedding.text_model import TextModel
+from likewise_runtime.errors import FailedPrecondition
 
 Kind = Literal["image", "text"]
 """Which model describes an image: the backbone, or the one that also reads words."""
+
+SETTINGS: Mapping[encoders.Kind, str] = {
+    "photo": "LIKEWISE_BACKBONE",
+    "words": "LIKEWISE_WORD_MODEL",
+    "image_text": "LIKEWISE_TEXT_MODEL",
+}
 
 
 @dataclass(frozen=True)
@@ -38,54 +42,116 @@ class Words:
 
 
 class Inference(Protocol):
-    def fingerprint(self, kind: Kind) -> str:
-        """Identifies the model's weights, wherever they were loaded from."""
+    """Any model can be named. Weights that differ from an encoder's fingerprint are refused."""
+
+    def describe(self, kind: encoders.Kind, model: str = "", token_budget: int = 0) -> Encoder:
+        """The encoder that `model` makes; if empty, the model that is set where models run."""
+
+    def embed_photos(self, encoder: Encoder, previews: Sequence[bytes]) -> Embedded:
+        """Every block of a `photo` or `image_text` encoder."""
+
+    def embed_texts(self, encoder: Encoder, texts: Sequence[str]) -> Floats:
+        """The main block of a `words` encoder, for at least one text."""
+
+    def embed_phrases(self, encoder: Encoder, texts: Sequence[str]) -> Words:
+        """Typed phrases, in the space of an `image_text` encoder."""
+
+    def fingerprint(self, kind: Kind) -> str: ...
 
     def embed(self, kind: Kind, previews: Sequence[bytes], token_budget: int) -> Embedded: ...
 
     def embed_words(self, texts: Sequence[str]) -> Words: ...
 
 
-class LocalInference:
+class ByKind:
+    """The calls that name no encoder."""
+
+    def fingerprint(self: Inference, kind: Kind) -> str:
+        return self.describe("photo" if kind == "image" else "image_text").fingerprint
+
+    def embed(
+        self: Inference, kind: Kind, previews: Sequence[bytes], token_budget: int
+    ) -> Embedded:
+        encoder = self.describe("photo" if kind == "image" else "image_text", "", token_budget)
+        embedded = self.embed_photos(encoder, previews)
+        stored = {b.stored_name: embedded.blocks[b.name] for b in encoder.blocks if embedded.blocks}
+        return Embedded(stored, embedded.failures)
+
+    def embed_words(self: Inference, texts: Sequence[str]) -> Words:
+        return self.embed_phrases(self.describe("image_text"), texts)
+
+
+class LocalInference(ByKind):
     """Loads each model on first use, so that commands which need none start quickly."""
 
-    def __init__(self, backbone: str, text_model: str) -> None:
-        self._names = {"image": backbone, "text": text_model}
-        self._loading = threading.Lock()
+    def __init__(self, backbone: str, text_model: str = "", word_model: str = "") -> None:
+        self._set = {"photo": backbone, "image_text": text_model, "words": word_model}
+        self._found: dict[tuple[str, str, str], str] = {}
 
-    def load(self) -> None:
-        """For a server that should not be called ready before its models are."""
-        self._backbone()
-        if self._names["text"]:
-            self._text_model()
+    def describe(self, kind: encoders.Kind, model: str = "", token_budget: int = 0) -> Encoder:
+        if not (name := model or self._set.get(kind)):
+            raise FailedPrecondition(f"{SETTINGS[kind]} is not set where the models run")
+        return registry.describe(kind, name, token_budget)
 
-    def fingerprint(self, kind: Kind) -> str:
-        return _fingerprint(self._names[kind])
-
-    def embed(self, kind: Kind, previews: Sequence[bytes], token_budget: int) -> Embedded:
+    def embed_photos(self, encoder: Encoder, previews: Sequence[bytes]) -> Embedded:
         from likewise_embedding.workers import workers
 
+        name = self._weights(encoder)
         opened = list(workers().map(_opened, previews))
         pictures = [picture for picture in opened if not isinstance(picture, str)]
         failures = {place: cause for place, cause in enumerate(opened) if isinstance(cause, str)}
         if not pictures:
             return Embedded({}, failures)
-        if kind == "text":
-            return Embedded({"text": self._text_model().of_images(pictures)}, failures)
+        if encoder.kind == "image_text":
+            rows = registry.siglip(name).of_images(pictures)
+            return Embedded({encoder.main.name: rows}, failures)
         described = workers().submit(histograms, pictures)
-        return Embedded(self._backbone()(pictures, token_budget) | described.result(), failures)
+        if "token_budget" in encoder.preprocessing:
+            blocks = registry.backbone(name)(pictures, encoder.preprocessing["token_budget"])
+        else:
+            blocks = {encoder.main.name: registry.photo_model(name)(pictures)}
+        return Embedded(blocks | described.result(), failures)
 
-    def embed_words(self, texts: Sequence[str]) -> Words:
-        model = self._text_model()
-        return Words(model.of_texts(texts), model.logit_scale, model.logit_bias)
+    def embed_texts(self, encoder: Encoder, texts: Sequence[str]) -> Floats:
+        model = registry.sentence_model(self._weights(encoder))
+        return model(texts, encoder.preprocessing["max_tokens"])
 
-    def _backbone(self) -> "Backbone":
-        with self._loading:
-            return _load_backbone(self._names["image"])
+    def embed_phrases(self, encoder: Encoder, texts: Sequence[str]) -> Words:
+        model = registry.siglip(self._weights(encoder))
+        return Words(model.of_phrases(texts), model.logit_scale, model.logit_bias)
 
-    def _text_model(self) -> "TextModel":
-        with self._loading:
-            return _load_text_model(self._names["text"])
+    def fingerprint(self, kind: Kind) -> str:
+        folder = Path(self._set["photo"])
+        if kind == "image" and folder.is_dir() and not any(folder.glob("*.safetensors")):
+            return ""
+        return super().fingerprint(kind)
+
+    def _weights(self, encoder: Encoder) -> str:
+        key = encoder.kind, encoder.model, encoder.fingerprint
+        if key not in self._found:
+            self._found[key] = self._find(encoder)
+        return self._found[key]
+
+    def _find(self, encoder: Encoder) -> str:
+        """The weights may have moved since: from the hub to a folder, or into an archive."""
+        names = filter(None, dict.fromkeys([encoder.model, self._set.get(encoder.kind)]))
+        causes = []
+        for name in sorted(names, key=lambda name: not is_at_hand(name)):
+            try:
+                if encoder.fingerprint in ("", self.describe(encoder.kind, name).fingerprint):
+                    return name
+                causes.append(f"{name} has other weights")
+            except FailedPrecondition as error:
+                causes.append(str(error).rstrip("."))
+        raise other_weights(encoder, "; ".join(causes))
+
+
+def other_weights(encoder: Encoder, cause: str) -> FailedPrecondition:
+    return FailedPrecondition(
+        f"the features were made with {encoder.model}, and fit no other weights. Set "
+        f"{SETTINGS[encoder.kind]} to a folder that holds those, or change the catalog's "
+        f"encoder ({cause})"
+    )
 
 
 def _opened(preview: bytes) -> Image.Image | str:
@@ -94,26 +160,3 @@ def _opened(preview: bytes) -> Image.Image | str:
         return open_preview(preview)
     except FormatError as error:
         return str(error)
-
-
-@cache
-def _load_backbone(name: str) -> "Backbone":
-    from likewise_embedding.backbone import Backbone
-
-    return Backbone(name)
-
-
-@cache
-def _load_text_model(name: str) -> "TextModel":
-    from likewise_embedding.text_model import TextModel
-
-    return TextModel(name)
-
-
-@cache
-def _fingerprint(name: str) -> str:
-    digests = hashlib.sha256()
-    for path in sorted(model_folder(name).glob("*.safetensors")):
-        with path.open("rb") as file:
-            digests.update(hashlib.file_digest(file, "sha256").digest())
-    return digests.hexdigest()[:16]

@@ -1,11 +1,15 @@
-"""Prometheus metrics: images embedded, and in which batches."""
+"""Prometheus metrics: images and texts embedded, and in which batches."""
 
+import time
 from collections.abc import Sequence
-from typing import get_args
 
 from prometheus_client import Counter, Histogram
 
-from likewise_embedding.inference import Embedded, Inference, Kind, Words
+from likewise_core.arrays import Floats
+from likewise_core.encoders import Encoder, Kind
+from likewise_embedding.inference import ByKind, Embedded, Inference, Words
+
+_LABELS = {"photo": "image", "image_text": "text"}
 
 _images = Counter("likewise_images_embedded", "Images that a model described.", ["kind"])
 _sizes = Histogram(
@@ -20,26 +24,36 @@ _seconds = Histogram(
     ["kind"],
     buckets=(0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60),
 )
+_texts = Counter("likewise_texts_embedded", "Texts that a sentence model described.")
+_text_seconds = Counter("likewise_text_embedding_seconds", "The time that sentence models took.")
 
 
-class Metered:
+class Metered(ByKind):
     """Any `Inference`, measured."""
 
     def __init__(self, inference: Inference) -> None:
         self._inference = inference
-        for kind in get_args(Kind):
+        for label in _LABELS.values():
             for metric in (_images, _sizes, _seconds):
-                metric.labels(kind)
+                metric.labels(label)
 
-    def fingerprint(self, kind: Kind) -> str:
-        return self._inference.fingerprint(kind)
+    def describe(self, kind: Kind, model: str = "", token_budget: int = 0) -> Encoder:
+        return self._inference.describe(kind, model, token_budget)
 
-    def embed(self, kind: Kind, previews: Sequence[bytes], token_budget: int) -> Embedded:
-        with _seconds.labels(kind).time():
-            embedded = self._inference.embed(kind, previews, token_budget)
-        _sizes.labels(kind).observe(len(previews))
-        _images.labels(kind).inc(len(previews) - len(embedded.failures))
+    def embed_photos(self, encoder: Encoder, previews: Sequence[bytes]) -> Embedded:
+        label = _LABELS[encoder.kind]
+        with _seconds.labels(label).time():
+            embedded = self._inference.embed_photos(encoder, previews)
+        _sizes.labels(label).observe(len(previews))
+        _images.labels(label).inc(len(previews) - len(embedded.failures))
         return embedded
 
-    def embed_words(self, texts: Sequence[str]) -> Words:
-        return self._inference.embed_words(texts)
+    def embed_texts(self, encoder: Encoder, texts: Sequence[str]) -> Floats:
+        start = time.perf_counter()
+        rows = self._inference.embed_texts(encoder, texts)
+        _text_seconds.inc(time.perf_counter() - start)
+        _texts.inc(len(texts))
+        return rows
+
+    def embed_phrases(self, encoder: Encoder, texts: Sequence[str]) -> Words:
+        return self._inference.embed_phrases(encoder, texts)

@@ -1,10 +1,11 @@
-"""The vision transformer with its linear layers in eight-bit integers, for CPUs that multiply them.
+"""Transformers with their linear layers in eight-bit integers, for CPUs that multiply them.
 
-Each token is scaled on its own, so an image's features do not depend on its batch. A few channels
+Each token is scaled on its own, so an item's features do not depend on its batch. A few channels
 are far larger than the rest, and part of their size is moved into the weights (Xiao et al. 2023).
 """
 
 import copy
+from collections.abc import Callable, Iterable
 
 import torch
 from torch import Tensor, nn
@@ -23,28 +24,41 @@ def is_quick_here() -> bool:
     return bool(torch.cpu.get_capabilities().get("avx2")) and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
 
 
-@torch.no_grad()
 def quantized(network: VisionTransformer, vnni: bool | None = None) -> VisionTransformer:
-    """A copy for inference. Channel sizes are taken from seeded noise, so every copy is alike.
+    """A copy for inference. Channel sizes are taken from seeded noise, so every copy is alike."""
+    result = copy.deepcopy(network)
+    probes = _probes(_PROBE_PATCHES * network.shape.patch)
+    quantize(list(result.blocks)[_FLOAT_BLOCKS:], lambda: result(probes), vnni)
+    return result
 
-    `vnni` chooses the arithmetic, and by default follows the CPU. Either gives exact sums on any.
+
+@torch.no_grad()
+def quantize(
+    blocks: Iterable[nn.Module], probe: Callable[[], object], vnni: bool | None = None
+) -> None:
+    """Replaces the blocks' linear layers by ones that overwrite their input.
+
+    `probe` runs the network on a sample. `vnni` chooses the arithmetic, and by default follows
+    the CPU. Either gives exact sums on any.
     """
     if vnni is None:
         vnni = bool(torch.cpu.get_capabilities().get("avx512_vnni"))
-    result = copy.deepcopy(network)
-    inputs: dict[nn.Module, Tensor] = {}
+    powers: dict[nn.Module, Tensor] = {}
     layers = [
         (block, name, layer)
-        for block in list(result.blocks)[_FLOAT_BLOCKS:]
+        for block in blocks
         for name, layer in block.named_children()
         if isinstance(layer, nn.Linear)
     ]
+
+    def record(layer: nn.Module, given: tuple[Tensor]) -> None:
+        powers[layer] = given[0].flatten(0, -2).square().mean(dim=0)
+
     for _, _, layer in layers:
-        layer.register_forward_pre_hook(lambda hooked, given: inputs.update({hooked: given[0]}))
-    result(_probes(_PROBE_PATCHES * network.shape.patch))
+        layer.register_forward_pre_hook(record)
+    probe()
     for block, name, layer in layers:
-        setattr(block, name, _Linear(layer, inputs[layer].flatten(0, 1), vnni))
-    return result
+        setattr(block, name, _Linear(layer, powers[layer], vnni))
 
 
 def _probes(side: int) -> Tensor:
@@ -85,9 +99,8 @@ class _UnsignedProduct:
 
 
 class _Linear(nn.Module):
-    def __init__(self, layer: nn.Linear, inputs: Tensor, vnni: bool) -> None:
+    def __init__(self, layer: nn.Linear, power: Tensor, vnni: bool) -> None:
         super().__init__()
-        power = inputs.square().mean(dim=0)
         sizes = power.sqrt().clamp_min(_LEAST_CHANNEL * power.mean().sqrt())
         self.damping = (layer.weight.norm(dim=0).clamp_min(1e-5) / sizes).sqrt()
         weight = layer.weight / self.damping

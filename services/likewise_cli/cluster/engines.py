@@ -26,9 +26,10 @@ def torchserve(folder: Path, *options: str) -> Process:
     def is_ready() -> bool:
         """Its own /ping says yes before a worker has loaded the model."""
         try:
-            return bool(inference.fingerprint("image"))
+            inference.ping()
         except Unavailable:
             return False
+        return True
 
     return Process(
         "torchserve",

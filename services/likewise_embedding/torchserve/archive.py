@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from likewise_domain.pretrained import model_folder
+from likewise_embedding.models.registry import describe
 from likewise_embedding.torchserve.wire import MODEL
 from likewise_runtime.errors import FailedPrecondition
 from likewise_runtime.extras import cluster_extra
@@ -22,11 +23,13 @@ class Handler(handler.Handler):
 
 
 def build_archive(settings: Settings, store: Path, workers: int = 1) -> Path:
-    """The text model is only named in it: at 1.4 GB it is better read from the model cache."""
+    """Other models are only named in it: at 0.5 to 1.4 GB, the model cache serves them better."""
     with cluster_extra("A model archive"):
         import model_archiver  # noqa: F401
+    describe("photo", settings.backbone)  # Fetches every file that it needs, or says why not.
     backbone = model_folder(settings.backbone)
-    weights = [backbone / "config.json", *backbone.glob("*.safetensors")]
+    weights = [*backbone.glob("*.json"), *backbone.glob("*.safetensors")]
+    word_model = getattr(settings, "word_model", "")
     configuration = {
         "minWorkers": workers,
         "maxWorkers": workers,
@@ -34,7 +37,11 @@ def build_archive(settings: Settings, store: Path, workers: int = 1) -> Path:
         "maxBatchDelay": 5,
         "responseTimeout": 300,
         "startupTimeout": 900,
-        "handler": {"text_model": settings.text_model},
+        "handler": {
+            "backbone": settings.backbone,
+            "text_model": settings.text_model,
+            "word_model": "" if word_model in ("off", "terms") else word_model,
+        },
     }
     store.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as name:

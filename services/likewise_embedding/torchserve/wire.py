@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from likewise_core.metric.storage import dump_state, load_state
+from likewise_core.states import dump_state, load_state
 
 MODEL = "likewise"
 

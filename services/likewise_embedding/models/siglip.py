@@ -1,7 +1,6 @@
-"""SigLIP, which puts images and words in one space."""
+"""SigLIP, which puts photos and phrases in one space."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -9,32 +8,22 @@ from PIL import Image
 from torch.nn.functional import normalize
 
 from likewise_core.arrays import Floats
-from likewise_domain.pretrained import model_folder
-from likewise_embedding.backbone import best_device
+from likewise_domain.pretrained import loading, model_folder
+from likewise_embedding.models.library import library_model, library_tokenizer
+from likewise_embedding.workers import best_device
 from likewise_formats.pixels import letterbox
-from likewise_runtime.errors import FailedPrecondition
 from likewise_runtime.storage.records import chunks
 
 _BATCH = 16
 
 
-class TextModel:
+class Siglip:
     def __init__(self, name: str) -> None:
-        from transformers import AutoModel, AutoTokenizer
-        from transformers.utils import logging
-
-        logging.disable_progress_bar()
-        logging.set_verbosity_error()
         folder = model_folder(name, "tokenizer.json", "tokenizer_config.json")
-        try:
-            model = AutoModel.from_pretrained(folder, use_safetensors=True)
-            if model.config.model_type != "siglip":
-                raise ValueError("it is not a SigLIP model of fixed resolution")
-            self._tokenizer: Any = AutoTokenizer.from_pretrained(folder)
-        except (OSError, ValueError) as error:
-            raise FailedPrecondition(f"the model {name!r} cannot be loaded: {error}") from error
         self._device, self._dtype = best_device()
-        self._model = model.to(self._device, self._dtype).eval()
+        with loading(name):
+            self._model = library_model(folder).to(self._device, self._dtype)
+            self._tokenizer = library_tokenizer(folder)
         self.logit_scale: float = self._model.logit_scale.float().exp().item()
         self.logit_bias: float = self._model.logit_bias.item()
 
@@ -47,7 +36,7 @@ class TextModel:
             parts.append(_pooled(self._model.vision_model, pixels.to(self._device, self._dtype)))
         return np.concatenate(parts)
 
-    def of_texts(self, texts: Sequence[str]) -> Floats:
+    def of_phrases(self, texts: Sequence[str]) -> Floats:
         # The model was trained on lower-case captions, always padded to its full length.
         length = self._model.config.text_config.max_position_embeddings
         parts = []
@@ -59,6 +48,6 @@ class TextModel:
         return np.concatenate(parts)
 
 
-def _pooled(tower: Any, inputs: torch.Tensor) -> Floats:
+def _pooled(tower: torch.nn.Module, inputs: torch.Tensor) -> Floats:
     with torch.inference_mode():
         return normalize(tower(inputs).pooler_output.float()).cpu().numpy()
