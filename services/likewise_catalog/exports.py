@@ -35,7 +35,7 @@ _FILES = {
 def start(tx: Transaction, request: pb.ExportStoreRequest) -> Operation:
     catalogs.require(tx.sql, request.catalog)
     params = MessageToDict(request) | {"store": _store_of(tx.sql, request)}
-    return tx.start(EXPORT, request.catalog, params=params)
+    return tx.start(EXPORT, request.catalog, params=params, service="tagging")
 
 
 def run_export(context: Context, run: Run) -> pb.StoreExport:

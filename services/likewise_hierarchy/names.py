@@ -7,6 +7,7 @@ import numpy as np
 
 from likewise.v1 import catalog_pb2, embedding_pb2
 from likewise.v1 import hierarchy_pb2 as pb
+from likewise_core.encoders import IMAGE_TEXT
 from likewise_core.hierarchy.names import MAX_NAME, Terms, name_nodes, terms_of
 from likewise_core.hierarchy.outline import Outline
 from likewise_hierarchy import messages, trees
@@ -89,8 +90,8 @@ def _best_words(
         return {}
     return {
         item: words[best]
-        for batch in context.features(catalog, ids, text=True).batches()
-        for item, best in zip(batch.ids, (batch.read("text") @ vectors.T).argmax(1), strict=True)
+        for batch in context.features(catalog, ids, encoders=IMAGE_TEXT).batches()
+        for item, best in zip(batch.ids, (batch.main() @ vectors.T).argmax(1), strict=True)
     }
 
 

@@ -13,6 +13,7 @@ from likewise.answers import NewAnswer
 from likewise.v1 import hierarchy_pb2 as pb
 from likewise.v1.embedding_pb2 import EmbedTextRequest
 from likewise_cli.system import System
+from likewise_core.encoders import IMAGE_TEXT
 from likewise_hierarchy import tables
 from likewise_runtime.settings import Settings
 from tests.photos import SHAPES, photo, products
@@ -178,9 +179,9 @@ def test_nodes_are_named_from_a_word_list_until_it_is_dropped(tmp_path):
         client.operations.settle()
         client.operations.wait(client.tree.name_from(words))
         assert rebuild(client, width=3).words == words
-        images = system.contexts["hierarchy"].features("default", text=True)
+        images = system.contexts["hierarchy"].features("default", encoders=IMAGE_TEXT)
         texts = client.rpc.embedding.EmbedText(EmbedTextRequest(texts=words)).vectors
-        best = (images.read("text") @ np.array([text.values for text in texts]).T).argmax(axis=1)
+        best = (images.main() @ np.array([text.values for text in texts]).T).argmax(axis=1)
         for child in client.tree.node().children:
             fitting = {words[best[images.row_of[item]]] for item in client.tree.items(child.id)}
             assert any(word in child.name.lower() for word in fitting)
