@@ -10,8 +10,9 @@ from benchmarks.annotators import Annotator
 from benchmarks.data import Blocks
 from likewise_core import learning
 from likewise_core.arrays import Bools, Ints
+from likewise_core.encoders import RELEASED, Encoders, row_count
 from likewise_core.learning import Contestant, Judgment, Judgments, Outcome
-from likewise_core.metric import POOL_SAMPLE, Answers, Metric, backbone_metric
+from likewise_core.metric import POOL_SAMPLE, Answers, BackboneMetric, Metric
 from likewise_core.questions import choose_questions, question_key
 from likewise_training.signature import question_origin
 from likewise_triplets.identity import is_validation, key_of
@@ -69,8 +70,13 @@ def alone(annotator: Annotator) -> Team:
     return lambda questions: (annotator(questions), [""] * len(questions))
 
 
-def version_0(pool: Blocks) -> Contestant:
-    return Contestant.untrained(backbone_metric(pool["token"].shape[1]), pool)
+def version_0(pool: Blocks, encoders: Encoders = RELEASED) -> Contestant:
+    return Contestant.untrained(BackboneMetric(encoders), pool)
+
+
+def untrained(blocks: Blocks) -> np.ndarray:
+    """The vectors of version 0, on photos alone."""
+    return BackboneMetric(RELEASED).transform(blocks)
 
 
 def learn(
@@ -80,9 +86,10 @@ def learn(
     budgets: Sequence[int],
     rng: np.random.Generator,
     candidates: Ints | None = None,
+    encoders: Encoders = RELEASED,
 ) -> Iterator[Round]:
     """The live metric each time the questions reach a budget, validation included."""
-    ids, live, items = Ids(int(rng.integers(2**31))), version_0(pool), len(pool["token"])
+    ids, live, items = Ids(int(rng.integers(2**31))), version_0(pool, encoders), row_count(pool)
     said: list[Judgment] = []
     judgments, asked = Judgments.of(said, items), set()
     for budget in budgets:
@@ -90,6 +97,7 @@ def learn(
             batch = choose_questions(
                 PICKERS[picker],
                 pool,
+                encoders,
                 judgments.comparisons[judgments.trained_on()],
                 count + count // _SPARE + _SPARE,
                 rng,
@@ -102,7 +110,7 @@ def learn(
                 raise ValueError(f"there are only {len(asked)} questions to ask")
             asked.update(question_key(*row) for row in questions.tolist())
             said += ids.judgments(*team(questions))
-        outcome = learning.learn(pool, Judgments.of(said, items), live)
+        outcome = learning.learn(pool, encoders, Judgments.of(said, items), live)
         judgments = outcome.judgments
         if outcome.comparison.decision.promote:
             live = outcome.candidate

@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchmarks.annotators import FASHION_MNIST_PATHS, SimulatedAnnotator, true_triplets
-from benchmarks.answering import PICKERS, ROUNDS, alone, learn, rows_of, sample_pool
+from benchmarks.answering import PICKERS, ROUNDS, alone, learn, rows_of, sample_pool, untrained
 from benchmarks.data import fashion_mnist, features
 from benchmarks.reporting import accuracy, arguments, plot_curves, print_header, print_row
 from likewise_core.hierarchy import cut, level, linkage, nmi
@@ -26,8 +26,8 @@ def main() -> None:
     print_header("", "Level 1", "2", "3", "4", "5", "10 clusters", "Triplet accuracy")
     flat = pixels[ASKED:].reshape(len(pixels) - ASKED, -1).astype(np.float32)
     print_row("raw pixels, complete linkage", figures(flat, "complete"))
-    untrained = figures(scored["token"])
-    print_row("no answers", untrained)
+    before = figures(untrained(scored))
+    print_row("no answers", before)
 
     curves = {}
     settings = [(picker, picker, True) for picker in PICKERS]
@@ -37,7 +37,7 @@ def main() -> None:
             rng = np.random.default_rng(seed)
             rows = sample_pool(ASKED, rng)
             annotator = SimulatedAnnotator(paths[rows], rng, forced=forced)
-            curve = [untrained[-1]]
+            curve = [before[-1]]
             for state in learn(rows_of(blocks, rows), alone(annotator), picker, ROUNDS, rng):
                 vectors = state.live.transform(scored)
                 curve.append(accuracy(vectors, truth))

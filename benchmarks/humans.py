@@ -7,7 +7,7 @@ import numpy as np
 from cblearn.embedding import CKL, GNMDS, SOE, STE, TSTE
 
 from benchmarks.annotators import RecordedAnnotator
-from benchmarks.answering import PICKERS, alone, learn
+from benchmarks.answering import PICKERS, alone, learn, untrained
 from benchmarks.data import features
 from benchmarks.reporting import accuracy, arguments, plot_curves, print_header, print_row
 from likewise_core.arrays import Ints
@@ -54,9 +54,9 @@ def run_set(name: str, data: Path, seeds: int) -> dict[str, np.ndarray]:
     ids, pool = features(name, data)
     train, test = (read_triplets(data / name / f"answers-{p}.csv", ids) for p in ("train", "test"))
     annotator = RecordedAnnotator(train)
-    untrained = accuracy(pool["token"], test)
+    before = accuracy(untrained(pool), test)
     print_header(name, *(f"{budget:,} answers" for budget in REPORTED))
-    print_row("no answers", [untrained] * len(REPORTED))
+    print_row("no answers", [before] * len(REPORTED))
 
     curves, asked = {}, {}
     for picker in PICKERS:
@@ -80,7 +80,7 @@ def run_set(name: str, data: Path, seeds: int) -> dict[str, np.ndarray]:
         print_row(f"cblearn on the {picker} questions ({method})", np.array(accuracies)[:, None])
     imported = fit_metric(pool, Answers.of(train[:1000]))
     print_row("one fit to the first in the file", [accuracy(imported.transform(pool), test)])
-    return {picker: np.insert(curve, 0, untrained, axis=1) for picker, curve in curves.items()}
+    return {picker: np.insert(curve, 0, before, axis=1) for picker, curve in curves.items()}
 
 
 def main() -> None:

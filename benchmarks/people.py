@@ -10,6 +10,7 @@ from benchmarks.answering import ROUNDS, Ids, learn, rows_of, sample_pool, versi
 from benchmarks.data import Blocks, fashion_mnist, features
 from benchmarks.reporting import accuracy, arguments, print_header, print_row
 from likewise_core import learning
+from likewise_core.encoders import RELEASED, row_count
 from likewise_core.learning import Judgments, Learner, Outcome
 from likewise_core.metric import Answers, margins
 from likewise_formats.answers import read_answers
@@ -48,11 +49,13 @@ def names_of(annotators: np.ndarray) -> list[str]:
 
 def imported(blocks: Blocks, answers: Answers, annotators: np.ndarray, prefix: int) -> Outcome:
     said = Ids(prefix).judgments(answers, names_of(annotators))
-    return learning.learn(blocks, Judgments.of(said, len(blocks["token"])), version_0(blocks))
+    return learning.learn(
+        blocks, RELEASED, Judgments.of(said, row_count(blocks)), version_0(blocks)
+    )
 
 
 def figures(outcome: Outcome, scored: Blocks, truth: np.ndarray) -> list[float]:
-    judgments, learner = outcome.judgments, Learner(outcome.candidate.features)
+    judgments, learner = outcome.judgments, Learner(outcome.candidate.features, RELEASED)
     careful = (judgments.annotators >= CLICKERS).astype(float)
     left_out, alike = (learner.fit(judgments.weighted(w)) for w in (careful, np.ones_like(careful)))
     metrics, flagged = (left_out, outcome.candidate.metric, alike), outcome.people.flagged

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.annotators import SimulatedAnnotator
-from benchmarks.answering import alone, learn
+from benchmarks.answering import alone, learn, untrained
 from benchmarks.data import Blocks, features
 from benchmarks.paper2019 import recipe
 from benchmarks.reporting import print_header, print_row
@@ -50,7 +50,7 @@ def main() -> None:
     attributes = np.array([(shape.family, shape.outline, shape.colour) for shape in shapes])
     family, _, colour = attributes.T
     print_header("", "First split by shape", "Shape NMI", "First split by colour", "Colour NMI")
-    print_row("no answers", scores(linkage(blocks["token"]), family, colour))
+    print_row("no answers", scores(linkage(untrained(blocks)), family, colour))
     for lens, columns in {"shape": [0, 1], "colour": [2]}.items():
         default, paper = [], []
         for seed in range(arguments.seeds):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchmarks.annotators import SimulatedAnnotator, true_triplets
-from benchmarks.answering import ROUNDS, alone, learn, rows_of, sample_pool
+from benchmarks.answering import ROUNDS, alone, learn, rows_of, sample_pool, untrained
 from benchmarks.data import catalog_rows, features
 from benchmarks.reporting import accuracy, arguments, plot_curves, print_header, print_row
 from likewise_core.hierarchy import cut, linkage, nmi
@@ -30,7 +30,7 @@ def main() -> None:
         return [nmi(cut(tree, int(own.max()) + 1), own) for own in values]
 
     print_header("", "Colour NMI", "Type NMI", *(f"Weight of {name}" for name in BLOCKS))
-    print_row("no answers", [*figures(scored["token"]), *(name == "token" for name in BLOCKS)])
+    print_row("no answers", figures(untrained(scored)))
     curves = {}
     for lens, known in attributes.items():
         truth = true_triplets(known[ASKED:], 30_000, np.random.default_rng(0))
@@ -39,12 +39,12 @@ def main() -> None:
             rng = np.random.default_rng(seed)
             rows = sample_pool(ASKED, rng)
             annotator = SimulatedAnnotator(known[rows], rng)
-            curve = [accuracy(scored["token"], truth)]
+            curve = [accuracy(untrained(scored), truth)]
             pool = rows_of(blocks, rows)
             for state in learn(pool, alone(annotator), "default", ROUNDS, rng):
                 vectors = state.live.transform(scored)
                 curve.append(accuracy(vectors, truth))
-            weights = getattr(state.live, "block_weights", {"token": 1.0})
+            weights = state.live.block_weights
             runs.append([*figures(vectors), *(weights.get(name, 0.0) for name in BLOCKS)])
             curves[f"{lens} lens"].append(curve)
         print_row(f"{lens} lens", runs)

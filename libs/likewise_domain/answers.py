@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 
 from likewise.v1.triplets_pb2 import Answer
+from likewise_core.encoders import Encoders
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument
+from likewise_runtime.storage.features import FeatureRows
 from likewise_runtime.storage.shards import ArraySet
 
 METHODS = ("default", "resnet20", "resnet110", "finetune")
@@ -21,11 +23,17 @@ def items_of(answers: Iterable[Answer]) -> set[str]:
     return {shown.item_id for a in answers for shown in (a.anchor, a.near, a.far)}
 
 
-def pool_of(context: Context, catalog: str, ids: set[str], sample: int, seed: int = 0) -> ArraySet:
+def pool_of(
+    context: Context,
+    catalog: str,
+    ids: set[str],
+    sample: int,
+    seed: int = 0,
+    encoders: Encoders = (),
+) -> FeatureRows:
     """The features of those `ids` that have any and of a sample of the catalog, by id."""
-    pool = context.features(
-        catalog, ids.union(context.features(catalog, sample=sample, seed=seed).ids)
-    )
+    sampled = context.features(catalog, encoders=encoders, sample=sample, seed=seed)
+    pool = context.features(catalog, ids.union(sampled.ids), encoders=sampled.encoders)
     return pool.subset(sorted(range(len(pool)), key=pool.ids.__getitem__))
 
 

@@ -1,32 +1,32 @@
 """The operations: training with gated promotion, and comparing two versions."""
 
-import time
-import uuid
 from dataclasses import dataclass
 
 from likewise.v1 import training_pb2 as pb
 from likewise.v1 import triplets_pb2
 from likewise_runtime.context import Context
 from likewise_runtime.errors import Aborted, FailedPrecondition
-from likewise_runtime.operations.rows import timestamp
 from likewise_runtime.operations.run import Run
 from likewise_runtime.transaction import Transaction
 from likewise_training.networks import IMAGE_SIZES
 from likewise_training.pushes import replace_annotators
+from likewise_training.store import Store
 from likewise_training.study import Files, Findings, Plan, study
 from likewise_training.training_set import TrainingSet, gather
-from likewise_training.versions import State, Versions
+from likewise_training.versions import State, Versions, read_by
 
 
 def train(context: Context, run: Run, lens: triplets_pb2.Lens) -> pb.TrainingResult | None:
     run.progress(0, 0, "Reading answers and tags")
-    training_set = gather(context, run.catalog, lens)
-    method, epochs = run.params.get("method") or lens.method, run.params.get("epochs", 0)
-    fingerprint = training_set.signature.fingerprint(method, epochs if method in IMAGE_SIZES else 0)
+    store = Store(context, run.catalog, run.lens)
     with context.read() as sql:
         versions = Versions(sql, run.catalog, run.lens)
-        state, twin = versions.state(), versions.with_fingerprint(fingerprint)
-    training = _Training(context, run, training_set, state, fingerprint, twin)
+        state, live = versions.state(), versions.get()
+    training_set = gather(context, run.catalog, lens, read_by(context, run.catalog, live))
+    method, epochs = run.params.get("method") or lens.method, run.params.get("epochs", 0)
+    fingerprint = training_set.signature.fingerprint(method, epochs if method in IMAGE_SIZES else 0)
+    twin = store.twin(fingerprint, training_set.pool.encoders)
+    training = _Training(store, run, training_set, state, fingerprint, twin)
 
     if lack := training_set.lack(method):
         if not run.background:
@@ -38,25 +38,21 @@ def train(context: Context, run: Run, lens: triplets_pb2.Lens) -> pb.TrainingRes
         return None
     if twin == state.live_version and state.studied == training_set.signature.dump():
         return training.confirm()
-    candidate = Files(method, []) if twin is None else _files(context, run, twin)
-    baseline = _files(context, run, state.live_version)
-    plan = Plan(
-        training_set,
-        run.catalog,
-        baseline,
-        candidate,
-        epochs,
-        with_curve=method == lens.method,
-        backbone=context.settings.backbone,
-    )
+    pool = training_set.pool
+    candidate = Files(method, [], pool) if twin is None else store.files(twin, pool)
+    baseline = store.files(state.live_version, pool)
+    plan = Plan(training_set, run.catalog, baseline, candidate, epochs, method == lens.method)
     return training.conclude(run.compute("Training", study, plan))
 
 
 def compare(context: Context, run: Run, lens: triplets_pb2.Lens) -> pb.MetricComparison:
-    training_set = gather(context, run.catalog, lens)
+    training_set = gather(context, run.catalog, lens, context.encoders(run.catalog))
     if lack := training_set.lack("default"):
         raise FailedPrecondition(f"the versions cannot be compared, because {lack}")
-    baseline, candidate = (_files(context, run, run.params[s]) for s in ("baseline", "candidate"))
+    store = Store(context, run.catalog, run.lens)
+    baseline, candidate = (
+        store.files(run.params[s], training_set.pool) for s in ("baseline", "candidate")
+    )
     rival = f"version {run.params['baseline']}"
     plan = Plan(training_set, run.catalog, baseline, candidate, rival=rival)
     comparison = run.compute("Comparing", study, plan).comparison
@@ -69,7 +65,7 @@ def compare(context: Context, run: Run, lens: triplets_pb2.Lens) -> pb.MetricCom
 class _Training:
     """The writes that end a training."""
 
-    context: Context
+    store: Store
     run: Run
     training_set: TrainingSet
     before: State
@@ -82,7 +78,7 @@ class _Training:
         promote = forced or (findings.comparison.better and not self.before.held)
         # What loses in the background is not kept: nobody asked for it.
         keep = self.twin is None and (promote or not self.run.background)
-        keys = [self._put(content) for content in findings.candidate.contents] if keep else []
+        keys = self.store.put(findings.candidate) if keep else []
         result = pb.TrainingResult(
             metric=findings.metric,
             comparison=findings.comparison,
@@ -94,10 +90,9 @@ class _Training:
             result.comparison.baseline_version = self.before.live_version
             result.comparison.candidate_version = version
             if keep:
-                result.metric.version, result.metric.weights_key = version, keys[0]
+                result.metric.version = version
                 result.metric.reason = self._reason(findings.comparison, forced)
-                result.metric.create_time.CopyFrom(timestamp(time.time()))
-                versions.add(result, self.fingerprint, keys[1:])
+                versions.add(result, self.fingerprint, keys)
             if promote:
                 versions.make_live(tx, version, held=False)
             if findings.curve is not None:
@@ -150,16 +145,3 @@ class _Training:
         if self.before.held and not forced:
             return f"A rollback holds version {self.before.live_version}. {comparison.reason}"
         return comparison.reason
-
-    def _put(self, content: bytes) -> str:
-        folder = f"{self.context.blob_prefix(self.run.catalog)}/{self.run.lens}"
-        key = f"{folder}/{uuid.uuid4().hex}.safetensors"
-        self.context.blobs.put(key, content)
-        return key
-
-
-def _files(context: Context, run: Run, version: int) -> Files:
-    with context.read() as sql:
-        versions = Versions(sql, run.catalog, run.lens)
-        method, keys = versions.get(version).method, versions.blob_keys(version)
-    return Files(method, [context.blobs.get(key) for key in keys])

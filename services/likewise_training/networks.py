@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from likewise_core.arrays import Pixels, Progress
+from likewise_core.encoders import RELEASED, Encoders, of_kind
 from likewise_core.learning import NetworkFit
 from likewise_core.metric import Answers, Metric
 from likewise_domain.pretrained import load_backbone
@@ -11,8 +12,8 @@ IMAGE_SIZES = {"resnet20": 28, "resnet110": 128, "finetune": 140}
 """The side of the images that each reads; the ResNets' are those of the 2019 paper."""
 
 
-def network_fit(method: str, pixels: Pixels, epochs: int, backbone: str) -> NetworkFit:
-    """`backbone` is the model that fine-tuning starts from. No `epochs` means the usual number."""
+def network_fit(method: str, pixels: Pixels, encoders: Encoders, epochs: int) -> NetworkFit:
+    """No `epochs` means the usual number."""
 
     def fit(comparisons: Answers, progress: Progress) -> Metric:
         from likewise_core.deep import Schedule, finetune, finetuned, fit_resnet
@@ -21,8 +22,17 @@ def network_fit(method: str, pixels: Pixels, epochs: int, backbone: str) -> Netw
         usual = finetuned.SCHEDULE if method == finetuned.METHOD else Schedule()
         schedule = replace(usual, epochs=epochs or usual.epochs)
         if method == finetuned.METHOD:
-            return finetune(load_backbone(backbone), *data, schedule=schedule, progress=progress)
+            backbone = load_backbone(_tunable(encoders))
+            tuned = finetune(backbone, *data, schedule=schedule, progress=progress)
+            return replace(tuned, encoders=encoders)
         depth = int(method.removeprefix("resnet"))
-        return fit_resnet(*data, depth=depth, schedule=schedule, progress=progress)
+        resnet = fit_resnet(*data, depth=depth, schedule=schedule, progress=progress)
+        return replace(resnet, encoders=encoders)
 
     return fit
+
+
+def _tunable(encoders: Encoders) -> str:
+    """Only a DINOv2 can be tuned: the catalog's own, or else the default one."""
+    (default,), photo = RELEASED, of_kind(encoders, "photo")
+    return photo.model if photo and photo.main.name == default.main.name else default.model

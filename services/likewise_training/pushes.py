@@ -25,6 +25,7 @@ def push_live_metric(context: Context, event: Event) -> None:
         sequence=state.switches,
         metric_version=metric.version,
         weights_key=metric.weights_key,
+        encoders=metric.encoders,
     )
     context.peers.search.SetLiveMetric(request)
 

@@ -9,6 +9,7 @@ from likewise_core.learning import Comparison, Curve, Outcome
 from likewise_core.learning.comparison import decided_weights, outcomes
 from likewise_core.metric import Evidence, LearnedMetric
 from likewise_core.people import Estimate, Trend, accuracy
+from likewise_runtime.rpc.encoders import encoder_messages
 
 _TRENDS = {
     Trend.UNCLEAR: (
@@ -30,6 +31,7 @@ def metric_report(method: str, outcome: Outcome) -> pb.Metric:
         answer_count=int((judgments.trained_on() & judgments.answered).sum()),
         constraint_count=int((~judgments.answered).sum()),
         figures=_figures(outcome.comparison.candidate),
+        encoders=encoder_messages(metric.encoders),
     )
     if isinstance(metric, LearnedMetric):
         report.tagged_item_count = sum(map(bool, judgments.labels() or ()))

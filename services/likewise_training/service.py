@@ -9,16 +9,18 @@ import sqlalchemy as sa
 
 from likewise.v1 import training_pb2 as pb
 from likewise.v1 import triplets_pb2
+from likewise_core.encoders import same_features
 from likewise_domain.answers import check_method
 from likewise_runtime.context import Context
-from likewise_runtime.errors import InvalidArgument
+from likewise_runtime.errors import FailedPrecondition, InvalidArgument
 from likewise_runtime.events.topics import Event, Topic
 from likewise_runtime.operations.run import Run
+from likewise_runtime.rpc.encoders import encoder_messages, encoders_of
 from likewise_runtime.rpc.pages import page
 from likewise_runtime.service import Service
 from likewise_runtime.transaction import Transaction
 from likewise_training import pushes, tables
-from likewise_training.versions import Versions
+from likewise_training.versions import UNTRAINED, Versions
 
 Call = grpc.ServicerContext
 
@@ -71,9 +73,10 @@ def _schedule_training(context: Context, event: Event) -> None:
         lenses = context.peers.triplets.ListLenses(request).lenses
         tags_only = event.topic == Topic.TAGS_CHANGED
         names = [lens.name for lens in lenses if lens.learn_from_tags or not tags_only]
+    encoders = context.encoders(event.catalog) if event.topic == Topic.LENS_CREATED else ()
     with context.write() as tx:
         if event.topic == Topic.LENS_CREATED:
-            Versions(tx.sql, event.catalog, event.lens).begin(tx)
+            Versions(tx.sql, event.catalog, event.lens).begin(tx, encoders)
         for name in names:
             tx.schedule(_TRAIN, event.catalog, name, delay=_DELAYS[event.topic])
 
@@ -97,16 +100,20 @@ class TrainingServicer:
 
     def GetLiveMetric(self, request: pb.GetLiveMetricRequest, _: Call) -> pb.GetLiveMetricResponse:
         with self._versions(request.catalog, request.lens) as versions:
-            return pb.GetLiveMetricResponse(metric=versions.get())
+            metric = versions.get()
+        return pb.GetLiveMetricResponse(metric=self._described(request.catalog, [metric])[0])
 
     def GetMetric(self, request: pb.GetMetricRequest, _: Call) -> pb.GetMetricResponse:
         with self._versions(request.catalog, request.lens) as versions:
-            return pb.GetMetricResponse(metric=versions.get(request.version))
+            metric = versions.get(request.version)
+        return pb.GetMetricResponse(metric=self._described(request.catalog, [metric])[0])
 
     def ListMetrics(self, request: pb.ListMetricsRequest, _: Call) -> pb.ListMetricsResponse:
         with self._versions(request.catalog, request.lens) as versions:
             metrics, token = versions.page(request)
-        return pb.ListMetricsResponse(metrics=metrics, next_page_token=token)
+        return pb.ListMetricsResponse(
+            metrics=self._described(request.catalog, metrics), next_page_token=token
+        )
 
     def CompareMetrics(
         self, request: pb.CompareMetricsRequest, _: Call
@@ -126,10 +133,19 @@ class TrainingServicer:
         self, request: pb.RollBackMetricRequest, _: Call
     ) -> pb.RollBackMetricResponse:
         _lens_of(self._context, request.catalog, request.lens)
+        first = self._context.encoders(request.catalog, first=True)
 
         def act(tx: Transaction) -> pb.RollBackMetricResponse:
             versions = Versions(tx.sql, request.catalog, request.lens)
             version = request.version if request.HasField("version") else versions.previous()
+            both = (
+                encoders_of(m.encoders) or first for m in (versions.get(version), versions.get())
+            )
+            if not same_features(*both):
+                raise FailedPrecondition(
+                    f"version {version} reads other encoders than the catalog has now; "
+                    "to return to it, use `likewise encoders rollback`"
+                )
             versions.make_live(tx, version, held=True)
             return pb.RollBackMetricResponse(metric=versions.get())
 
@@ -163,6 +179,20 @@ class TrainingServicer:
             rows, token = page(versions.sql, query, request, [tables.annotators.c.name])
         people = [pb.Annotator.FromString(row.report) for row in rows]
         return pb.ListAnnotatorsResponse(annotators=people, next_page_token=token)
+
+    def _described(self, catalog: str, metrics: list[pb.Metric]) -> list[pb.Metric]:
+        """With what version 0 and the first release's versions leave unsaid."""
+        if silent := [metric for metric in metrics if not metric.encoders]:
+            first = encoder_messages(self._context.encoders(catalog, first=True))
+            for metric in silent:
+                metric.encoders.extend(first)
+        for metric in metrics:
+            if metric.method == UNTRAINED:
+                weights = {b.name: b.weight for e in metric.encoders for b in e.blocks if b.weight}
+                metric.block_weights.update(
+                    {n: w / sum(weights.values()) for n, w in weights.items()}
+                )
+        return metrics
 
     @contextmanager
     def _versions(self, catalog: str, lens: str) -> Iterator[Versions]:

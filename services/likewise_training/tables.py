@@ -45,3 +45,13 @@ annotators = sa.Table(
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("report", sa.LargeBinary, nullable=False),
 )
+
+# A catalog's last change of encoders. `versions` has each lens's [version, held] from before it.
+encoder_changes = sa.Table(
+    "training_encoder_changes",
+    metadata,
+    sa.Column("catalog", sa.Text, primary_key=True),
+    sa.Column("operation", sa.Text, nullable=False),
+    sa.Column("encoders", sa.Text, nullable=False),
+    sa.Column("versions", sa.JSON, nullable=False),
+)

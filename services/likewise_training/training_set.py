@@ -3,18 +3,19 @@
 from dataclasses import dataclass
 
 from likewise.v1 import triplets_pb2
+from likewise_core.encoders import Encoders
 from likewise_core.learning import Judgments
 from likewise_core.metric import POOL_SAMPLE
 from likewise_domain.answers import pool_of
 from likewise_runtime.context import Context
-from likewise_runtime.storage.shards import ArraySet
+from likewise_runtime.storage.features import FeatureRows
 from likewise_training.signature import Signature
 from likewise_training.sources import READERS
 
 
 @dataclass(frozen=True)
 class TrainingSet:
-    pool: ArraySet
+    pool: FeatureRows
     judgments: Judgments
     stale_answers: int
     signature: Signature
@@ -35,16 +36,19 @@ class TrainingSet:
         return lack
 
 
-def gather(context: Context, catalog: str, lens: triplets_pb2.Lens) -> TrainingSet:
+def gather(
+    context: Context, catalog: str, lens: triplets_pb2.Lens, encoders: Encoders
+) -> TrainingSet:
     sources = [reader(context, catalog, lens) for reader in READERS]
-    pool = pool_of(context, catalog, set().union(*(s.items for s in sources)), POOL_SAMPLE)
+    named = set().union(*(source.items for source in sources))
+    pool = pool_of(context, catalog, named, POOL_SAMPLE, encoders=encoders)
     readings = [source.read(pool) for source in sources]
     return TrainingSet(
         pool,
         Judgments.of([judgment for r in readings for judgment in r.judgments], len(pool)),
         sum(reading.stale_answers for reading in readings),
         Signature.of(
-            photos=zip(pool.ids, pool.hashes, strict=True),
+            photos=zip(pool.ids, pool.contents, strict=True),
             settings=[(lens.method, lens.learn_from_tags)],
             **{kind: pieces for reading in readings for kind, pieces in reading.pieces.items()},
         ),

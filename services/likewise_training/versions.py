@@ -1,17 +1,30 @@
 """A lens's stored metrics, and which of them is live."""
 
+import time
 from dataclasses import dataclass, fields
 from typing import Any
 
 import sqlalchemy as sa
 
 from likewise.v1 import training_pb2 as pb
+from likewise_core.encoders import Encoders, dump_encoders, load_encoders
+from likewise_runtime.context import Context
 from likewise_runtime.errors import FailedPrecondition, NotFound
 from likewise_runtime.events.topics import Topic
+from likewise_runtime.operations.rows import timestamp
+from likewise_runtime.rpc.encoders import encoder_messages, encoders_of
 from likewise_runtime.rpc.pages import PageRequest, page_of
 from likewise_runtime.storage.records import upsert
 from likewise_runtime.transaction import Transaction
 from likewise_training.tables import metrics, states
+
+UNTRAINED = "backbone"
+"""The method of version 0, and of any other that has seen no judgment."""
+
+
+def read_by(context: Context, catalog: str, metric: pb.Metric) -> Encoders:
+    """A version's encoders. Call it outside a transaction."""
+    return encoders_of(metric.encoders) or context.encoders(catalog, first=True)
 
 
 @dataclass(frozen=True)
@@ -21,6 +34,7 @@ class State:
     curve: bytes = b""
     studied: bytes = b""
     switches: int = 0
+    encoders: str = ""
 
 
 @dataclass(frozen=True)
@@ -35,10 +49,10 @@ class Versions:
         row = self.sql.execute(self._select(states)).first()
         return State(*(row._mapping[f.name] for f in fields(State))) if row else State()
 
-    def begin(self, tx: Transaction) -> None:
+    def begin(self, tx: Transaction, encoders: Encoders) -> None:
         """Makes a new lens's version 0 live, which gives it an index and a tree."""
         if self.sql.execute(self._select(states)).first() is None:
-            self.set_state(live_version=0)
+            self.set_state(encoders=dump_encoders(encoders) if encoders else "")
             tx.emit(Topic.METRIC_PROMOTED, self.catalog, self.lens)
 
     def set_state(self, **changes: object) -> None:
@@ -48,10 +62,12 @@ class Versions:
         return self.sql.scalar(self._select(metrics, sa.func.max(metrics.c.version))) or 0
 
     def get(self, version: int | None = None) -> pb.Metric:
-        """By default the live one."""
+        """By default the live one. Without encoders it reads the catalog's first: see `read_by`."""
         state = self.state()
         version = state.live_version if version is None else version
-        metric = self.result(version).metric if version else pb.Metric(method="backbone")
+        metric = self.result(version).metric if version else pb.Metric(method=UNTRAINED)
+        if not version and state.encoders:
+            metric.encoders.extend(encoder_messages(load_encoders(state.encoders)))
         metric.live = version == state.live_version
         metric.held = metric.live and state.held
         return metric
@@ -68,19 +84,21 @@ class Versions:
     def blob_keys(self, version: int) -> list[str]:
         return [self.get(version).weights_key, *self._row(version).fold_keys] if version else []
 
-    def with_fingerprint(self, fingerprint: str) -> int | None:
+    def with_fingerprint(self, fingerprint: str) -> list[pb.Metric]:
         query = self._select(metrics, metrics.c.version).filter_by(fingerprint=fingerprint)
-        version: int | None = self.sql.scalar(query)
-        return version
+        return [self.get(version) for version in sorted(self.sql.scalars(query), reverse=True)]
 
-    def add(self, result: pb.TrainingResult, fingerprint: str, fold_keys: list[str]) -> None:
+    def add(self, result: pb.TrainingResult, fingerprint: str, keys: list[str]) -> None:
+        """`keys` are the blobs of the metric and then of its fold fits."""
+        result.metric.weights_key = keys[0]
+        result.metric.create_time.CopyFrom(timestamp(time.time()))
         insert = metrics.insert().values(
             catalog=self.catalog,
             lens=self.lens,
             version=result.metric.version,
             fingerprint=fingerprint,
             has_been_live=False,
-            fold_keys=fold_keys,
+            fold_keys=keys[1:],
             result=result.SerializeToString(),
         )
         self.sql.execute(insert)

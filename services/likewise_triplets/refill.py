@@ -8,11 +8,12 @@ import numpy as np
 
 from likewise.v1 import triplets_pb2 as pb
 from likewise_core.arrays import Bools, Ints, Progress
-from likewise_core.metric import BLOCKS, POOL_SAMPLE, Answers
+from likewise_core.metric import POOL_SAMPLE, Answers, pool_blocks
 from likewise_core.questions import Key, choose_questions, question_key
 from likewise_domain.answers import about_current_photos, items_of, pool_of
 from likewise_runtime.context import Context
 from likewise_runtime.operations.run import Run
+from likewise_runtime.storage.features import FeatureRows
 from likewise_runtime.storage.shards import ArraySet
 from likewise_triplets import lenses
 from likewise_triplets.annotators import weights_of
@@ -64,7 +65,7 @@ def refill(context: Context, run: Run) -> None:
 @dataclass(frozen=True)
 class _Order:
     picker: str
-    pool: ArraySet
+    pool: FeatureRows
     vectors: ArraySet | None
     """The pool under the live metric, for the picker that needs it."""
     answers: Answers
@@ -83,7 +84,8 @@ class _Order:
 def _choose(_progress: Progress, order: _Order) -> list[tuple[Shown, int]]:
     batch = choose_questions(
         order.picker,
-        order.pool.blocks(BLOCKS),
+        order.pool.blocks(pool_blocks(order.pool.encoders)),
+        order.pool.encoders,
         order.answers,
         order.count,
         np.random.default_rng(order.seed),

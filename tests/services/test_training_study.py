@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 from likewise.v1.common_pb2 import RowLocations
+from likewise_core.encoders import RELEASED
 from likewise_core.learning import Judgment, Judgments
 from likewise_core.metric import BLOCKS
 from likewise_runtime.storage.blobs import FolderBlobs
+from likewise_runtime.storage.features import FeatureRows
 from likewise_runtime.storage.shards import ArraySet, write_shard
 from likewise_training.signature import Signature
 from likewise_training.study import Files, Plan, study
@@ -37,12 +39,15 @@ def set_of(folder, rng, items, answers, ties=0.0, spread=1.0, people=3):
         for rows in (rng.choice(items, 3, replace=False).tolist() for _ in range(answers))
     ]
     said += [Judgment(row, labels={row: {f"tag {row % 2}"}}) for row in range(items)]
-    return TrainingSet(ArraySet.of(blobs, [rows]), Judgments.of(said, items), 0, Signature({}))
+    pool = FeatureRows.joining(RELEASED, [ArraySet.of(blobs, [rows])])
+    return TrainingSet(pool, Judgments.of(said, items), 0, Signature({}))
 
 
 def trained(training_set, baseline=None):
-    baseline = baseline or Files("backbone", [])
-    plan = Plan(training_set, "default", baseline, Files("default", []), with_curve=True)
+    baseline = baseline or Files("backbone", [], training_set.pool)
+    plan = Plan(
+        training_set, "default", baseline, Files("default", [], training_set.pool), with_curve=True
+    )
     return study(lambda done, total: None, plan)
 
 

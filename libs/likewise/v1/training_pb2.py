@@ -24,10 +24,11 @@ _sym_db = _symbol_database.Default()
 
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from likewise.v1 import common_pb2 as likewise_dot_v1_dot_common__pb2
+from likewise.v1 import embedding_pb2 as likewise_dot_v1_dot_embedding__pb2
 from likewise.v1 import operations_pb2 as likewise_dot_v1_dot_operations__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1alikewise/v1/training.proto\x12\x0blikewise.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18likewise/v1/common.proto\x1a\x1clikewise/v1/operations.proto\"4\n\x08\x45stimate\x12\r\n\x05value\x18\x01 \x01(\x01\x12\x0b\n\x03low\x18\x02 \x01(\x01\x12\x0c\n\x04high\x18\x03 \x01(\x01\"\xc0\x01\n\rMetricFigures\x12\x16\n\x0eheld_out_count\x18\x01 \x01(\x03\x12\'\n\x08\x61\x63\x63uracy\x18\x02 \x01(\x0b\x32\x15.likewise.v1.Estimate\x12\x15\n\x08log_loss\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x1a\n\rtag_agreement\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x1c\n\x14neighbourhood_damage\x18\x05 \x01(\x01\x42\x0b\n\t_log_lossB\x10\n\x0e_tag_agreement\"\x86\x03\n\x06Metric\x12\x0f\n\x07version\x18\x01 \x01(\x05\x12\x0e\n\x06method\x18\x02 \x01(\t\x12\x13\n\x0bweights_key\x18\x03 \x01(\t\x12\x0c\n\x04live\x18\x04 \x01(\x08\x12\x0c\n\x04held\x18\x05 \x01(\x08\x12\x14\n\x0c\x61nswer_count\x18\x06 \x01(\x03\x12\x19\n\x11tagged_item_count\x18\x07 \x01(\x03\x12\x18\n\x10\x63onstraint_count\x18\x08 \x01(\x03\x12<\n\rblock_weights\x18\t \x03(\x0b\x32%.likewise.v1.Metric.BlockWeightsEntry\x12+\n\x07\x66igures\x18\n \x01(\x0b\x32\x1a.likewise.v1.MetricFigures\x12\x0e\n\x06reason\x18\x0b \x01(\t\x12/\n\x0b\x63reate_time\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a\x33\n\x11\x42lockWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\x8b\x02\n\x10MetricComparison\x12\x18\n\x10\x62\x61seline_version\x18\x01 \x01(\x05\x12,\n\x08\x62\x61seline\x18\x02 \x01(\x0b\x32\x1a.likewise.v1.MetricFigures\x12\x19\n\x11\x63\x61ndidate_version\x18\x03 \x01(\x05\x12-\n\tcandidate\x18\x04 \x01(\x0b\x32\x1a.likewise.v1.MetricFigures\x12,\n\raccuracy_gain\x18\x05 \x01(\x0b\x32\x15.likewise.v1.Estimate\x12\x17\n\x0f\x63ross_validated\x18\x06 \x01(\x08\x12\x0e\n\x06\x62\x65tter\x18\x07 \x01(\x08\x12\x0e\n\x06reason\x18\x08 \x01(\t\"\x84\x01\n\x0eTrainingResult\x12#\n\x06metric\x18\x01 \x01(\x0b\x32\x13.likewise.v1.Metric\x12\x31\n\ncomparison\x18\x02 \x01(\x0b\x32\x1d.likewise.v1.MetricComparison\x12\x1a\n\x12stale_answer_count\x18\x03 \x01(\x03\"K\n\nCurvePoint\x12\x14\n\x0c\x61nswer_count\x18\x01 \x01(\x03\x12\'\n\x08\x61\x63\x63uracy\x18\x02 \x01(\x0b\x32\x15.likewise.v1.Estimate\"\xb5\x01\n\rLearningCurve\x12\'\n\x06points\x18\x01 \x03(\x0b\x32\x17.likewise.v1.CurvePoint\x12\x16\n\x0eheld_out_count\x18\x02 \x01(\x03\x12)\n\x05trend\x18\x03 \x01(\x0e\x32\x1a.likewise.v1.LearningTrend\x12\x0e\n\x06\x61\x64vice\x18\x04 \x01(\t\x12(\n\tlast_gain\x18\x05 \x01(\x0b\x32\x15.likewise.v1.Estimate\"\xc6\x01\n\tAnnotator\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x14\n\x0c\x61nswer_count\x18\x02 \x01(\x03\x12\x11\n\ttie_count\x18\x03 \x01(\x03\x12*\n\x0breliability\x18\x04 \x01(\x0b\x32\x15.likewise.v1.Estimate\x12\x0e\n\x06weight\x18\x05 \x01(\x01\x12\x0f\n\x07\x66lagged\x18\x06 \x01(\x08\x12\x14\n\x0crepeat_count\x18\x07 \x01(\x03\x12\x1f\n\x17\x63onsistent_repeat_count\x18\x08 \x01(\x03\"x\n\x12TrainMetricRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x0e\n\x06method\x18\x03 \x01(\t\x12\x0f\n\x07promote\x18\x04 \x01(\x08\x12\x0e\n\x06\x65pochs\x18\x05 \x01(\x05\x12\x12\n\nrequest_id\x18\x06 \x01(\t\"@\n\x13TrainMetricResponse\x12)\n\toperation\x18\x01 \x01(\x0b\x32\x16.likewise.v1.Operation\"5\n\x14GetLiveMetricRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\"<\n\x15GetLiveMetricResponse\x12#\n\x06metric\x18\x01 \x01(\x0b\x32\x13.likewise.v1.Metric\"B\n\x10GetMetricRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x0f\n\x07version\x18\x03 \x01(\x05\"8\n\x11GetMetricResponse\x12#\n\x06metric\x18\x01 \x01(\x0b\x32\x13.likewise.v1.Metric\"Z\n\x12ListMetricsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"T\n\x13ListMetricsResponse\x12$\n\x07metrics\x18\x01 \x03(\x0b\x32\x13.likewise.v1.Metric\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x9a\x01\n\x15\x43ompareMetricsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x18\n\x10\x62\x61seline_version\x18\x03 \x01(\x05\x12\x1e\n\x11\x63\x61ndidate_version\x18\x04 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\nrequest_id\x18\x05 \x01(\tB\x14\n\x12_candidate_version\"C\n\x16\x43ompareMetricsResponse\x12)\n\toperation\x18\x01 \x01(\x0b\x32\x16.likewise.v1.Operation\"l\n\x15RollBackMetricRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x14\n\x07version\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\nrequest_id\x18\x04 \x01(\tB\n\n\x08_version\"=\n\x16RollBackMetricResponse\x12#\n\x06metric\x18\x01 \x01(\x0b\x32\x13.likewise.v1.Metric\"I\n\x14ReleaseMetricRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"<\n\x15ReleaseMetricResponse\x12#\n\x06metric\x18\x01 \x01(\x0b\x32\x13.likewise.v1.Metric\"8\n\x17GetLearningCurveRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\"E\n\x18GetLearningCurveResponse\x12)\n\x05\x63urve\x18\x01 \x01(\x0b\x32\x1a.likewise.v1.LearningCurve\"]\n\x15ListAnnotatorsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"]\n\x16ListAnnotatorsResponse\x12*\n\nannotators\x18\x01 \x03(\x0b\x32\x16.likewise.v1.Annotator\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t*\x8a\x01\n\rLearningTrend\x12\x1e\n\x1aLEARNING_TREND_UNSPECIFIED\x10\x00\x12\x1a\n\x16LEARNING_TREND_UNCLEAR\x10\x01\x12\x1c\n\x18LEARNING_TREND_IMPROVING\x10\x02\x12\x1f\n\x1bLEARNING_TREND_LEVELLED_OFF\x10\x03\x32\xd9\x06\n\x0fTrainingService\x12V\n\x0bTrainMetric\x12\x1f.likewise.v1.TrainMetricRequest\x1a .likewise.v1.TrainMetricResponse\"\x04\xc8\xf3\x18\x03\x12\\\n\rGetLiveMetric\x12!.likewise.v1.GetLiveMetricRequest\x1a\".likewise.v1.GetLiveMetricResponse\"\x04\xc8\xf3\x18\x01\x12P\n\tGetMetric\x12\x1d.likewise.v1.GetMetricRequest\x1a\x1e.likewise.v1.GetMetricResponse\"\x04\xc8\xf3\x18\x01\x12V\n\x0bListMetrics\x12\x1f.likewise.v1.ListMetricsRequest\x1a .likewise.v1.ListMetricsResponse\"\x04\xc8\xf3\x18\x01\x12_\n\x0e\x43ompareMetrics\x12\".likewise.v1.CompareMetricsRequest\x1a#.likewise.v1.CompareMetricsResponse\"\x04\xc8\xf3\x18\x01\x12_\n\x0eRollBackMetric\x12\".likewise.v1.RollBackMetricRequest\x1a#.likewise.v1.RollBackMetricResponse\"\x04\xc8\xf3\x18\x03\x12\\\n\rReleaseMetric\x12!.likewise.v1.ReleaseMetricRequest\x1a\".likewise.v1.ReleaseMetricResponse\"\x04\xc8\xf3\x18\x03\x12\x65\n\x10GetLearningCurve\x12$.likewise.v1.GetLearningCurveRequest\x1a%.likewise.v1.GetLearningCurveResponse\"\x04\xc8\xf3\x18\x01\x12_\n\x0eListAnnotators\x12\".likewise.v1.ListAnnotatorsRequest\x1a#.likewise.v1.ListAnnotatorsResponse\"\x04\xc8\xf3\x18\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1alikewise/v1/training.proto\x12\x0blikewise.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18likewise/v1/common.proto\x1a\x1blikewise/v1/embedding.proto\x1a\x1clikewise/v1/operations.proto\"4\n\x08\x45stimate\x12\r\n\x05value\x18\x01 \x01(\x01\x12\x0b\n\x03low\x18\x02 \x01(\x01\x12\x0c\n\x04high\x18\x03 \x01(\x01\"\xc0\x01\n\rMetricFigures\x12\x16\n\x0eheld_out_count\x18\x01 \x01(\x03\x12\'\n\x08\x61\x63\x63uracy\x18\x02 \x01(\x0b\x32\x15.likewise.v1.Estimate\x12\x15\n\x08log_loss\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x1a\n\rtag_agreement\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x1c\n\x14neighbourhood_damage\x18\x05 \x01(\x01\x42\x0b\n\t_log_lossB\x10\n\x0e_tag_agreement\"\xae\x03\n\x06Metric\x12\x0f\n\x07version\x18\x01 \x01(\x05\x12\x0e\n\x06method\x18\x02 \x01(\t\x12\x13\n\x0bweights_key\x18\x03 \x01(\t\x12\x0c\n\x04live\x18\x04 \x01(\x08\x12\x0c\n\x04held\x18\x05 \x01(\x08\x12\x14\n\x0c\x61nswer_count\x18\x06 \x01(\x03\x12\x19\n\x11tagged_item_count\x18\x07 \x01(\x03\x12\x18\n\x10\x63onstraint_count\x18\x08 \x01(\x03\x12<\n\rblock_weights\x18\t \x03(\x0b\x32%.likewise.v1.Metric.BlockWeightsEntry\x12+\n\x07\x66igures\x18\n \x01(\x0b\x32\x1a.likewise.v1.MetricFigures\x12\x0e\n\x06reason\x18\x0b \x01(\t\x12/\n\x0b\x63reate_time\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12&\n\x08\x65ncoders\x18\r \x03(\x0b\x32\x14.likewise.v1.Encoder\x1a\x33\n\x11\x42lockWeightsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\x8b\x02\n\x10MetricComparison\x12\x18\n\x10\x62\x61seline_version\x18\x01 \x01(\x05\x12,\n\x08\x62\x61seline\x18\x02 \x01(\x0b\x32\x1a.likewise.v1.MetricFigures\x12\x19\n\x11\x63\x61ndidate_version\x18\x03 \x01(\x05\x12-\n\tcandidate\x18\x04 \x01(\x0b\x32\x1a.likewise.v1.MetricFigures\x12,\n\raccuracy_gain\x18\x05 \x01(\x0b\x32\x15.likewise.v1.Estimate\x12\x17\n\x0f\x63ross_validated\x18\x06 \x01(\x08\x12\x0e\n\x06\x62\x65tter\x18\x07 \x01(\x08\x12\x0e\n\x06reason\x18\x08 \x01(\t\"\x84\x01\n\x0eTrainingResult\x12#\n\x06metric\x18\x01 \x01(\x0b\x32\x13.likewise.v1.Metric\x12\x31\n\ncomparison\x18\x02 \x01(\x0b\x32\x1d.likewise.v1.MetricComparison\x12\x1a\n\x12stale_answer_count\x18\x03 \x01(\x03\"K\n\nCurvePoint\x12\x14\n\x0c\x61nswer_count\x18\x01 \x01(\x03\x12\'\n\x08\x61\x63\x63uracy\x18\x02 \x01(\x0b\x32\x15.likewise.v1.Estimate\"\xb5\x01\n\rLearningCurve\x12\'\n\x06points\x18\x01 \x03(\x0b\x32\x17.likewise.v1.CurvePoint\x12\x16\n\x0eheld_out_count\x18\x02 \x01(\x03\x12)\n\x05trend\x18\x03 \x01(\x0e\x32\x1a.likewise.v1.LearningTrend\x12\x0e\n\x06\x61\x64vice\x18\x04 \x01(\t\x12(\n\tlast_gain\x18\x05 \x01(\x0b\x32\x15.likewise.v1.Estimate\"\xc6\x01\n\tAnnotator\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x14\n\x0c\x61nswer_count\x18\x02 \x01(\x03\x12\x11\n\ttie_count\x18\x03 \x01(\x03\x12*\n\x0breliability\x18\x04 \x01(\x0b\x32\x15.likewise.v1.Estimate\x12\x0e\n\x06weight\x18\x05 \x01(\x01\x12\x0f\n\x07\x66lagged\x18\x06 \x01(\x08\x12\x14\n\x0crepeat_count\x18\x07 \x01(\x03\x12\x1f\n\x17\x63onsistent_repeat_count\x18\x08 \x01(\x03\"x\n\x12TrainMetricRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x0e\n\x06method\x18\x03 \x01(\t\x12\x0f\n\x07promote\x18\x04 \x01(\x08\x12\x0e\n\x06\x65pochs\x18\x05 \x01(\x05\x12\x12\n\nrequest_id\x18\x06 \x01(\t\"@\n\x13TrainMetricResponse\x12)\n\toperation\x18\x01 \x01(\x0b\x32\x16.likewise.v1.Operation\"5\n\x14GetLiveMetricRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\"<\n\x15GetLiveMetricResponse\x12#\n\x06metric\x18\x01 \x01(\x0b\x32\x13.likewise.v1.Metric\"B\n\x10GetMetricRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x0f\n\x07version\x18\x03 \x01(\x05\"8\n\x11GetMetricResponse\x12#\n\x06metric\x18\x01 \x01(\x0b\x32\x13.likewise.v1.Metric\"Z\n\x12ListMetricsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"T\n\x13ListMetricsResponse\x12$\n\x07metrics\x18\x01 \x03(\x0b\x32\x13.likewise.v1.Metric\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x9a\x01\n\x15\x43ompareMetricsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x18\n\x10\x62\x61seline_version\x18\x03 \x01(\x05\x12\x1e\n\x11\x63\x61ndidate_version\x18\x04 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\nrequest_id\x18\x05 \x01(\tB\x14\n\x12_candidate_version\"C\n\x16\x43ompareMetricsResponse\x12)\n\toperation\x18\x01 \x01(\x0b\x32\x16.likewise.v1.Operation\"l\n\x15RollBackMetricRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x14\n\x07version\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\nrequest_id\x18\x04 \x01(\tB\n\n\x08_version\"=\n\x16RollBackMetricResponse\x12#\n\x06metric\x18\x01 \x01(\x0b\x32\x13.likewise.v1.Metric\"I\n\x14ReleaseMetricRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"<\n\x15ReleaseMetricResponse\x12#\n\x06metric\x18\x01 \x01(\x0b\x32\x13.likewise.v1.Metric\"8\n\x17GetLearningCurveRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\"E\n\x18GetLearningCurveResponse\x12)\n\x05\x63urve\x18\x01 \x01(\x0b\x32\x1a.likewise.v1.LearningCurve\"]\n\x15ListAnnotatorsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"]\n\x16ListAnnotatorsResponse\x12*\n\nannotators\x18\x01 \x03(\x0b\x32\x16.likewise.v1.Annotator\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t*\x8a\x01\n\rLearningTrend\x12\x1e\n\x1aLEARNING_TREND_UNSPECIFIED\x10\x00\x12\x1a\n\x16LEARNING_TREND_UNCLEAR\x10\x01\x12\x1c\n\x18LEARNING_TREND_IMPROVING\x10\x02\x12\x1f\n\x1bLEARNING_TREND_LEVELLED_OFF\x10\x03\x32\xd9\x06\n\x0fTrainingService\x12V\n\x0bTrainMetric\x12\x1f.likewise.v1.TrainMetricRequest\x1a .likewise.v1.TrainMetricResponse\"\x04\xc8\xf3\x18\x03\x12\\\n\rGetLiveMetric\x12!.likewise.v1.GetLiveMetricRequest\x1a\".likewise.v1.GetLiveMetricResponse\"\x04\xc8\xf3\x18\x01\x12P\n\tGetMetric\x12\x1d.likewise.v1.GetMetricRequest\x1a\x1e.likewise.v1.GetMetricResponse\"\x04\xc8\xf3\x18\x01\x12V\n\x0bListMetrics\x12\x1f.likewise.v1.ListMetricsRequest\x1a .likewise.v1.ListMetricsResponse\"\x04\xc8\xf3\x18\x01\x12_\n\x0e\x43ompareMetrics\x12\".likewise.v1.CompareMetricsRequest\x1a#.likewise.v1.CompareMetricsResponse\"\x04\xc8\xf3\x18\x01\x12_\n\x0eRollBackMetric\x12\".likewise.v1.RollBackMetricRequest\x1a#.likewise.v1.RollBackMetricResponse\"\x04\xc8\xf3\x18\x03\x12\\\n\rReleaseMetric\x12!.likewise.v1.ReleaseMetricRequest\x1a\".likewise.v1.ReleaseMetricResponse\"\x04\xc8\xf3\x18\x03\x12\x65\n\x10GetLearningCurve\x12$.likewise.v1.GetLearningCurveRequest\x1a%.likewise.v1.GetLearningCurveResponse\"\x04\xc8\xf3\x18\x01\x12_\n\x0eListAnnotators\x12\".likewise.v1.ListAnnotatorsRequest\x1a#.likewise.v1.ListAnnotatorsResponse\"\x04\xc8\xf3\x18\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -54,62 +55,62 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TRAININGSERVICE'].methods_by_name['GetLearningCurve']._serialized_options = b'\310\363\030\001'
   _globals['_TRAININGSERVICE'].methods_by_name['ListAnnotators']._loaded_options = None
   _globals['_TRAININGSERVICE'].methods_by_name['ListAnnotators']._serialized_options = b'\310\363\030\001'
-  _globals['_LEARNINGTREND']._serialized_start=3106
-  _globals['_LEARNINGTREND']._serialized_end=3244
-  _globals['_ESTIMATE']._serialized_start=132
-  _globals['_ESTIMATE']._serialized_end=184
-  _globals['_METRICFIGURES']._serialized_start=187
-  _globals['_METRICFIGURES']._serialized_end=379
-  _globals['_METRIC']._serialized_start=382
-  _globals['_METRIC']._serialized_end=772
-  _globals['_METRIC_BLOCKWEIGHTSENTRY']._serialized_start=721
-  _globals['_METRIC_BLOCKWEIGHTSENTRY']._serialized_end=772
-  _globals['_METRICCOMPARISON']._serialized_start=775
-  _globals['_METRICCOMPARISON']._serialized_end=1042
-  _globals['_TRAININGRESULT']._serialized_start=1045
-  _globals['_TRAININGRESULT']._serialized_end=1177
-  _globals['_CURVEPOINT']._serialized_start=1179
-  _globals['_CURVEPOINT']._serialized_end=1254
-  _globals['_LEARNINGCURVE']._serialized_start=1257
-  _globals['_LEARNINGCURVE']._serialized_end=1438
-  _globals['_ANNOTATOR']._serialized_start=1441
-  _globals['_ANNOTATOR']._serialized_end=1639
-  _globals['_TRAINMETRICREQUEST']._serialized_start=1641
-  _globals['_TRAINMETRICREQUEST']._serialized_end=1761
-  _globals['_TRAINMETRICRESPONSE']._serialized_start=1763
-  _globals['_TRAINMETRICRESPONSE']._serialized_end=1827
-  _globals['_GETLIVEMETRICREQUEST']._serialized_start=1829
-  _globals['_GETLIVEMETRICREQUEST']._serialized_end=1882
-  _globals['_GETLIVEMETRICRESPONSE']._serialized_start=1884
-  _globals['_GETLIVEMETRICRESPONSE']._serialized_end=1944
-  _globals['_GETMETRICREQUEST']._serialized_start=1946
-  _globals['_GETMETRICREQUEST']._serialized_end=2012
-  _globals['_GETMETRICRESPONSE']._serialized_start=2014
-  _globals['_GETMETRICRESPONSE']._serialized_end=2070
-  _globals['_LISTMETRICSREQUEST']._serialized_start=2072
-  _globals['_LISTMETRICSREQUEST']._serialized_end=2162
-  _globals['_LISTMETRICSRESPONSE']._serialized_start=2164
-  _globals['_LISTMETRICSRESPONSE']._serialized_end=2248
-  _globals['_COMPAREMETRICSREQUEST']._serialized_start=2251
-  _globals['_COMPAREMETRICSREQUEST']._serialized_end=2405
-  _globals['_COMPAREMETRICSRESPONSE']._serialized_start=2407
-  _globals['_COMPAREMETRICSRESPONSE']._serialized_end=2474
-  _globals['_ROLLBACKMETRICREQUEST']._serialized_start=2476
-  _globals['_ROLLBACKMETRICREQUEST']._serialized_end=2584
-  _globals['_ROLLBACKMETRICRESPONSE']._serialized_start=2586
-  _globals['_ROLLBACKMETRICRESPONSE']._serialized_end=2647
-  _globals['_RELEASEMETRICREQUEST']._serialized_start=2649
-  _globals['_RELEASEMETRICREQUEST']._serialized_end=2722
-  _globals['_RELEASEMETRICRESPONSE']._serialized_start=2724
-  _globals['_RELEASEMETRICRESPONSE']._serialized_end=2784
-  _globals['_GETLEARNINGCURVEREQUEST']._serialized_start=2786
-  _globals['_GETLEARNINGCURVEREQUEST']._serialized_end=2842
-  _globals['_GETLEARNINGCURVERESPONSE']._serialized_start=2844
-  _globals['_GETLEARNINGCURVERESPONSE']._serialized_end=2913
-  _globals['_LISTANNOTATORSREQUEST']._serialized_start=2915
-  _globals['_LISTANNOTATORSREQUEST']._serialized_end=3008
-  _globals['_LISTANNOTATORSRESPONSE']._serialized_start=3010
-  _globals['_LISTANNOTATORSRESPONSE']._serialized_end=3103
-  _globals['_TRAININGSERVICE']._serialized_start=3247
-  _globals['_TRAININGSERVICE']._serialized_end=4104
+  _globals['_LEARNINGTREND']._serialized_start=3175
+  _globals['_LEARNINGTREND']._serialized_end=3313
+  _globals['_ESTIMATE']._serialized_start=161
+  _globals['_ESTIMATE']._serialized_end=213
+  _globals['_METRICFIGURES']._serialized_start=216
+  _globals['_METRICFIGURES']._serialized_end=408
+  _globals['_METRIC']._serialized_start=411
+  _globals['_METRIC']._serialized_end=841
+  _globals['_METRIC_BLOCKWEIGHTSENTRY']._serialized_start=790
+  _globals['_METRIC_BLOCKWEIGHTSENTRY']._serialized_end=841
+  _globals['_METRICCOMPARISON']._serialized_start=844
+  _globals['_METRICCOMPARISON']._serialized_end=1111
+  _globals['_TRAININGRESULT']._serialized_start=1114
+  _globals['_TRAININGRESULT']._serialized_end=1246
+  _globals['_CURVEPOINT']._serialized_start=1248
+  _globals['_CURVEPOINT']._serialized_end=1323
+  _globals['_LEARNINGCURVE']._serialized_start=1326
+  _globals['_LEARNINGCURVE']._serialized_end=1507
+  _globals['_ANNOTATOR']._serialized_start=1510
+  _globals['_ANNOTATOR']._serialized_end=1708
+  _globals['_TRAINMETRICREQUEST']._serialized_start=1710
+  _globals['_TRAINMETRICREQUEST']._serialized_end=1830
+  _globals['_TRAINMETRICRESPONSE']._serialized_start=1832
+  _globals['_TRAINMETRICRESPONSE']._serialized_end=1896
+  _globals['_GETLIVEMETRICREQUEST']._serialized_start=1898
+  _globals['_GETLIVEMETRICREQUEST']._serialized_end=1951
+  _globals['_GETLIVEMETRICRESPONSE']._serialized_start=1953
+  _globals['_GETLIVEMETRICRESPONSE']._serialized_end=2013
+  _globals['_GETMETRICREQUEST']._serialized_start=2015
+  _globals['_GETMETRICREQUEST']._serialized_end=2081
+  _globals['_GETMETRICRESPONSE']._serialized_start=2083
+  _globals['_GETMETRICRESPONSE']._serialized_end=2139
+  _globals['_LISTMETRICSREQUEST']._serialized_start=2141
+  _globals['_LISTMETRICSREQUEST']._serialized_end=2231
+  _globals['_LISTMETRICSRESPONSE']._serialized_start=2233
+  _globals['_LISTMETRICSRESPONSE']._serialized_end=2317
+  _globals['_COMPAREMETRICSREQUEST']._serialized_start=2320
+  _globals['_COMPAREMETRICSREQUEST']._serialized_end=2474
+  _globals['_COMPAREMETRICSRESPONSE']._serialized_start=2476
+  _globals['_COMPAREMETRICSRESPONSE']._serialized_end=2543
+  _globals['_ROLLBACKMETRICREQUEST']._serialized_start=2545
+  _globals['_ROLLBACKMETRICREQUEST']._serialized_end=2653
+  _globals['_ROLLBACKMETRICRESPONSE']._serialized_start=2655
+  _globals['_ROLLBACKMETRICRESPONSE']._serialized_end=2716
+  _globals['_RELEASEMETRICREQUEST']._serialized_start=2718
+  _globals['_RELEASEMETRICREQUEST']._serialized_end=2791
+  _globals['_RELEASEMETRICRESPONSE']._serialized_start=2793
+  _globals['_RELEASEMETRICRESPONSE']._serialized_end=2853
+  _globals['_GETLEARNINGCURVEREQUEST']._serialized_start=2855
+  _globals['_GETLEARNINGCURVEREQUEST']._serialized_end=2911
+  _globals['_GETLEARNINGCURVERESPONSE']._serialized_start=2913
+  _globals['_GETLEARNINGCURVERESPONSE']._serialized_end=2982
+  _globals['_LISTANNOTATORSREQUEST']._serialized_start=2984
+  _globals['_LISTANNOTATORSREQUEST']._serialized_end=3077
+  _globals['_LISTANNOTATORSRESPONSE']._serialized_start=3079
+  _globals['_LISTANNOTATORSRESPONSE']._serialized_end=3172
+  _globals['_TRAININGSERVICE']._serialized_start=3316
+  _globals['_TRAININGSERVICE']._serialized_end=4173
 # @@protoc_insertion_point(module_scope)

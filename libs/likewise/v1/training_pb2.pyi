@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from likewise.v1 import embedding_pb2 as _embedding_pb2
 from likewise.v1 import operations_pb2 as _operations_pb2
 import builtins as _builtins
 import sys
@@ -166,10 +167,11 @@ class Metric(_message.Message):
     FIGURES_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
+    ENCODERS_FIELD_NUMBER: _builtins.int
     version: _builtins.int
-    """Counts up within a lens. Version 0 is the backbone's token."""
+    """Counts up within a lens. Version 0 has learned nothing."""
     method: _builtins.str
-    """"backbone", "default", "resnet20", "resnet110" or "finetune"."""
+    """"backbone" (untrained), "default", "resnet20", "resnet110" or "finetune"."""
     weights_key: _builtins.str
     """The blob key of its safetensors file; empty for version 0."""
     live: _builtins.bool
@@ -186,7 +188,7 @@ class Metric(_message.Message):
     """Why it was or was not promoted then."""
     @_builtins.property
     def block_weights(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
-        """Each feature block's share of the distance; for the method "default" only."""
+        """Each feature block's share of the distance; empty for the methods that read pixels."""
 
     @_builtins.property
     def figures(self) -> Global___MetricFigures:
@@ -195,6 +197,10 @@ class Metric(_message.Message):
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When it was trained; unset for version 0."""
+
+    @_builtins.property
+    def encoders(self) -> _containers.RepeatedCompositeFieldContainer[_embedding_pb2.Encoder]:
+        """Those whose features it reads. Empty for version 0 until an item has features."""
 
     def __init__(
         self,
@@ -211,10 +217,11 @@ class Metric(_message.Message):
         figures: Global___MetricFigures | None = ...,
         reason: _builtins.str = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
+        encoders: _abc.Iterable[_embedding_pb2.Encoder] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "figures", b"figures"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer_count", b"answer_count", "block_weights", b"block_weights", "constraint_count", b"constraint_count", "create_time", b"create_time", "figures", b"figures", "held", b"held", "live", b"live", "method", b"method", "reason", b"reason", "tagged_item_count", b"tagged_item_count", "version", b"version", "weights_key", b"weights_key"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer_count", b"answer_count", "block_weights", b"block_weights", "constraint_count", b"constraint_count", "create_time", b"create_time", "encoders", b"encoders", "figures", b"figures", "held", b"held", "live", b"live", "method", b"method", "reason", b"reason", "tagged_item_count", b"tagged_item_count", "version", b"version", "weights_key", b"weights_key"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

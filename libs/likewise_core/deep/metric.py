@@ -10,6 +10,7 @@ from torch import Tensor
 from likewise_core.arrays import Features, Floats, Pixels
 from likewise_core.deep.descent import arrays_of, tensors_of
 from likewise_core.deep.resnet import DIMENSION, ResNet
+from likewise_core.encoders import RELEASED, Encoders, dump_encoders, load_encoders
 from likewise_core.states import State
 
 _PIXELS_AT_ONCE = 256 * 28 * 28
@@ -34,6 +35,7 @@ class ResNetMetric:
     image_size: int
     inputs: tuple[str, ...] = ("pixels",)
     dimension: int = DIMENSION
+    encoders: Encoders = RELEASED
 
     def transform(self, features: Features) -> Floats:
         pixels = features["pixels"]
@@ -48,11 +50,13 @@ class ResNetMetric:
 
     def state(self) -> State:
         method = f"resnet{self.network.depth}"
-        return arrays_of(self.network), {"method": method, "image_size": str(self.image_size)}
+        read = {"image_size": str(self.image_size), "encoders": dump_encoders(self.encoders)}
+        return arrays_of(self.network), {"method": method, **read}
 
     @classmethod
     def from_state(cls, state: State) -> "ResNetMetric":
         arrays, metadata = state
         network = ResNet(int(metadata["method"].removeprefix("resnet")))
         network.load_state_dict(tensors_of(arrays))
-        return cls(network, int(metadata["image_size"]))
+        encoders = load_encoders(metadata.get("encoders"))
+        return cls(network, int(metadata["image_size"]), encoders=encoders)

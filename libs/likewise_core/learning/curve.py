@@ -18,7 +18,7 @@ from likewise_core.learning.comparison import (
 )
 from likewise_core.learning.judgments import Judgments
 from likewise_core.learning.learner import Learner
-from likewise_core.metric import Metric, backbone_metric, margins
+from likewise_core.metric import BackboneMetric, Metric, margins
 from likewise_core.people import FOLDS, Estimate, Trend
 
 _FEWEST_ANSWERS = 20
@@ -51,7 +51,7 @@ def learning_curve(learner: Learner, judgments: Judgments, latest: Contestant) -
         each = [margins(metric.transform(features), answers.triplets) for metric in metrics]
         return outcomes(np.choose(judgments.folds[held_out] % len(metrics), each))
 
-    results = {0: score([backbone_metric(features["token"].shape[1])])}
+    results = {0: score([BackboneMetric(learner.encoders)])}
     for count in _earlier_counts(judgments):
         early = judgments.earliest(count)
         if folded:

@@ -76,7 +76,7 @@ class Judgments:
     @property
     def answered(self) -> Bools:
         """Which comparisons are answers to two-choice questions."""
-        return self.annotators != _NOBODY
+        return self.annotators > _NOBODY
 
     @property
     def answers(self) -> Answers:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from likewise_core.arrays import Features, Progress, no_progress
+from likewise_core.encoders import Encoders
 from likewise_core.learning.judgments import Judgments
 from likewise_core.metric import Answers, Metric, fit_metric
 from likewise_core.people import Weighing, weigh_answers
@@ -19,6 +20,7 @@ _STEPS_PER_FIT = 100
 @dataclass
 class Learner:
     features: Features
+    encoders: Encoders
     network: NetworkFit | None = None
     """Takes the default method's place in `fit`."""
     progress: Progress = no_progress
@@ -40,7 +42,9 @@ class Learner:
         """By the default method, on all but that fold."""
         comparisons = judgments.comparisons[judgments.trained_on(fold)]
         labels = judgments.labels(fold)
-        metric = fit_metric(self.features, comparisons, labels, progress=self._report)
+        metric = fit_metric(
+            self.features, comparisons, labels, encoders=self.encoders, progress=self._report
+        )
         self._fits += 1
         return metric
 

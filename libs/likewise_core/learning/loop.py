@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from likewise_core.arrays import Features, Progress, no_progress
+from likewise_core.encoders import Encoders
 from likewise_core.learning.comparison import Comparison, Contestant, compare
 from likewise_core.learning.curve import Curve, learning_curve, planned_fits
 from likewise_core.learning.judgments import Judgments
@@ -23,6 +24,7 @@ class Outcome:
 
 def learn(
     features: Features,
+    encoders: Encoders,
     judgments: Judgments,
     live: Contestant,
     *,
@@ -33,7 +35,7 @@ def learn(
     progress: Progress = no_progress,
 ) -> Outcome:
     """Fits by the default method or by `network`, unless a `candidate` is there to be judged."""
-    learner = Learner(features, network, progress)
+    learner = Learner(features, encoders, network, progress)
     learner.planned_fits = FOLDS + 1 + with_curve * planned_fits(learner, judgments)
     weighing = learner.weigh(judgments)
     weighted = judgments.weighted(weighing.answers.weights)

@@ -1,18 +1,30 @@
 """What every metric offers, and version 0."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
+from typing import Protocol, Self
 
 import numpy as np
 
 from likewise_core.arrays import Features, Floats
+from likewise_core.encoders import (
+    RELEASED,
+    Block,
+    Encoders,
+    blocks_of,
+    dump_encoders,
+    load_encoders,
+)
 from likewise_core.states import State
 
-TOKEN_WIDTH = 384
+METHOD = "backbone"
 
 
 class Metric(Protocol):
     """An immutable map from features, or pixels, to Euclidean vectors."""
+
+    @property
+    def encoders(self) -> Encoders:
+        """Those that it was fitted on, whose features it must be given."""
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -35,19 +47,55 @@ class Metric(Protocol):
 
 @dataclass(frozen=True)
 class BackboneMetric:
-    """The backbone's token, unchanged."""
+    """Blocks side by side, each with the share of the distance that its encoder gives it."""
 
-    dimension: int
-    inputs: tuple[str, ...] = ("token",)
+    encoders: Encoders
     image_size: int = 0
 
+    @property
+    def block_weights(self) -> dict[str, float]:
+        total = sum(block.weight for block in self._blocks)
+        return {block.name: block.weight / total for block in self._blocks}
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return tuple(self.block_weights)
+
+    @property
+    def dimension(self) -> int:
+        return sum(block.width for block in self._blocks)
+
+    @property
+    def _blocks(self) -> list[Block]:
+        return [block for block in blocks_of(self.encoders) if block.weight > 0]
+
     def transform(self, features: Features) -> Floats:
-        return np.asarray(features["token"], dtype=np.float32)
+        """The blocks that a row has share all its length, so photos alone keep their distances."""
+        blocks = self._blocks
+        if len(blocks) == 1:
+            return blocks[0].euclidean(features)
+        shares = np.stack([b.weight * b.present(features) for b in blocks], dtype=np.float32)
+        scales = np.sqrt(shares / np.maximum(shares.sum(axis=0), 1e-9))[..., None]
+        return np.hstack([s * b.euclidean(features) for s, b in zip(scales, blocks, strict=True)])
 
     def state(self) -> State:
-        return {"dimension": np.array([self.dimension])}, {"method": "backbone"}
+        metadata = {"method": METHOD, "encoders": dump_encoders(self.encoders)}
+        return {"dimension": np.array([self.dimension])}, metadata
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        tensors, metadata = state
+        if "encoders" not in metadata:
+            return cls(_released(int(tensors["dimension"][0])))
+        return cls(load_encoders(metadata["encoders"]))
 
 
-def backbone_metric(dimension: int = TOKEN_WIDTH) -> Metric:
-    """Version 0 of every lens. `dimension` is the width of the backbone's token."""
-    return BackboneMetric(dimension)
+def backbone_metric(dimension: int = RELEASED[0].main.width) -> Metric:
+    """Version 0 of a catalog that reads photos alone, with a DINOv2 of that width."""
+    return BackboneMetric(_released(dimension))
+
+
+def _released(width: int) -> Encoders:
+    (photo,) = RELEASED
+    blocks = (replace(b, width=width) if b.form == "unit" else b for b in photo.blocks)
+    return (replace(photo, blocks=tuple(blocks)),)

@@ -2,24 +2,27 @@
 
 import numpy as np
 
-from likewise_core.arrays import Features, Floats, Ints
+from likewise_core.arrays import Floats, Ints
+from likewise_core.encoders import RELEASED, Block, Encoders, blocks_of
 from likewise_core.metric.answers import Answers
 from likewise_core.metric.likelihood import answer_losses, log_odds, most_probable
 
-BLOCKS = ("token", "patches", "colour", "texture")
-"""The blocks that the default metric reads. Only the token is required."""
-
-_HISTOGRAMS = ("colour", "texture")
-_TOKEN_LOG_WEIGHT = -0.5
-_OTHER_LOG_WEIGHT = -2.5
 _LOG_WEIGHT_SPREAD = 1.5
 _LEAST_VARIANCE = 0.01
 
 
-def euclidean_block(features: Features, name: str) -> Floats:
-    """A block in the form that Euclidean distance suits: Hellinger's, for a histogram."""
-    block = np.asarray(features[name], dtype=np.float32)
-    return np.sqrt(block) if name in _HISTOGRAMS else block
+def learned_blocks(encoders: Encoders) -> list[Block]:
+    """Those that the default metric reads."""
+    return [block for block in blocks_of(encoders) if block.prior is not None]
+
+
+def pool_blocks(encoders: Encoders) -> list[str]:
+    """The names of all that training and the pickers read."""
+    return [b.name for b in blocks_of(encoders) if b.prior is not None or b.weight or b.role]
+
+
+BLOCKS = tuple(pool_blocks(RELEASED))
+"""Those of a catalog that reads photos alone, with DINOv2. Only the first is required."""
 
 
 def block_variance(block: Floats) -> float:
@@ -44,10 +47,9 @@ def _block_distances(blocks: list[Floats], triplets: Ints) -> Floats:
     return np.stack(columns, axis=-1)
 
 
-def fit_block_weights(blocks: list[Floats], answers: Answers) -> Floats:
-    """The most probable weights, scaled to sum to 1. The prior favours the first block."""
+def fit_block_weights(blocks: list[Floats], prior: Floats, answers: Answers) -> Floats:
+    """The most probable weights, scaled to sum to 1. `prior` has their expected logarithms."""
     distances = _block_distances(blocks, answers.triplets)
-    prior = np.array([_TOKEN_LOG_WEIGHT] + [_OTHER_LOG_WEIGHT] * (len(blocks) - 1))
 
     def loss(change: Floats) -> tuple[float, Floats]:
         weights = np.exp(prior + _LOG_WEIGHT_SPREAD * change)

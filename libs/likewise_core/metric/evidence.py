@@ -7,9 +7,9 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from likewise_core.arrays import Bools, Features, Floats, Ints
+from likewise_core.encoders import RELEASED, Block, Encoders, with_role
 from likewise_core.metric.answers import Answers, margins
 from likewise_core.metric.base import Metric
-from likewise_core.metric.blocks import euclidean_block
 from likewise_core.metric.labels import Labels, label_matrix
 from likewise_core.metric.likelihood import answer_losses
 
@@ -74,7 +74,7 @@ def gather_evidence(
         answers,
         margins(vectors, answers.triplets) / variance,
         np.zeros(0) if labels is None else _tag_scores(vectors, labels, held_out_items),
-        neighbourhood_damage(features, vectors),
+        neighbourhood_damage(features, vectors, metric.encoders),
     )
 
 
@@ -88,11 +88,13 @@ def merge_evidence(folds: Sequence[Evidence]) -> Evidence:
     )
 
 
-def neighbourhood_damage(features: Features, vectors: Floats) -> float:
+def neighbourhood_damage(
+    features: Features, vectors: Floats, encoders: Encoders = RELEASED
+) -> float:
     """The share of look-alike pairs in which one is no longer in the other's nearest tenth.
 
-    An item's look-alike is its nearest item by token and colour together, and only the closer half
-    of such pairs counts. Any lens should keep those near, whatever its question.
+    An item's look-alike is its nearest item by the main blocks and colour together, and only the
+    closer half of such pairs counts. Any lens should keep those near, whatever its question.
     """
     items = len(vectors)
     if not np.isfinite(vectors).all():
@@ -101,15 +103,24 @@ def neighbourhood_damage(features: Features, vectors: Floats) -> float:
     if items <= reach + 1:
         return 0.0
     probes = _spread(np.arange(items))
-    looks = _distances_to_others(euclidean_block(features, "token"), probes)
-    if "colour" in features:
-        looks += _distances_to_others(euclidean_block(features, "colour"), probes)
+    blocks = [*with_role(encoders, "main"), *with_role(encoders, "colour")]
+    looks = np.sum([_looks(b, features, probes) for b in blocks if b.name in features], axis=0)
     twins, gaps = looks.argmin(axis=1), looks.min(axis=1)
     distances = _distances_to_others(vectors, probes)
     # Equal distances count against the metric, so that a collapse to a point is damage.
     ranks = (distances <= distances[np.arange(len(probes)), twins, None]).sum(axis=1)
     copies = (looks <= gaps[:, None] + 1e-5).sum(axis=1)
     return float((ranks - copies >= reach)[gaps <= np.median(gaps)].mean())
+
+
+def _looks(block: Block, features: Features, probes: Ints) -> Floats:
+    """Where either item lacks the block, two items are taken to differ in it as much as most."""
+    rows, present = block.euclidean(features), block.present(features)
+    distances = _distances_to_others(rows, probes)
+    if not present.all():
+        usual = 2 * rows[present].var(axis=0).sum() if present.any() else 0
+        distances[~(present[probes, None] & present) & np.isfinite(distances)] = usual
+    return distances * np.float32(block.weight or 1)
 
 
 def _tag_scores(vectors: Floats, labels: Labels, held_out: Bools | None) -> Floats:

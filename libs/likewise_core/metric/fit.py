@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from likewise_core.arrays import Features, Floats, Progress, no_progress
+from likewise_core.encoders import RELEASED, Encoders
 from likewise_core.metric.answers import Answers
 from likewise_core.metric.axes import principal_axes, with_sketch
 from likewise_core.metric.blocks import (
-    BLOCKS,
     block_variance,
-    euclidean_block,
     fit_block_weights,
+    learned_blocks,
     option_gaps,
     squared_lengths,
 )
@@ -37,23 +37,25 @@ def fit_metric(
     answers: Answers,
     labels: Labels | None = None,
     *,
+    encoders: Encoders = RELEASED,
     progress: Progress = no_progress,
 ) -> LearnedMetric:
     """The most probable metric for a pool of items, given answers about its rows and their labels.
 
     The pool should be the answered items and a stable sample of `POOL_SAMPLE` others. The same
-    arguments always give the same metric.
+    arguments always give the same metric. Of the blocks of `encoders`, only the main ones must
+    be in `features`.
     """
-    names = [name for name in BLOCKS if name == "token" or name in features]
-    blocks = [euclidean_block(features, name) for name in names]
+    read = [b for b in learned_blocks(encoders) if b.role == "main" or b.name in features]
+    names, blocks = [b.name for b in read], [b.euclidean(features) for b in read]
     _check_pool(names, blocks, answers, labels)
     if labels is not None:
         answers = Answers.concatenate([answers, label_answers(labels, answers)])
-    weights = fit_block_weights(blocks, answers)
+    weights = fit_block_weights(blocks, np.array([block.prior for block in read]), answers)
     progress(1, _STEPS)
     metric = _starting_metric(names, blocks, weights, float(answers.weights.sum()))
     progress(2, _STEPS)
-    metric = _reshaped(metric, features, answers)
+    metric = _reshaped(replace(metric, encoders=encoders), features, answers)
     progress(3, _STEPS)
     return metric
 

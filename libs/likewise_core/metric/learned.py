@@ -6,7 +6,15 @@ from typing import Self
 import numpy as np
 
 from likewise_core.arrays import Features, Floats
-from likewise_core.metric.blocks import euclidean_block, squared_lengths
+from likewise_core.encoders import (
+    RELEASED,
+    Encoders,
+    blocks_of,
+    dump_encoders,
+    load_encoders,
+    row_count,
+)
+from likewise_core.metric.blocks import squared_lengths
 from likewise_core.metric.smoother import Smoother
 from likewise_core.states import State
 
@@ -34,6 +42,7 @@ class LearnedMetric:
     freedom: Floats
     """The prior standard deviation under which each free direction of `mixing` was fitted."""
     image_size: int = 0
+    encoders: Encoders = RELEASED
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -44,7 +53,7 @@ class LearnedMetric:
         return int(self.mixing.shape[1]) + self.detail
 
     def transform(self, features: Features) -> Floats:
-        vectors = np.empty((len(features["token"]), self.dimension), np.float32)
+        vectors = np.empty((row_count(features), self.dimension), np.float32)
         for start in range(0, len(vectors), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             smooth, detail = self.coordinates({name: features[name][rows] for name in self.inputs})
@@ -53,11 +62,12 @@ class LearnedMetric:
 
     def coordinates(self, features: Features) -> tuple[Floats, Floats]:
         """The smoothed coordinates, which `mixing` reads, and the detail."""
-        stacked = np.hstack([euclidean_block(features, name) for name in self.inputs])
+        blocks = {block.name: block for block in blocks_of(self.encoders)}
+        stacked = np.hstack([blocks[name].euclidean(features) for name in self.inputs])
         if stacked.shape[1] != len(self.centre):
             raise ValueError(
-                f"this metric was fitted to {len(self.centre)} features an image, "
-                f"not {stacked.shape[1]}: they come from another backbone or version"
+                f"this metric was fitted to {len(self.centre)} features an item, "
+                f"not {stacked.shape[1]}: they come from other encoders"
             )
         plain = (stacked - self.centre) @ self.projection
         smooth = self.smoother(plain)
@@ -77,7 +87,8 @@ class LearnedMetric:
             "mixing": self.mixing,
             "freedom": self.freedom,
         }
-        return tensors, {"method": METHOD, "inputs": ",".join(self.inputs)}
+        read = {"inputs": ",".join(self.inputs), "encoders": dump_encoders(self.encoders)}
+        return tensors, {"method": METHOD, **read}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -93,4 +104,5 @@ class LearnedMetric:
             Smoother(tensors["reference_keys"], tensors["reference_values"], reach, strength),
             tensors["mixing"],
             tensors["freedom"],
+            encoders=load_encoders(metadata.get("encoders")),
         )

@@ -1,10 +1,16 @@
 """Metrics as safetensors bytes."""
 
-from likewise_core.metric.base import Metric, backbone_metric
-from likewise_core.metric.learned import METHOD, LearnedMetric
+from likewise_core.encoders import Encoders
+from likewise_core.metric import base, learned
+from likewise_core.metric.base import BackboneMetric, Metric
 from likewise_core.states import dump_state, load_state
 
-__all__ = ["dump_metric", "dump_state", "load_metric", "load_state"]
+__all__ = ["dump_metric", "dump_state", "load_metric", "load_state", "metric_of"]
+
+
+def metric_of(data: bytes | None, encoders: Encoders) -> Metric:
+    """Any version: its file if it has one, and otherwise version 0 on `encoders`."""
+    return load_metric(data) if data else BackboneMetric(encoders)
 
 
 def dump_metric(metric: Metric) -> bytes:
@@ -17,10 +23,10 @@ def load_metric(data: bytes) -> Metric:
     method = metadata.get("method")
     if method is None:
         raise ValueError("not a metric: the safetensors metadata names no method")
-    if method == "backbone":
-        return backbone_metric(int(tensors["dimension"][0]))
-    if method == METHOD:
-        return LearnedMetric.from_state((tensors, metadata))
+    if method == base.METHOD:
+        return BackboneMetric.from_state((tensors, metadata))
+    if method == learned.METHOD:
+        return learned.LearnedMetric.from_state((tensors, metadata))
     from likewise_core import deep
 
     return deep.load(data)

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Set
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from likewise_core.arrays import Bools, Features, Floats, Ints
+from likewise_core.encoders import Encoders
 from likewise_core.metric import Answers
 from likewise_core.questions.bayes_factor import bayes_factor_questions, select_by_bayes_factor
 from likewise_core.questions.draws import VALIDATION_SHARE, Key, question_key, random_questions
@@ -26,6 +28,7 @@ class Batch:
 def choose_questions(
     picker: str,
     features: Features,
+    encoders: Encoders,
     answers: Answers,
     count: int,
     rng: np.random.Generator,
@@ -40,11 +43,12 @@ def choose_questions(
     `picker` is "information", "random" or "bayes-factor"; the last needs the live `vectors`.
     `answers` are weighted, and hold no validation answers. No validation question is picked.
     """
-    drawn = random_questions(features, count, rng, exclude=exclude, candidates=candidates)
+    draw = partial(random_questions, exclude=exclude, candidates=candidates, encoders=encoders)
+    drawn = draw(features, count, rng)
     if picker == "random":
         return Batch(drawn, np.zeros(len(drawn), bool))
     if picker == "information":
-        posterior = fit_posterior(features, answers)
+        posterior = fit_posterior(features, answers, encoders=encoders)
         picked = pick_questions(
             features, posterior, count, rng, exclude=exclude, candidates=candidates
         )
@@ -54,9 +58,7 @@ def choose_questions(
             picked = bayes_factor_questions(vectors, answered, count, rng)
             picked = picked[[question_key(*row) not in exclude for row in picked.tolist()]]
         else:
-            options = random_questions(
-                features, _BAYES_FACTOR_CANDIDATES, rng, exclude=exclude, candidates=candidates
-            )
+            options = draw(features, _BAYES_FACTOR_CANDIDATES, rng)
             picked = options[select_by_bayes_factor(options, answered, vectors, count, rng)]
         # The end of a batch may be replaced unasked, and the random fifth must not be that end.
         picked = rng.permutation(picked)

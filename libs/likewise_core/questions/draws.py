@@ -5,6 +5,7 @@ from collections.abc import Set
 import numpy as np
 
 from likewise_core.arrays import Bools, Features, Ints
+from likewise_core.encoders import RELEASED, Encoders, row_count, with_role
 from likewise_core.metric.blocks import squared_lengths
 
 VALIDATION_SHARE = 0.1
@@ -12,8 +13,7 @@ VALIDATION_SHARE = 0.1
 
 Key = tuple[int, int, int]
 
-_SAME_TOKEN = 0.02
-_SAME_COLOUR = 0.02
+_SAME = 0.02
 _GLANCE = 64
 _ENUMERATED_ITEMS = 30
 
@@ -30,26 +30,34 @@ def random_questions(
     *,
     exclude: Set[Key] = frozenset(),
     candidates: Ints | None = None,
+    encoders: Encoders = RELEASED,
 ) -> Ints:
     """Up to `count` different rows of (anchor, A, B), with the sides in random order.
 
-    None is in `exclude` or shows two near-identical images. With `candidates`, all come from that
+    None is in `exclude` or shows two near-identical items. With `candidates`, all come from that
     list. Fewer come back when the pool has no more to offer.
     """
     if candidates is None:
-        candidates = _any_questions(len(features["token"]), 2 * (count + len(exclude)) + 1000, rng)
-    return allowed(features, candidates[rng.permutation(len(candidates))], count, rng, exclude)
+        candidates = _any_questions(row_count(features), 2 * (count + len(exclude)) + 1000, rng)
+    shuffled = candidates[rng.permutation(len(candidates))]
+    return allowed(features, encoders, shuffled, count, rng, exclude)
 
 
 def allowed(
-    features: Features, questions: Ints, count: int, rng: np.random.Generator, exclude: Set[Key]
+    features: Features,
+    encoders: Encoders,
+    questions: Ints,
+    count: int,
+    rng: np.random.Generator,
+    exclude: Set[Key],
 ) -> Ints:
     """The first `count` of `questions` that may be asked, with their sides shuffled."""
     found: dict[Key, None] = {}
     step = count + 100
     for start in range(0, len(questions), step):
         part = questions[start : start + step]
-        keys = (question_key(*row) for row in part[~_shows_twins(features, part)].tolist())
+        part = part[~_shows_twins(features, encoders, part)]
+        keys = (question_key(*row) for row in part.tolist())
         found.update((key, None) for key in keys if key not in exclude)
         if len(found) >= count:
             break
@@ -65,15 +73,23 @@ def _any_questions(items: int, draws: int, rng: np.random.Generator) -> Ints:
     return rng.integers(items, size=(draws, 3))
 
 
-def _shows_twins(features: Features, questions: Ints) -> Bools:
+def _shows_twins(features: Features, encoders: Encoders, questions: Ints) -> Bools:
+    """The first encoder that reads either of two items decides: their photos, if they have any."""
     first, second = questions.ravel(), np.roll(questions, 1, axis=1).ravel()
-    token = features["token"]
-    # Most pairs are far enough apart in a few columns already.
-    twins = squared_lengths(token[first, :_GLANCE] - token[second, :_GLANCE]) < _SAME_TOKEN
-    twins[twins] = squared_lengths(token[first[twins]] - token[second[twins]]) < _SAME_TOKEN
-    if "colour" in features:
-        # The backbone barely sees colour, and two colours of one product make a fair question.
-        colour = features["colour"]
-        gaps = np.sqrt(colour[first[twins]]) - np.sqrt(colour[second[twins]])
-        twins[twins] = squared_lengths(gaps) < _SAME_COLOUR
+    twins, undecided = first == second, np.arange(len(first))
+    for encoder in encoders:
+        main, present = features[encoder.main.name], encoder.main.present(features)
+        pairs = undecided[present[first[undecided]] & present[second[undecided]]]
+        undecided = undecided[~(present[first[undecided]] | present[second[undecided]])]
+        # Most pairs are far enough apart in a few columns already.
+        compared = [main[:, :_GLANCE], main]
+        # A backbone barely sees colour, and two colours of one product make a fair question.
+        compared += [
+            block.euclidean(features)
+            for block in with_role([encoder], "colour")
+            if block.name in features
+        ]
+        for rows in compared:
+            pairs = pairs[squared_lengths(rows[first[pairs]] - rows[second[pairs]]) < _SAME]
+        twins[pairs] = True
     return np.asarray(twins.reshape(-1, 3).any(axis=1))

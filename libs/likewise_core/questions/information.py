@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import entr
 
 from likewise_core.arrays import Features, Floats, Ints
+from likewise_core.encoders import row_count
 from likewise_core.metric.blocks import squared_lengths
 from likewise_core.metric.likelihood import chance, fisher_information
 from likewise_core.questions.draws import Key, allowed, random_questions
@@ -34,16 +35,18 @@ def pick_questions(
     candidates: Ints | None = None,
 ) -> Ints:
     """Up to `count` rows of (anchor, A, B), best first, under the rules of `random_questions`."""
-    if len(features["token"]) < 3 or count <= 0:
+    if row_count(features) < 3 or count <= 0:
         return np.zeros((0, 3), np.int64)
-    view = PoolView(features, posterior.metric)
+    view, encoders = PoolView(features, posterior.metric), posterior.metric.encoders
     size = max(_CANDIDATES, 2 * count)
-    options = random_questions(features, size, rng, exclude=exclude, candidates=candidates)
+    options = random_questions(
+        features, size, rng, exclude=exclude, candidates=candidates, encoders=encoders
+    )
     if candidates is None:
         # Coarse before fine: "near" means little until the lens's broad strokes are known.
         share = _LOCAL_SHARE * min(1.0, posterior.answer_count / _COARSE_ANSWERS) ** 2
         local = _local_questions(view.vectors, round(size * share), rng)
-        options = allowed(features, np.concatenate([local, options]), size, rng, exclude)
+        options = allowed(features, encoders, np.concatenate([local, options]), size, rng, exclude)
     if not len(options):
         return options
     odds, spread = view.predicted(options, posterior)

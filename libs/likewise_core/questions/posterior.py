@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
 from likewise_core.arrays import Features, Floats, Ints
+from likewise_core.encoders import RELEASED, Encoders, row_count
 from likewise_core.metric import Answers, LearnedMetric, Metric, fit_metric
 from likewise_core.metric.blocks import option_gaps, squared_lengths
 from likewise_core.metric.likelihood import fisher_information, log_odds
@@ -51,14 +52,20 @@ class PoolView:
         return odds, solve_triangular(posterior.precision_factor, gradients.T, lower=True).T
 
 
-def fit_posterior(features: Features, answers: Answers, metric: Metric | None = None) -> Posterior:
+def fit_posterior(
+    features: Features,
+    answers: Answers,
+    metric: Metric | None = None,
+    *,
+    encoders: Encoders = RELEASED,
+) -> Posterior:
     """The uncertainty left by `answers`, which may be none.
 
     `metric` saves a fit if it is what `fit_metric` made of them; any other kind is passed over.
     """
     if not isinstance(metric, LearnedMetric):
-        metric = fit_metric(features, answers)
-    answers.check_rows(len(features["token"]))
+        metric = fit_metric(features, answers, encoders=encoders)
+    answers.check_rows(row_count(features))
     view = PoolView(features, metric)
     centred = view.free - view.free.mean(axis=0)
     directions = np.linalg.eigh(centred.T @ centred)[1][:, -_DIRECTIONS:]

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from likewise_core.encoders import RELEASED
 from likewise_core.learning import Contestant, Judgment, Judgments, learn
 from likewise_core.metric import backbone_metric
 from tests.core.catalogs import answers_by, make_catalog, random_triplets
@@ -11,7 +12,7 @@ CATALOG = make_catalog(40)
 
 def outcome_of(said):
     live = Contestant.untrained(backbone_metric(48), CATALOG.features)
-    return learn(CATALOG.features, Judgments.of(said, 40), live)
+    return learn(CATALOG.features, RELEASED, Judgments.of(said, 40), live)
 
 
 def vectors_of(said):

@@ -131,5 +131,5 @@ def test_bad_input_names_its_cause():
         fit_metric({"token": token * np.nan}, Answers.of())
     with pytest.raises(ValueError, match="sets of labels"):
         fit_metric(SEEN.features, Answers.of(), [{"a"}])
-    with pytest.raises(ValueError, match="another backbone"):
+    with pytest.raises(ValueError, match="other encoders"):
         fit_metric({"token": token}, Answers.of()).transform({"token": token[:, :5]})

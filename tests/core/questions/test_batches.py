@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from likewise_core.encoders import RELEASED
 from likewise_core.questions import choose_questions, question_key
 from tests.core.catalogs import answers_by, make_catalog
 
@@ -17,6 +18,7 @@ def test_validation_questions_are_never_picked_and_are_spread_over_the_batch(pic
     batch = choose_questions(
         picker,
         catalog.features,
+        RELEASED,
         answers,
         200,
         np.random.default_rng(0),
