@@ -960,3 +960,152 @@ class ListAnnotatorsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListAnnotatorsResponse: _TypeAlias = ListAnnotatorsResponse  # noqa: Y015
+
+@_typing.final
+class ChangeEncodersRequest(_message.Message):
+    """Asks for other encoders."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    CHOICE_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    request_id: _builtins.str
+    """Makes a retry safe."""
+    @_builtins.property
+    def choice(self) -> _embedding_pb2.EncoderChoice:
+        """What to change."""
+
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        choice: _embedding_pb2.EncoderChoice | None = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["choice", b"choice"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "choice", b"choice", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ChangeEncodersRequest: _TypeAlias = ChangeEncodersRequest  # noqa: Y015
+
+@_typing.final
+class ChangeEncodersResponse(_message.Message):
+    """The change has been queued."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OPERATION_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def operation(self) -> _operations_pb2.Operation:
+        """Follows it."""
+
+    def __init__(
+        self,
+        *,
+        operation: _operations_pb2.Operation | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["operation", b"operation"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["operation", b"operation"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ChangeEncodersResponse: _TypeAlias = ChangeEncodersResponse  # noqa: Y015
+
+@_typing.final
+class EncoderChange(_message.Message):
+    """The result of ChangeEncoders."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class MetricVersionsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    CHANGED_FIELD_NUMBER: _builtins.int
+    ENCODERS_FIELD_NUMBER: _builtins.int
+    METRIC_VERSIONS_FIELD_NUMBER: _builtins.int
+    changed: _builtins.bool
+    """False if the catalog had these encoders already."""
+    @_builtins.property
+    def encoders(self) -> _containers.RepeatedCompositeFieldContainer[_embedding_pb2.Encoder]:
+        """The catalog's encoders now."""
+
+    @_builtins.property
+    def metric_versions(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """Each lens's live version now."""
+
+    def __init__(
+        self,
+        *,
+        changed: _builtins.bool = ...,
+        encoders: _abc.Iterable[_embedding_pb2.Encoder] | None = ...,
+        metric_versions: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "encoders", b"encoders", "metric_versions", b"metric_versions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EncoderChange: _TypeAlias = EncoderChange  # noqa: Y015
+
+@_typing.final
+class DropPreviousEncodersRequest(_message.Message):
+    """Names a catalog."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DropPreviousEncodersRequest: _TypeAlias = DropPreviousEncodersRequest  # noqa: Y015
+
+@_typing.final
+class DropPreviousEncodersResponse(_message.Message):
+    """The features are gone."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DropPreviousEncodersResponse: _TypeAlias = DropPreviousEncodersResponse  # noqa: Y015
