@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 import grpc
 
-from likewise.stubs import SERVICES, descriptor_of
+from likewise.stubs import SERVICES, Stubs, descriptor_of
 from likewise.v1 import catalog_pb2 as pb
 from likewise.v1.catalog_pb2_grpc import CatalogServiceStub
 from likewise_gateway.access_service import AccessServicer
@@ -12,6 +12,7 @@ from likewise_gateway.grants import current_caller
 from likewise_gateway.keyring import Keyring
 from likewise_gateway.policy import Policy
 from likewise_gateway.proxy import forwarders
+from likewise_gateway.searches import Searches
 from likewise_runtime.operations.servicer import OperationServicer
 from likewise_runtime.rpc.handlers import Handlers, handlers_of
 from likewise_runtime.rpc.pages import page_of
@@ -33,10 +34,13 @@ def start_gateway(
         descriptor_of(name): forwarders(name, channel_to(name)) | direct.get(name, {})
         for name in SERVICES
     }
+    peers = Stubs(channel_to)
+    search = services[descriptor_of("search")]
+    search |= Searches(peers, search).handlers()
     served_here = {
         "operations": OperationServicer(records),
         "access": AccessServicer(records, keyring, settings.public_url),
-        "catalog": _OwnCatalogs(CatalogServiceStub(channel_to("catalog"))),
+        "catalog": _OwnCatalogs(peers.catalog),
     }
     for name, servicer in served_here.items():
         service = descriptor_of(name)

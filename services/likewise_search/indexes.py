@@ -8,13 +8,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from likewise.v1 import search_pb2 as pb
-from likewise.v1 import training_pb2, triplets_pb2
 from likewise.v1.common_pb2 import RowSelection
 from likewise_runtime.context import Context
-from likewise_runtime.names import DEFAULT
 from likewise_runtime.storage.locations import locate, location
 from likewise_runtime.storage.shards import ArraySet
-from likewise_search.spaces import TEXT, Space
+from likewise_search.live_metrics import LiveMetric
+from likewise_search.spaces import Space
 from likewise_search.tables import indexes, vector_rows
 
 IndexRow = sa.Row[Any]
@@ -35,29 +34,13 @@ def live(sql: sa.Connection, catalog: str, lens: str) -> IndexRow | None:
     return sql.execute(_LIVE_INDEX, {"catalog": catalog, "lens": lens}).first()
 
 
-def require_lens(context: Context, catalog: str, lens: str) -> None:
-    """For a lens without an index: fails with NOT_FOUND unless it exists and is merely empty."""
-    context.require_catalog(catalog)
-    if lens not in (DEFAULT, TEXT):
-        context.peers.triplets.GetLens(triplets_pb2.GetLensRequest(catalog=catalog, lens=lens))
-
-
-def live_metric(context: Context, catalog: str, lens: str) -> training_pb2.Metric:
-    if lens == TEXT:
-        return training_pb2.Metric()
-    request = training_pb2.GetLiveMetricRequest(catalog=catalog, lens=lens)
-    return context.peers.training.GetLiveMetric(request).metric
-
-
-def create(
-    sql: sa.Connection, catalog: str, lens: str, metric: training_pb2.Metric, state: str
-) -> IndexRow:
+def create(sql: sa.Connection, catalog: str, lens: str, metric: LiveMetric, state: str) -> IndexRow:
     insert = indexes.insert().values(
         id=uuid.uuid4().hex,
         catalog=catalog,
         lens=lens,
         state=state,
-        metric_version=metric.version,
+        metric_version=metric.metric_version,
         weights_key=metric.weights_key,
         changed=time.time(),
     )

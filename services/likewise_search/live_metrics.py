@@ -2,10 +2,14 @@
 
 import sqlalchemy as sa
 
-from likewise.v1.search_pb2 import SetLiveMetricRequest as LiveMetric
+from likewise.v1 import search_pb2 as pb
+from likewise_runtime.context import Context
+from likewise_runtime.events.topics import Topic
 from likewise_runtime.storage.records import upsert
 from likewise_runtime.transaction import Transaction
 from likewise_search.tables import live_metrics
+
+LiveMetric = pb.SetLiveMetricRequest
 
 
 def get(sql: sa.Connection, catalog: str, lens: str) -> LiveMetric | None:
@@ -21,3 +25,9 @@ def record(tx: Transaction, metric: LiveMetric) -> bool:
     row = {"catalog": metric.catalog, "lens": metric.lens, "request": metric.SerializeToString()}
     upsert(tx.sql, live_metrics, [row])
     return True
+
+
+def ask_for(context: Context, catalog: str, lens: str) -> None:
+    """Training answers this event with SetLiveMetric, which has the index built."""
+    with context.write() as tx:
+        tx.emit(Topic.METRIC_PROMOTED, catalog, lens)

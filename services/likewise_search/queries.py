@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from likewise.v1 import embedding_pb2, hierarchy_pb2
+from likewise.v1 import embedding_pb2
 from likewise.v1 import search_pb2 as pb
 from likewise_core.arrays import Floats
 from likewise_formats.tags import tag_key
@@ -20,6 +20,8 @@ _DEFAULT_LIMIT = 10
 _LARGEST_LIMIT = 1000
 
 Query = pb.SearchSimilarRequest | pb.SearchTextRequest
+Among = list[str] | None
+"""The items of the filter's node, which the gateway looks up."""
 
 
 class Queries:
@@ -30,7 +32,9 @@ class Queries:
         self._context = context
         self._store = store
 
-    def similar(self, request: pb.SearchSimilarRequest) -> pb.SearchSimilarResponse:
+    def similar(
+        self, request: pb.SearchSimilarRequest, among: Among = None
+    ) -> pb.SearchSimilarResponse:
         if request.WhichOneof("query") is None:
             raise InvalidArgument("give an item_id or an image to search for")
 
@@ -40,27 +44,35 @@ class Queries:
                 return space.vector_of_photo(self._context, request.image)
             return self._vector_of_item(request.catalog, index, request.item_id)
 
-        index, matches = self._search(request, request.lens, vector, request.item_id)
+        index, matches = self._search(request, request.lens, vector, among, request.item_id)
         if not matches and request.HasField("item_id") and not (index and index.item_count):
             raise self._not_indexed(request.catalog, request.item_id)
         version = index.metric_version if index else 0
         return pb.SearchSimilarResponse(matches=matches, metric_version=version)
 
-    def text(self, request: pb.SearchTextRequest) -> pb.SearchTextResponse:
+    def text(self, request: pb.SearchTextRequest, among: Among = None) -> pb.SearchTextResponse:
         asked = embedding_pb2.EmbedTextRequest(catalog=request.catalog, texts=[request.text])
         vector = np.array(self._context.peers.embedding.EmbedText(asked).vectors[0].values)
-        return pb.SearchTextResponse(matches=self._search(request, TEXT, lambda _: vector)[1])
+        return pb.SearchTextResponse(
+            matches=self._search(request, TEXT, lambda _: vector, among)[1]
+        )
 
     def _search(
-        self, request: Query, lens: str, vector_in: Callable[[IndexRow], Floats], without: str = ""
+        self,
+        request: Query,
+        lens: str,
+        vector_in: Callable[[IndexRow], Floats],
+        among: Among,
+        without: str = "",
     ) -> tuple[IndexRow | None, list[pb.Match]]:
         if not 0 <= request.limit <= _LARGEST_LIMIT:
             raise InvalidArgument(f"limit is {request.limit}; it can be up to {_LARGEST_LIMIT:,}")
+        if request.filter.node_id and among is None:
+            raise FailedPrecondition("a search within a node must go through the gateway")
         headroom.someone_waits()
-        among = self._node_items(request) if request.filter.node_id else None
         index = self._live(request.catalog, lens)
         if index is None:
-            indexes.require_lens(self._context, request.catalog, lens)
+            self._context.require_catalog(request.catalog)
         while index and index.item_count:
             try:
                 return index, self._nearest(request, index, vector_in(index), among, without)
@@ -73,7 +85,7 @@ class Queries:
         return index, []
 
     def _nearest(
-        self, request: Query, index: IndexRow, vector: Floats, among: list[str] | None, without: str
+        self, request: Query, index: IndexRow, vector: Floats, among: Among, without: str
     ) -> list[pb.Match]:
         """An item has a point for each image, so more points than items may be needed."""
         limit = request.limit or _DEFAULT_LIMIT
@@ -104,13 +116,3 @@ class Queries:
         if any(self._context.items(catalog, [item_id])):
             return FailedPrecondition(f"the item {item_id!r} is not indexed yet; try again shortly")
         return NotFound(f"the catalog {catalog!r} has no item {item_id!r}")
-
-    def _node_items(self, request: Query) -> list[str]:
-        asked = hierarchy_pb2.StreamNodeItemsRequest(
-            catalog=request.catalog,
-            lens=request.lens,
-            published=request.filter.published,
-            node_id=request.filter.node_id,
-        )
-        parts = self._context.peers.hierarchy.StreamNodeItems(asked)
-        return [item for part in parts for item in part.item_ids]

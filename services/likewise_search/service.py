@@ -16,8 +16,10 @@ from likewise_runtime.transaction import Transaction
 from likewise_search import duplicates, indexes, live_metrics
 from likewise_search.indexer import BUILD_JOB, Indexer
 from likewise_search.queries import Queries
+from likewise_search.rebuilds import Rebuilds
 from likewise_search.stores import open_store
 from likewise_search.tables import metadata
+from likewise_search.upkeep import Upkeep
 
 Call = grpc.ServicerContext
 
@@ -27,25 +29,30 @@ _EXPORT_BYTES = 2 << 20
 def build(context: Context) -> Service:
     store = open_store(context.settings)
     indexer = Indexer(context, store)
+    upkeep = Upkeep(context, store, indexer)
 
     def follow_items(event: Event) -> None:
         indexer.follow_items(event)
         duplicates.forget_changed(context, event.catalog, event.item_ids)
 
     return Service(
-        SearchServicer(context, Queries(context, store, indexer.repair)),
+        SearchServicer(context, Queries(context, store, upkeep.repair)),
         metadata,
         handlers={
             Topic.ITEMS_EMBEDDED: follow_items,
             Topic.ITEMS_DELETED: follow_items,
             Topic.TAGS_CHANGED: indexer.follow_tags,
-            Topic.METRIC_PROMOTED: indexer.follow_metric,
-            Topic.CATALOG_DELETED: indexer.forget_catalog,
+            # Only the first release addressed these to search.
+            Topic.METRIC_PROMOTED: lambda e: live_metrics.ask_for(context, e.catalog, e.lens),
+            Topic.CATALOG_DELETED: upkeep.forget_catalog,
         },
-        jobs={BUILD_JOB: indexer.build, duplicates.SCAN_JOB: partial(duplicates.scan, context)},
+        jobs={
+            BUILD_JOB: Rebuilds(context, store.builder, indexer, upkeep),
+            duplicates.SCAN_JOB: partial(duplicates.scan, context),
+        },
         direct=("SearchSimilar",),
         batch_items=1024,
-        sweep=indexer.sweep,
+        sweep=upkeep.sweep,
         close=store.close,
     )
 
@@ -60,6 +67,17 @@ class SearchServicer:
 
     def SearchText(self, request: pb.SearchTextRequest, _: Call) -> pb.SearchTextResponse:
         return self._queries.text(request)
+
+    def SearchAmong(
+        self, requests: Iterator[pb.SearchAmongRequest], _: Call
+    ) -> pb.SearchAmongResponse:
+        whole = pb.SearchAmongRequest()
+        for part in requests:
+            whole.MergeFrom(part)
+        among = list(whole.item_ids)
+        if whole.HasField("text"):
+            return pb.SearchAmongResponse(text=self._queries.text(whole.text, among))
+        return pb.SearchAmongResponse(similar=self._queries.similar(whole.similar, among))
 
     def GetIndex(self, request: pb.GetIndexRequest, call: Call) -> pb.GetIndexResponse:
         first = next(self._located(request.catalog, request.lens, RowSelection()))
@@ -133,5 +151,5 @@ class SearchServicer:
         with self._context.read() as sql:
             index = indexes.live(sql, catalog, lens)
             if index is None:
-                indexes.require_lens(self._context, catalog, lens)
+                self._context.require_catalog(catalog)
             yield from indexes.located(sql, index, selection)

@@ -635,6 +635,76 @@ class LocateVectorsResponse(_message.Message):
 Global___LocateVectorsResponse: _TypeAlias = LocateVectorsResponse  # noqa: Y015
 
 @_typing.final
+class SearchAmongRequest(_message.Message):
+    """A query, or some of the items that it may find."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SIMILAR_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    ITEM_IDS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def similar(self) -> Global___SearchSimilarRequest:
+        """For look-alikes."""
+
+    @_builtins.property
+    def text(self) -> Global___SearchTextRequest:
+        """In words."""
+
+    @_builtins.property
+    def item_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Items that stand in for the filter's node."""
+
+    def __init__(
+        self,
+        *,
+        similar: Global___SearchSimilarRequest | None = ...,
+        text: Global___SearchTextRequest | None = ...,
+        item_ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["query", b"query", "similar", b"similar", "text", b"text"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["item_ids", b"item_ids", "query", b"query", "similar", b"similar", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_query: _TypeAlias = _typing.Literal["similar", "text"]  # noqa: Y015
+    _WhichOneofArgType_query: _TypeAlias = _typing.Literal["query", b"query"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_query) -> _WhichOneofReturnType_query | None: ...
+
+Global___SearchAmongRequest: _TypeAlias = SearchAmongRequest  # noqa: Y015
+
+@_typing.final
+class SearchAmongResponse(_message.Message):
+    """What the query found."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SIMILAR_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def similar(self) -> Global___SearchSimilarResponse:
+        """Look-alikes."""
+
+    @_builtins.property
+    def text(self) -> Global___SearchTextResponse:
+        """Items that fit the words."""
+
+    def __init__(
+        self,
+        *,
+        similar: Global___SearchSimilarResponse | None = ...,
+        text: Global___SearchTextResponse | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["reply", b"reply", "similar", b"similar", "text", b"text"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["reply", b"reply", "similar", b"similar", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_reply: _TypeAlias = _typing.Literal["similar", "text"]  # noqa: Y015
+    _WhichOneofArgType_reply: _TypeAlias = _typing.Literal["reply", b"reply"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_reply) -> _WhichOneofReturnType_reply | None: ...
+
+Global___SearchAmongResponse: _TypeAlias = SearchAmongResponse  # noqa: Y015
+
+@_typing.final
 class SetLiveMetricRequest(_message.Message):
     """A lens's live metric."""
 

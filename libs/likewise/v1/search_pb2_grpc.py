@@ -75,6 +75,11 @@ class SearchServiceStub:
                 request_serializer=likewise_dot_v1_dot_search__pb2.LocateVectorsRequest.SerializeToString,
                 response_deserializer=likewise_dot_v1_dot_search__pb2.LocateVectorsResponse.FromString,
                 _registered_method=True)
+        self.SearchAmong = channel.stream_unary(
+                '/likewise.v1.SearchService/SearchAmong',
+                request_serializer=likewise_dot_v1_dot_search__pb2.SearchAmongRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_search__pb2.SearchAmongResponse.FromString,
+                _registered_method=True)
         self.SetLiveMetric = channel.unary_unary(
                 '/likewise.v1.SearchService/SetLiveMetric',
                 request_serializer=likewise_dot_v1_dot_search__pb2.SetLiveMetricRequest.SerializeToString,
@@ -142,6 +147,13 @@ class SearchServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SearchAmong(self, request_iterator, context):
+        """Searches among some items only. The messages of a stream add up to one request.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def SetLiveMetric(self, request, context):
         """Tells which metric a lens's index is to follow. Calls may be repeated, and may come in any order.
         """
@@ -191,6 +203,11 @@ def add_SearchServiceServicer_to_server(servicer, server):
                     servicer.LocateVectors,
                     request_deserializer=likewise_dot_v1_dot_search__pb2.LocateVectorsRequest.FromString,
                     response_serializer=likewise_dot_v1_dot_search__pb2.LocateVectorsResponse.SerializeToString,
+            ),
+            'SearchAmong': grpc.stream_unary_rpc_method_handler(
+                    servicer.SearchAmong,
+                    request_deserializer=likewise_dot_v1_dot_search__pb2.SearchAmongRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_search__pb2.SearchAmongResponse.SerializeToString,
             ),
             'SetLiveMetric': grpc.unary_unary_rpc_method_handler(
                     servicer.SetLiveMetric,
@@ -415,6 +432,33 @@ class SearchService:
             '/likewise.v1.SearchService/LocateVectors',
             likewise_dot_v1_dot_search__pb2.LocateVectorsRequest.SerializeToString,
             likewise_dot_v1_dot_search__pb2.LocateVectorsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SearchAmong(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/likewise.v1.SearchService/SearchAmong',
+            likewise_dot_v1_dot_search__pb2.SearchAmongRequest.SerializeToString,
+            likewise_dot_v1_dot_search__pb2.SearchAmongResponse.FromString,
             options,
             channel_credentials,
             insecure,

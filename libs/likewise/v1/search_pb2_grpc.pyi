@@ -49,6 +49,8 @@ class SearchServiceStub:
     """Records that items are not duplicates of each other. They are not shown together again."""
     LocateVectors: _grpc.UnaryStreamMultiCallable[_search_pb2.LocateVectorsRequest, _search_pb2.LocateVectorsResponse]
     """Streams where a lens's vectors lie, as the block "vectors". There is at least one message."""
+    SearchAmong: _grpc.StreamUnaryMultiCallable[_search_pb2.SearchAmongRequest, _search_pb2.SearchAmongResponse]
+    """Searches among some items only. The messages of a stream add up to one request."""
     SetLiveMetric: _grpc.UnaryUnaryMultiCallable[_search_pb2.SetLiveMetricRequest, _search_pb2.SetLiveMetricResponse]
     """Tells which metric a lens's index is to follow. Calls may be repeated, and may come in any order."""
 
@@ -73,6 +75,8 @@ class SearchServiceAsyncStub(SearchServiceStub):
     """Records that items are not duplicates of each other. They are not shown together again."""
     LocateVectors: _aio.UnaryStreamMultiCallable[_search_pb2.LocateVectorsRequest, _search_pb2.LocateVectorsResponse]  # type: ignore[assignment]
     """Streams where a lens's vectors lie, as the block "vectors". There is at least one message."""
+    SearchAmong: _aio.StreamUnaryMultiCallable[_search_pb2.SearchAmongRequest, _search_pb2.SearchAmongResponse]  # type: ignore[assignment]
+    """Searches among some items only. The messages of a stream add up to one request."""
     SetLiveMetric: _aio.UnaryUnaryMultiCallable[_search_pb2.SetLiveMetricRequest, _search_pb2.SetLiveMetricResponse]  # type: ignore[assignment]
     """Tells which metric a lens's index is to follow. Calls may be repeated, and may come in any order."""
 
@@ -142,6 +146,14 @@ class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_search_pb2.LocateVectorsResponse], _abc.AsyncIterator[_search_pb2.LocateVectorsResponse]]:
         """Streams where a lens's vectors lie, as the block "vectors". There is at least one message."""
+
+    @_abc_1.abstractmethod
+    def SearchAmong(
+        self,
+        request_iterator: _MaybeAsyncIterator[_search_pb2.SearchAmongRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_search_pb2.SearchAmongResponse, _abc.Awaitable[_search_pb2.SearchAmongResponse]]:
+        """Searches among some items only. The messages of a stream add up to one request."""
 
     @_abc_1.abstractmethod
     def SetLiveMetric(

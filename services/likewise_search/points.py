@@ -1,4 +1,4 @@
-"""Fills a new index. This runs in a worker process, away from the one that answers searches."""
+"""An index's points. `fill` runs in a worker process, away from the one that answers searches."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain

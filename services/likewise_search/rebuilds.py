@@ -1,0 +1,91 @@
+"""Builds an index aside, catches up on what changed meanwhile, and swaps it in."""
+
+import time
+
+import sqlalchemy as sa
+
+from likewise_runtime.context import Context
+from likewise_runtime.events.topics import Topic
+from likewise_runtime.operations.run import Run
+from likewise_runtime.storage.records import ROWS_PER_WRITE, chunks
+from likewise_search import indexes, live_metrics
+from likewise_search.indexer import Indexer, has_outgrown
+from likewise_search.indexes import BUILDING, LIVE, RETIRED, IndexRow
+from likewise_search.live_metrics import LiveMetric
+from likewise_search.points import SHARD_ROWS, fill
+from likewise_search.spaces import TEXT, tags_of
+from likewise_search.tables import missed_items, vector_rows
+from likewise_search.upkeep import Upkeep
+from likewise_search.vector_store import Builder
+
+
+class Rebuilds:
+    def __init__(
+        self, context: Context, builder: Builder, indexer: Indexer, upkeep: Upkeep
+    ) -> None:
+        self._context = context
+        self._builder = builder
+        self._indexer = indexer
+        self._upkeep = upkeep
+
+    def __call__(self, run: Run) -> None:
+        catalog, lens = run.catalog, run.lens
+        with self._context.read() as sql:
+            metric = LiveMetric() if lens == TEXT else live_metrics.get(sql, catalog, lens)
+            current = indexes.live(sql, catalog, lens)
+        if metric is None:
+            live_metrics.ask_for(self._context, catalog, lens)
+            return
+        if current and current.metric_version != metric.metric_version:
+            current = None
+        if current and self._upkeep.is_whole(current) and not has_outgrown(current):
+            return
+        with self._context.lock(catalog), run.write() as tx:
+            for abandoned in indexes.find(tx.sql, catalog=catalog, lens=lens, state=BUILDING):
+                indexes.update(tx.sql, abandoned, state=RETIRED, changed=0)
+            index = indexes.create(tx.sql, catalog, lens, metric, BUILDING)
+        self._swap_in(run, self._fill(run, index), is_new_metric=current is None)
+
+    def _fill(self, run: Run, index: IndexRow) -> IndexRow:
+        context = self._context
+        space = indexes.space_of(context, index)
+        features = space.features(context)
+        if not len(features):
+            return index
+        tags = {item: its for item, its in tags_of(context.items(run.catalog)).items() if its}
+        prefix = indexes.shard_prefix(context, index)
+        dimension, shards = run.compute(
+            "Indexing", fill, self._builder, index.id, space, features, tags, prefix
+        )
+        # By id, in which order neighbouring rows share the table's pages.
+        places = (
+            divmod(place, SHARD_ROWS) for place in features.storage_order().argsort().tolist()
+        )
+        located = indexes.rows_for(index, features, ((shards[n], row) for n, row in places))
+        for rows in chunks(located, ROWS_PER_WRITE):
+            with run.write(lazy=True) as tx:
+                tx.sql.execute(vector_rows.insert(), rows)
+        count = len(features.row_of)
+        with run.write() as tx:
+            sizes = {"dimension": dimension, "item_count": count, "built_count": count}
+            return indexes.update(tx.sql, index, **sizes)
+
+    def _swap_in(self, run: Run, index: IndexRow, *, is_new_metric: bool) -> None:
+        with self._context.lock(run.catalog):
+            with self._context.read() as sql:
+                missed = sa.select(missed_items.c.item_id).filter_by(index_id=index.id)
+                late = list(sql.scalars(missed))
+            for ids in chunks(late, SHARD_ROWS):
+                index = self._indexer.refresh(index, ids)
+            with run.write() as tx:
+                if old := indexes.live(tx.sql, run.catalog, run.lens):
+                    indexes.update(tx.sql, old, state=RETIRED, changed=time.time())
+                indexes.update(tx.sql, index, state=LIVE, changed=time.time())
+                if run.lens != TEXT and is_new_metric:
+                    tx.emit(Topic.INDEX_SWITCHED, run.catalog, run.lens)
+                # Updates that a damaged index refused never reached the other services.
+                if run.lens != TEXT and late:
+                    tx.emit(Topic.ITEMS_INDEXED, run.catalog, run.lens, late)
+            self._indexer.publish(index)
+        if old:
+            self._upkeep.empty(old)
