@@ -1,22 +1,22 @@
 """Groups of near-identical images."""
 
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 
 import numpy as np
 
 from likewise_core.arrays import Features, Floats, Ints, Progress, no_progress
+from likewise_core.encoders import Block
 from likewise_core.neighbours import nearest
-
-BLOCKS = ("token", "colour")
 
 _NEIGHBOURS = 8
 _EXACT_UP_TO = 16_384
 _PARTITIONS = 3
 
 
-def appearance(features: Features) -> Floats:
+def appearance(features: Features, blocks: Sequence[Block]) -> Floats:
     """The backbone barely tells a red shirt from the same shirt in blue, so colour counts too."""
-    return np.hstack([features["token"], 0.5 * np.sqrt(features["colour"])]).astype(np.float16)
+    parts = [(0.5 if b.role == "colour" else 1) * b.euclidean(features) for b in blocks]
+    return np.hstack(parts).astype(np.float16)
 
 
 def near_pairs(

@@ -9,12 +9,13 @@ import sqlalchemy as sa
 
 from likewise.v1 import search_pb2 as pb
 from likewise_core.arrays import Progress
-from likewise_core.duplicates import BLOCKS, appearance, groups_of, near_pairs
+from likewise_core.duplicates import appearance, groups_of, near_pairs
+from likewise_core.encoders import with_role
 from likewise_runtime.context import Context
 from likewise_runtime.operations.run import Run
 from likewise_runtime.rpc.pages import page
+from likewise_runtime.storage.features import FeatureRows
 from likewise_runtime.storage.records import chunks, upsert
-from likewise_runtime.storage.shards import ArraySet
 from likewise_runtime.transaction import Transaction
 from likewise_search.tables import dismissals
 from likewise_search.tables import duplicate_members as members
@@ -49,13 +50,15 @@ def scan(context: Context, run: Run) -> pb.DuplicateScan:
 
 
 def _find(
-    progress: Progress, features: ArraySet, distance: float, dismissed: Mapping[str, Set[str]]
+    progress: Progress, features: FeatureRows, distance: float, dismissed: Mapping[str, Set[str]]
 ) -> list[tuple[float, list[str]]]:
     if not len(features):
         return []
     batches = list(features.batches())
     ids = [item for batch in batches for item in batch.ids]
-    vectors = np.concatenate([appearance(batch.blocks(BLOCKS)) for batch in batches])
+    blocks = features.encoders[0].main, *with_role(features.encoders, "colour")
+    names = [block.name for block in blocks]
+    vectors = np.concatenate([appearance(batch.blocks(names), blocks) for batch in batches])
     marks = {row: dismissed[item] for row, item in enumerate(ids) if item in dismissed}
     groups = groups_of(near_pairs(vectors, distance, progress), marks)
     return [(closest, [ids[row] for row in rows]) for closest, rows in groups]

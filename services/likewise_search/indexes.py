@@ -9,11 +9,13 @@ import sqlalchemy as sa
 
 from likewise.v1 import search_pb2 as pb
 from likewise.v1.common_pb2 import RowSelection
+from likewise_core.encoders import IMAGE_TEXT, Encoders, dump_encoders, load_encoders
 from likewise_runtime.context import Context
+from likewise_runtime.rpc.encoders import encoders_of
 from likewise_runtime.storage.locations import locate, location
 from likewise_runtime.storage.shards import ArraySet
 from likewise_search.live_metrics import LiveMetric
-from likewise_search.spaces import Space
+from likewise_search.spaces import TEXT, Space
 from likewise_search.tables import indexes, vector_rows
 
 IndexRow = sa.Row[Any]
@@ -42,6 +44,7 @@ def create(sql: sa.Connection, catalog: str, lens: str, metric: LiveMetric, stat
         state=state,
         metric_version=metric.metric_version,
         weights_key=metric.weights_key,
+        encoders=_recorded(metric),
         changed=time.time(),
     )
     return sql.execute(insert.returning(indexes)).one()
@@ -60,7 +63,24 @@ def as_message(index: IndexRow | None) -> pb.Index:
 
 
 def space_of(context: Context, index: IndexRow) -> Space:
-    return Space(context.blobs, index.catalog, index.lens, index.weights_key)
+    encoders = _encoders(context, index, index.encoders)
+    return Space(context.blobs, index.catalog, index.weights_key, encoders)
+
+
+def follows(context: Context, index: IndexRow, metric: LiveMetric) -> bool:
+    if (index.metric_version, index.weights_key) != (metric.metric_version, metric.weights_key):
+        return False
+    return _encoders(context, index, index.encoders) == _encoders(context, index, _recorded(metric))
+
+
+def _recorded(metric: LiveMetric) -> str:
+    return dump_encoders(encoders_of(metric.encoders)) if metric.encoders else ""
+
+
+def _encoders(context: Context, index: IndexRow, recorded: str) -> Encoders:
+    if index.lens == TEXT:
+        return IMAGE_TEXT
+    return load_encoders(recorded) if recorded else context.encoders(index.catalog, first=True)
 
 
 def shard_prefix(context: Context, index: IndexRow) -> str:

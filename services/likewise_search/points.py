@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 
 from likewise_core.arrays import Floats, Progress
+from likewise_runtime.storage.features import FeatureRows
 from likewise_runtime.storage.shards import ArraySet, write_shard
 from likewise_search.spaces import Space
 from likewise_search.vector_store import Builder, Points
@@ -20,7 +21,7 @@ def fill(
     builder: Builder,
     name: str,
     space: Space,
-    features: ArraySet,
+    features: FeatureRows,
     tags: Mapping[str, Sequence[str]],
     prefix: str,
 ) -> tuple[int, list[str]]:

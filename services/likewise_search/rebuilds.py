@@ -36,7 +36,7 @@ class Rebuilds:
         if metric is None:
             live_metrics.ask_for(self._context, catalog, lens)
             return
-        if current and current.metric_version != metric.metric_version:
+        if current and not indexes.follows(self._context, current, metric):
             current = None
         if current and self._upkeep.is_whole(current) and not has_outgrown(current):
             return

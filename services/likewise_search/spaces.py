@@ -1,4 +1,4 @@
-"""How an index's vectors come from features: by a lens's metric, or as the text block itself."""
+"""How an index's vectors come from features: by a lens's metric, or as an encoder gives them."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import numpy as np
 
 from likewise.v1 import catalog_pb2, embedding_pb2
 from likewise_core.arrays import Features, Floats
+from likewise_core.encoders import IMAGE_TEXT, Encoders
 from likewise_domain.image_keys import preview_key
 from likewise_formats.errors import FormatError
 from likewise_formats.images import prepare
@@ -16,7 +17,7 @@ from likewise_formats.pixels import square_pixels
 from likewise_runtime.context import Context
 from likewise_runtime.errors import FailedPrecondition, InvalidArgument
 from likewise_runtime.storage.blobs import Blobs
-from likewise_runtime.storage.shards import ArraySet
+from likewise_runtime.storage.features import FeatureRows
 
 if TYPE_CHECKING:
     from likewise_core.metric import Metric
@@ -29,23 +30,21 @@ TEXT = "#text"
 class Space:
     blobs: Blobs
     catalog: str
-    lens: str
     weights_key: str
+    encoders: Encoders
 
-    def features(self, context: Context, ids: Iterable[str] | None = None) -> ArraySet:
-        return context.features(self.catalog, ids, all_images=True, text=self.lens == TEXT)
+    def features(self, context: Context, ids: Iterable[str] | None = None) -> FeatureRows:
+        return context.features(self.catalog, ids, encoders=self.encoders, all_images=True)
 
-    def vectors(self, features: ArraySet) -> Floats:
-        if self.lens == TEXT:
-            return features.read("text")
+    def vectors(self, features: FeatureRows) -> Floats:
+        if self.encoders == IMAGE_TEXT:
+            return features.main()
         previews = (self.blobs.get(preview_key(self.catalog, h)) for h in features.hashes)
         return self._transform(features.blocks, previews)
 
     def vector_of_photo(self, context: Context, photo: bytes) -> Floats:
         def blocks(_names: Sequence[str]) -> Features:
-            request = embedding_pb2.EmbedImageRequest(catalog=self.catalog, image=photo)
-            found = context.peers.embedding.EmbedImage(request).blocks
-            return {block.name: np.array([block.values], np.float32) for block in found}
+            return context.embed(self.catalog, self.encoders, [embedding_pb2.Query(image=photo)])
 
         try:
             vector: Floats = self._transform(blocks, (prepare(p).preview for p in [photo]))[0]

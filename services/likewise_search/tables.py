@@ -8,7 +8,7 @@ from likewise_runtime.tables import NAMING
 metadata = sa.MetaData(naming_convention=NAMING)
 
 # `state` is "building", "live" or "retired". `built_count` is the size when it was last built
-# whole, and `changed` when it entered its state.
+# whole, and `changed` when it entered its state. `encoders` is empty if its metric recorded none.
 indexes = sa.Table(
     "search_indexes",
     metadata,
@@ -18,6 +18,7 @@ indexes = sa.Table(
     sa.Column("state", sa.Text, nullable=False),
     sa.Column("metric_version", sa.Integer, nullable=False),
     sa.Column("weights_key", sa.Text, nullable=False),
+    sa.Column("encoders", sa.Text, nullable=False, server_default=""),
     sa.Column("dimension", sa.Integer, nullable=False, default=0),
     sa.Column("item_count", sa.BigInteger, nullable=False, default=0),
     sa.Column("built_count", sa.BigInteger, nullable=False, default=0),

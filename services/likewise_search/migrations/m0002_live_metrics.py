@@ -1,4 +1,4 @@
-"""Live metrics."""
+"""Live metrics, and the encoders that an index reads."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,6 +8,9 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
+    op.add_column(
+        "search_indexes", sa.Column("encoders", sa.Text(), server_default="", nullable=False)
+    )
     op.create_table(
         "search_live_metrics",
         sa.Column("catalog", sa.Text(), nullable=False),
