@@ -1,11 +1,14 @@
 """Each lens's live metric, as the training service last told it."""
 
+import time
+
 import sqlalchemy as sa
 
 from likewise.v1 import search_pb2 as pb
 from likewise_runtime.context import Context
 from likewise_runtime.events.topics import Topic
 from likewise_runtime.storage.records import upsert
+from likewise_runtime.tables import outbox
 from likewise_runtime.transaction import Transaction
 from likewise_search.tables import live_metrics
 
@@ -25,6 +28,17 @@ def record(tx: Transaction, metric: LiveMetric) -> bool:
     row = {"catalog": metric.catalog, "lens": metric.lens, "request": metric.SerializeToString()}
     upsert(tx.sql, live_metrics, [row])
     return True
+
+
+def promoted_at(sql: sa.Connection, metric: LiveMetric) -> float:
+    """The origin of the event that training is handling, which a call does not carry.
+
+    Whoever waits for the effects of that promotion must also wait for the index.
+    """
+    waiting = sa.select(sa.func.min(outbox.c.origin)).filter_by(
+        topic=Topic.METRIC_PROMOTED.value, catalog=metric.catalog, lens=metric.lens
+    )
+    return sql.scalar(waiting) or time.time()
 
 
 def ask_for(context: Context, catalog: str, lens: str) -> None:

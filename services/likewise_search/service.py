@@ -12,7 +12,7 @@ from likewise_runtime.errors import InvalidArgument, NotFound
 from likewise_runtime.events.topics import Event, Topic
 from likewise_runtime.service import Service
 from likewise_runtime.storage.shards import ArraySet
-from likewise_runtime.transaction import Transaction
+from likewise_runtime.transaction import Transaction, caused_at
 from likewise_search import duplicates, indexes, live_metrics
 from likewise_search.indexer import BUILD_JOB, Indexer
 from likewise_search.queries import Queries
@@ -106,7 +106,8 @@ class SearchServicer:
         self._context.require_catalog(request.catalog)
         with self._context.write() as tx:
             if live_metrics.record(tx, request):
-                tx.schedule(BUILD_JOB, request.catalog, request.lens)
+                with caused_at(live_metrics.promoted_at(tx.sql, request)):
+                    tx.schedule(BUILD_JOB, request.catalog, request.lens)
         return pb.SetLiveMetricResponse()
 
     def FindDuplicates(

@@ -72,7 +72,7 @@ def test_a_promotion_that_the_first_release_left_waiting_is_followed(stocked, sy
     with system.records.write() as sql:
         for table in (tables.indexes, tables.live_metrics):
             sql.execute(sa.delete(table).filter_by(**named))
-        sql.execute(outbox.insert().values(**named, **event, origin=0))
+        sql.execute(outbox.insert().values(**named, **event, origin=1))
     system.records.announce("search")
     stocked.operations.settle()
     assert stocked.using(lens="shape").search.index().item_count == 36
