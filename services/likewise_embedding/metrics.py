@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from typing import Literal
 
 from prometheus_client import Counter, Histogram
 
@@ -39,6 +40,9 @@ class Metered(ByKind):
 
     def describe(self, kind: Kind, model: str = "", token_budget: int = 0) -> Encoder:
         return self._inference.describe(kind, model, token_budget)
+
+    def fingerprint(self, kind: Literal["image", "text"]) -> str:
+        return self._inference.fingerprint(kind)
 
     def embed_photos(self, encoder: Encoder, previews: Sequence[bytes]) -> Embedded:
         label = _LABELS[encoder.kind]

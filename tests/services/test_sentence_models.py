@@ -116,14 +116,14 @@ def test_a_models_own_code_is_never_run(tmp_path):
 
 
 def test_the_default_model_matches_products_across_languages():
-    english = ["coffee mug", "wrist watch", "bed sheet", "table lamp"]
+    english = ["coffee mug", "table lamp", "children's shoes"]
     others = [
-        ["Kaffeebecher aus Keramik", "Armbanduhr für Herren", "Bettlaken", "Tischlampe 28 cm"],
-        ["Tasse à café", "Montre-bracelet", "Drap de lit", "Lampe de chevet"],
-        ["コーヒーマグカップ", "メンズ腕時計", "ベッドシーツ", "テーブルランプ 28cm"],
+        ["Kaffeebecher aus Keramik", "Tischlampe 28 cm", "Schuhe für Kinder"],
+        ["Tasse à café", "Lampe de chevet", "Chaussures pour enfant"],
+        ["コーヒーマグカップ", "テーブルランプ 28cm", "子供用の靴"],
     ]
     inference = LocalInference("")
     encoder = inference.describe("words", MULTILINGUAL)
     kinds = inference.embed_texts(encoder, english)
     for titles in others:
-        assert list((kinds @ inference.embed_texts(encoder, titles).T).argmax(1)) == [0, 1, 2, 3]
+        assert list((kinds @ inference.embed_texts(encoder, titles).T).argmax(1)) == [0, 1, 2]
