@@ -6,6 +6,7 @@ from itertools import islice
 import numpy as np
 
 from likewise_core.arrays import Features
+from likewise_core.encoders import Encoders, blocks_of, supplied_encoder
 from likewise_runtime.context import Context
 from likewise_runtime.errors import FailedPrecondition
 from likewise_triplets.identity import Scope, Shown, asked_keys, key_of
@@ -33,9 +34,9 @@ def draw_at_random(
         )
     rng = np.random.default_rng()
     fresh: list[Shown] = []
-    for photos, features in _pools(context, scope.catalog, items, rng):
+    for photos, features, encoders in _pools(context, scope.catalog, items, rng):
         for draws in (4 * count + 20 + spare, _ALL_OF_A_SMALL_CATALOG):
-            rows = random_questions(features, draws, rng).tolist()
+            rows = random_questions(features, draws, rng, encoders=encoders).tolist()
             drawn = {key_of(shown): shown for shown in ([photos[i] for i in row] for row in rows)}
             with context.read() as sql:
                 own = asked_keys(sql, scope, list(drawn), annotator)
@@ -49,16 +50,18 @@ def draw_at_random(
 
 def _pools(
     context: Context, catalog: str, items: int, rng: np.random.Generator
-) -> Iterator[tuple[Photos, Features]]:
+) -> Iterator[tuple[Photos, Features, Encoders]]:
     sample = context.features(catalog, sample=_SAMPLE, seed=int(rng.integers(2**31)))
     # Features trail the catalog, and a question must not show what has just gone.
     now = {(item.id, item.image_hashes[0]) for item in context.items(catalog, sample.ids)}
     photos = list(zip(sample.ids, sample.hashes, strict=True))
     rows = [row for row, photo in enumerate(photos) if photo in now]
     if len(rows) >= 3:
-        yield [photos[row] for row in rows], sample.subset(rows).blocks(["token", "colour"])
+        telling = [block.name for block in blocks_of(sample.encoders) if block.role]
+        yield [photos[row] for row in rows], sample.subset(rows).blocks(telling), sample.encoders
     if len(rows) < min(items, _SAMPLE):
         photos = [(item.id, item.image_hashes[0]) for item in islice(context.items(catalog), 200)]
         # Without features, only copies of one file can be told to be near-identical.
         files = np.unique([image for _, image in photos], return_inverse=True)[1]
-        yield photos, {"token": np.eye(len(photos), dtype=np.float32)[files]}
+        by_file = supplied_encoder(len(photos))
+        yield photos, {by_file.main.name: np.eye(len(photos), dtype=np.float32)[files]}, (by_file,)
