@@ -37,7 +37,6 @@ def build(context: Context) -> Service:
 
     jobs: dict[str, Job] = {
         uploads.IMPORT: partial(uploads.run_import, context, ingest),
-        exports.EXPORT: partial(exports.run_export, context),
     }
     servicer = CatalogServicer(context, ingest)
     return Service(servicer, tables.metadata, jobs=jobs, sweep=sweep, close=ingest.close)
