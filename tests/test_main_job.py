@@ -93,15 +93,26 @@ def test_tiny_catalogs_give_a_result_or_a_clear_error(client, likewise, tmp_path
     assert json.loads(likewise("status", "--json").stdout)["items"] == count
     (tmp_path / "photo.png").write_bytes(photo())
     assert len(json.loads(likewise("similar", tmp_path / "photo.png", "--json").stdout)) == count
-    for command in (
-        ["train"],
-        ["evaluate"],
-        ["tag", tmp_path / "photo.png"],
-        ["export", "linkage", "--output", tmp_path / "linkage"],
-    ):
-        result = likewise(*command)
-        assert result.exit_code == 0 or (result.exit_code == 1 and "Error: " in result.stderr)
-        assert "internal error" not in result.stderr
+
+    trained = likewise("train")
+    if count < 3:
+        assert trained.exit_code == 1
+        assert f"needs three items with features, and there are {count}" in trained.stderr
+    else:
+        assert trained.exit_code == 0
+        assert "learned from 3 tagged items" in trained.stdout
+        assert "too little to judge" in trained.stdout
+    evaluated = likewise("evaluate")
+    assert evaluated.exit_code == 0
+    assert "version 0 (backbone) is live" in evaluated.stdout
+    assert ("no answers or tags to measure" in evaluated.stdout) == (count < 3)
+    tagged = likewise("tag", tmp_path / "photo.png", "--json")
+    assert (tagged.exit_code, json.loads(tagged.stdout)) == (0, [])
+    assert "nothing to learn from" in tagged.stderr
+    assert likewise("export", "linkage", "--output", tmp_path / "linkage").exit_code == 0
+    linkage = np.load(tmp_path / "linkage")
+    assert sorted(linkage["ids"]) == sorted(i.id for i in items)
+    assert linkage["linkage"].shape == (max(0, count - 1), 4)
 
 
 def test_wrong_names_and_usage_have_their_exit_codes(stocked, likewise):

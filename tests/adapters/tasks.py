@@ -23,8 +23,10 @@ def fail(progress):
 
 
 def tick(progress, file):
+    """Names its process in `file`, and never ends."""
+    file.with_suffix(".new").write_text(str(os.getpid()))
+    file.with_suffix(".new").replace(file)
     while True:
-        file.write_text(str(time.time()))
         progress(1, 2)
         time.sleep(0.05)
 

@@ -1,11 +1,12 @@
 """Child processes and Ray run tasks alike."""
 
-import time
+import os
 from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 from likewise_cli.cluster import engines
@@ -17,6 +18,7 @@ from likewise_runtime.errors import Cancelled, NotFound, Unavailable
 from likewise_runtime.storage.blobs import FolderBlobs
 from tests import trainings
 from tests.adapters import tasks
+from tests.eventful import until
 
 
 def run(compute, function, *args, progress=lambda *_: None, check=lambda: None):
@@ -92,16 +94,18 @@ def test_an_error_keeps_its_type_and_message(compute):
 
 
 def test_a_stopped_task_stops(compute, tmp_path):
-    file = tmp_path / "tick"
+    file, workers = tmp_path / "tick", []
 
     def check():
         if file.exists():
+            workers.append(psutil.Process(int(file.read_text())))
             raise Cancelled("enough")
 
-    with pytest.raises(Cancelled):
+    with pytest.raises(Cancelled, match="enough"):
         run(compute, tasks.tick, file, check=check)
-    while time.time() - file.stat().st_mtime < 1.5:
-        time.sleep(0.2)
+    (worker,) = workers
+    assert worker.pid != os.getpid()
+    assert until(lambda: not worker.is_running())
 
 
 @pytest.mark.programs
