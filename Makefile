@@ -40,8 +40,8 @@ stubs: .venv/.ready-dev
 docs: .venv/.ready-dev
 	$(BIN)/python -m scripts.generate_docs
 
-baseline:
-	buf build --exclude-source-info -o protos/baseline.binpb
+baseline: .venv/.ready-dev
+	$(BIN)/python -m tests.released.record
 
 cluster: .venv/.ready-dev
 	$(BIN)/likewise cluster $(ARGS)

@@ -48,10 +48,11 @@ def settings():
 
 
 def routes():
+    """Not the mount of the static files, whose path holds a hash of them."""
     with Client("127.0.0.1:0") as client:
         for route in create_app(client, Settings()).routes:
             path = re.sub(r"\{\w+", "{", route.path)
-            yield from (f"{method} {path}" for method in getattr(route, "methods", None) or ["GET"])
+            yield from (f"{method} {path}" for method in getattr(route, "methods", ()))
 
 
 def rpcs():

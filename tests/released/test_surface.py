@@ -1,13 +1,11 @@
-"""Nothing leaves what the release made public. `record.py` writes the lists."""
-
-import subprocess
+"""Nothing leaves what the release made public. `make baseline` writes the lists."""
 
 import pytest
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 from tests.released import release as released
 from tests.released.names import breach
-from tests.released.record import LISTS, record
+from tests.released.record import BASELINE, LISTS, proto_image, record
 from tests.released.release import ROOT, Release
 from tests.released.surface import surface
 
@@ -62,10 +60,9 @@ def test_buf_compares_the_protos_with_the_released_ones(release):
         files = FileDescriptorSet.FromString(image).file
         return [file for file in files if file.package == "likewise.v1"]
 
-    command = ["buf", "build", "--exclude-source-info", "-o", "-"]
-    built = own_files(subprocess.check_output(command, cwd=release.folder))
+    built = own_files(proto_image(release))
     assert len(built) >= 10
-    assert own_files((ROOT / "protos" / "baseline.binpb").read_bytes()) == built
+    assert own_files(BASELINE.read_bytes()) == built
 
 
 def test_a_checkout_without_the_release_is_told_what_to_fetch(tmp_path, monkeypatch):
