@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from likewise_core import encoders
+from likewise_core import encoders, passages
 from likewise_core.encoders import Encoder, Kind
 from likewise_domain.pretrained import fingerprint, loading, model_json
 from likewise_embedding.models.sentence_layout import sentence_layout
@@ -81,7 +81,7 @@ def siglip(name: str) -> "Siglip":
 def _words_encoder(name: str) -> Encoder:
     layout = sentence_layout(name)
     weights = fingerprint(name, *(layer.weights for layer in layout.dense))
-    settings = {"pooling": layout.pooling, "max_tokens": MAX_TOKENS}
+    settings = {"pooling": layout.pooling, "max_tokens": MAX_TOKENS, "passages": passages.VERSION}
     return encoders.words_encoder(name, weights, layout.width, **settings)
 
 
