@@ -10,7 +10,7 @@ from google.protobuf.json_format import ParseDict
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from likewise.v1 import catalog_pb2 as pb
-from likewise.v1 import hierarchy_pb2, tagging_pb2
+from likewise.v1 import hierarchy_pb2
 from likewise_domain.store_exports import FILES, export_key
 from likewise_formats.errors import FormatError
 from likewise_formats.exports import STORES, Update, write_export
@@ -57,7 +57,7 @@ class _Updates:
     """Iterates over the items of one store, by id and a page at a time."""
 
     def __init__(self, context: Context, request: pb.ExportStoreRequest, run: Run) -> None:
-        self._peers, self._request, self._run = context.peers, request, run
+        self._context, self._request, self._run = context, request, run
         self._feed_times: set[tuple[int, int]] = set()
 
     def feed_time(self) -> Timestamp:
@@ -104,14 +104,14 @@ class _Updates:
             source=self._request.source,
             with_decisions=with_decisions,
         )
-        page = self._peers.catalog.ListStoreListings(request)
+        page = self._context.peers.catalog.ListStoreListings(request)
         self._feed_times.add((page.feed_time.seconds, page.feed_time.nanos))
         done, total = 0, page.total
         while page.listings:
             self._run.progress(done, total, stage)
             yield page.listings
             done, request.after_item_id = done + len(page.listings), page.listings[-1].item_id
-            page = self._peers.catalog.ListStoreListings(request)
+            page = self._context.peers.catalog.ListStoreListings(request)
 
     def _places(self, ids: list[str]) -> dict[str, list[str]]:
         request = hierarchy_pb2.BatchGetPlacementsRequest(
@@ -120,18 +120,19 @@ class _Updates:
             published=self._request.published,
             item_ids=ids,
         )
-        placements = self._peers.hierarchy.BatchGetPlacements(request).placements
+        placements = self._context.peers.hierarchy.BatchGetPlacements(request).placements
         return {place.item_id: [node.name for node in place.path] for place in placements}
 
     def _automatic_tags(self) -> dict[str, list[str]]:
+        from likewise_tagging.exports import catalog_tags
+        from likewise_tagging.models import Models
+
         found: dict[str, list[str]] = defaultdict(list)
         spellings: dict[str, str] = {}
-        request = tagging_pb2.ExportTagsRequest(catalog=self._run.catalog)
-        for reply in self._peers.tagging.ExportTags(request):
+        for tag in catalog_tags(self._context, Models(self._context), self._run.catalog, 0):
             self._run.progress(0, 0, "Reading automatic tags")
-            for tag in reply.tags:
-                if tag.state == pb.TAG_STATE_AUTO and not tag.tag.startswith(_CATEGORY_TAG):
-                    found[tag.item_id].append(spellings.setdefault(tag.tag, tag.spelling))
+            if tag.state == pb.TAG_STATE_AUTO and not tag.tag.startswith(_CATEGORY_TAG):
+                found[tag.item_id].append(spellings.setdefault(tag.tag, tag.spelling))
         return found
 
 
