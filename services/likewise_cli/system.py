@@ -16,6 +16,7 @@ from likewise_runtime.extras import cluster_extra
 from likewise_runtime.host import Host
 from likewise_runtime.loops import Loops
 from likewise_runtime.rpc.channels import peer_channel
+from likewise_runtime.rpc.directions import peers_of
 from likewise_runtime.rpc.exposure import check_exposure
 from likewise_runtime.rpc.peers import EVERY_SERVICE
 from likewise_runtime.rpc.server import Server
@@ -58,11 +59,12 @@ class Wiring:
             name: stack.enter_context(peer_channel(address, settings))
             for name, address in self.addresses.items()
         }
-        peers = self.peers = Stubs(channels.__getitem__)
+        self.peers = Stubs(channels.__getitem__)
 
         hosts, direct = [], {}
         for name, inbox in self._inboxes(stack, [n for n in names if n in SERVICES]).items():
             compute = compute_for(name, settings, blobs, children)
+            peers = peers_of(name, channels.__getitem__)
             context = self.contexts[name] = Context(name, settings, records, blobs, compute, peers)
             service = import_module(f"likewise_{name}.service").build(context)
             hosts.append(host := Host(context, service, servers[name], inbox))

@@ -90,7 +90,9 @@ class Visit:
         wanted = list(dict.fromkeys(ids))
         found: dict[str, catalog_pb2.Item] = {}
         for start in range(0, len(wanted), 1000):
-            request = catalog_pb2.BatchGetItemsRequest(item_ids=wanted[start : start + 1000])
+            request = catalog_pb2.BatchGetItemsRequest(
+                item_ids=wanted[start : start + 1000], with_descriptions=True, with_attributes=True
+            )
             found |= {item.id: item for item in self.rpc.catalog.BatchGetItems(request).items}
         return found
 
