@@ -1,10 +1,12 @@
-"""The benchmark sets' images, and their features through the product's own image path."""
+"""The benchmark sets' photos and words, and their features through the product's own code."""
 
 import argparse
 import csv
+import hashlib
 import io
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,15 +14,21 @@ from PIL import Image
 from tqdm import tqdm
 
 from likewise_core import descriptors
+from likewise_core.encoders import Encoder, Encoders
 from likewise_embedding.blocks import histograms, open_preview
+from likewise_embedding.defaults import Defaults
+from likewise_embedding.inference import LocalInference
+from likewise_embedding.inputs import Content, Input, encode
 from likewise_formats.idx import read_idx
 from likewise_formats.images import prepare
-from likewise_runtime.settings import Settings
+from likewise_runtime.settings import WORD_MODEL, Settings
+from likewise_runtime.storage.records import chunks
 
 CACHE = Path(__file__).parent.parent / ".cache" / "features"
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 BACKBONE = "facebook/dinov2-small"
-TOKEN_BUDGET = Settings(preset="fast").token_budget
+DEFAULTS = Defaults(Settings(preset="fast"), LocalInference(BACKBONE))
+TOKEN_BUDGET = DEFAULTS.settings.token_budget
 _BATCH = 128
 
 Blocks = dict[str, np.ndarray]
@@ -53,38 +61,64 @@ def image_files(name: str, data: Path) -> dict[str, Callable[[], bytes]]:
 
 
 def features(name: str, data: Path) -> tuple[list[str], Blocks]:
-    """Ids and blocks of one set, computed on first use."""
+    """Ids and photo blocks of one set, computed on first use."""
     files = image_files(name, data)
-    blocks = _cached(f"{name}.backbone-{TOKEN_BUDGET}", files, _backbone)
-    blocks |= _cached(f"{name}.histograms-{descriptors.VERSION}", files, lambda: histograms)
+    readers = list(files.values())
+    blocks = _cached(f"{name}.backbone-{TOKEN_BUDGET}", readers, _backbone)
+    blocks |= _cached(f"{name}.histograms-{descriptors.VERSION}", readers, _histograms)
     return list(files), blocks
 
 
-def _backbone() -> Callable[[list[Image.Image]], Blocks]:
-    from likewise_embedding.backbone import Backbone
+def catalog_features(name: str, data: Path) -> tuple[list[str], Encoders, Blocks]:
+    """Ids, encoders and blocks of a set with a `catalog.csv`, as a new catalog would have them."""
+    ids, blocks = features(name, data)
+    rows = catalog_rows(name, data)
+    encoders, words = word_features([(r["title"], r.get("description", "")) for r in rows])
+    return ids, (DEFAULTS.photo(), *encoders), blocks | words
 
-    backbone = Backbone(BACKBONE)
-    return lambda pictures: backbone(pictures, TOKEN_BUDGET)
+
+def word_features(texts: Sequence[tuple[str, str]]) -> tuple[Encoders, Blocks]:
+    """The default word encoders, and their blocks of any titles with descriptions."""
+    encoders, blocks = DEFAULTS.words(WORD_MODEL), {}
+    for encoder in encoders:
+        inputs = [Content((), *pair).inputs(encoder) for pair in texts]
+        digest = hashlib.sha256(repr([[e.hash for e in its] for its in inputs]).encode())
+        key = f"{encoder.kind}-{encoder.key}.{digest.hexdigest()[:16]}"
+        blocks |= _cached(key, inputs, partial(_words, encoder))
+    return encoders, blocks
 
 
-def _cached(key: str, files: dict[str, Callable[[], bytes]], make_extractor: Callable) -> Blocks:
+def _words(encoder: Encoder, inputs: list[Sequence[Input]]) -> Blocks:
+    block = np.zeros((len(inputs), encoder.main.width), np.float32)
+    if values := {row: each.value for row, its in enumerate(inputs) for each in its}:
+        embedded = encode(DEFAULTS.inference, encoder, list(values.values()))
+        rows = [row for place, row in enumerate(values) if place not in embedded.failures]
+        block[rows] = embedded.blocks[encoder.main.name]
+    return {encoder.main.name: block}
+
+
+def _backbone(readers: list[Callable[[], bytes]]) -> Blocks:
+    encoder, previews = DEFAULTS.photo(), [prepare(read()).preview for read in readers]
+    blocks = DEFAULTS.inference.embed_photos(encoder, previews).blocks
+    return {block.name: blocks[block.name] for block in encoder.blocks if block.form == "unit"}
+
+
+def _histograms(readers: list[Callable[[], bytes]]) -> Blocks:
+    return histograms([open_preview(prepare(read()).preview) for read in readers])
+
+
+def _cached(key: str, inputs: list, extract: Callable[[list], Blocks]) -> Blocks:
     path = CACHE / f"{key}.npz"
     if not path.exists():
-        extract = make_extractor()
-        parts = [extract(batch) for batch in _batches(key, list(files.values()))]
+        parts = list(map(extract, tqdm(list(chunks(inputs, _BATCH)), desc=key, unit="batch")))
         # The product stores features in half precision.
         blocks = {b: np.concatenate([p[b] for p in parts]).astype(np.float16) for b in parts[0]}
         CACHE.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(f".{os.getpid()}.partial.npz")
-        np.savez(partial, **blocks)
-        partial.replace(path)
+        unfinished = path.with_suffix(f".{os.getpid()}.partial.npz")
+        np.savez(unfinished, **blocks)
+        unfinished.replace(path)
     with np.load(path) as stored:
         return {block: stored[block].astype(np.float32) for block in stored}
-
-
-def _batches(label: str, readers: list[Callable[[], bytes]]) -> Iterator[list[Image.Image]]:
-    for start in tqdm(range(0, len(readers), _BATCH), desc=label, unit="batch"):
-        yield [open_preview(prepare(read()).preview) for read in readers[start : start + _BATCH]]
 
 
 def _png(pixels: np.ndarray) -> bytes:
@@ -99,4 +133,5 @@ if __name__ == "__main__":
     parser.add_argument("names", nargs="+")
     arguments = parser.parse_args()
     for set_name in arguments.names:
-        features(set_name, arguments.data)
+        has_words = (arguments.data / set_name / "catalog.csv").exists()
+        (catalog_features if has_words else features)(set_name, arguments.data)

@@ -1,7 +1,7 @@
 """Writes synthetic items straight into a stopped home, for the stages that follow an ingest.
 
-The rows and feature shards are those of an ingest. No photo is stored, and the services build the
-first index, tree and tags themselves when they start.
+The rows and feature shards are those of an ingest with words off. No photo is stored, and the
+services build the first index, tree and tags themselves when they start.
 """
 
 import time
@@ -13,8 +13,8 @@ import sqlalchemy as sa
 from benchmarks import synthetic
 from likewise import NewItem
 from likewise_catalog import catalogs, items, tables, tags
-from likewise_core import descriptors
-from likewise_embedding.recipes import Recipe, adopt
+from likewise_core.encoders import Encoder
+from likewise_embedding.encoder_lists import FIRST_PHOTO_LABEL, EncoderLists, save_lists
 from likewise_embedding.tables import computed_features, feature_rows
 from likewise_formats.images import content_hash
 from likewise_runtime.names import DEFAULT
@@ -40,18 +40,16 @@ def seed(home: Path, data: Path, count: int) -> None:
     """The home's default catalog must exist, and be empty."""
     settings, describe = Settings(home=home), synthetic.Features(data)
     records, blobs = open_records(settings), open_blobs(settings)
-    recipe = Recipe(
-        settings.backbone, synthetic.FINGERPRINT, settings.token_budget, descriptors.VERSION
-    )
+    encoder = synthetic.PHOTO
     with records.write() as sql:
         sql.exec_driver_sql(f"PRAGMA cache_size = -{_CACHE_KB}")
-        adopt(sql, DEFAULT, "image", recipe)
+        save_lists(sql, DEFAULT, EncoderLists((encoder,), (encoder,)))
         for batch in chunks(enumerate(synthetic.items(data, count)), _ITEMS_PER_WRITE):
             hashes = {item.id: content_hash(item.images[0]) for _, item in batch}
             _store_items(sql, [item for _, item in batch], hashes)
             for some in chunks(batch, _ITEMS_PER_SHARD):
                 blocks = describe([number for number, _ in some])
-                _store_features(sql, blobs, recipe, {i.id: hashes[i.id] for _, i in some}, blocks)
+                _store_features(sql, blobs, encoder, {i.id: hashes[i.id] for _, i in some}, blocks)
             _copy_tags(sql, hashes)
         taggers.change(sql, DEFAULT, outdated=1)
         Transaction(sql, "tagging").schedule(taggers.FIT, DEFAULT)
@@ -79,16 +77,16 @@ def _store_items(sql: sa.Connection, batch: list[NewItem], hashes: dict[str, str
 def _store_features(
     sql: sa.Connection,
     blobs: Blobs,
-    recipe: Recipe,
+    encoder: Encoder,
     hashes: dict[str, str],
     blocks: dict[str, np.ndarray],
 ) -> None:
     halves = {name: block.astype(np.float16) for name, block in blocks.items()}
-    shard = write_shard(blobs, f"features/{recipe.key}", halves)
+    shard = write_shard(blobs, f"features/{encoder.key}", halves)
     rows = [location(item, 0, hashes[item], shard, row) for row, item in enumerate(hashes)]
-    _insert(sql, feature_rows, rows, catalog=DEFAULT, kind="image")
+    _insert(sql, feature_rows, rows, catalog=DEFAULT, kind=FIRST_PHOTO_LABEL)
     computed = [{"hash": row["hash"], "row": row["row"]} for row in rows]
-    _insert(sql, computed_features, computed, recipe=recipe.key, shard=shard)
+    _insert(sql, computed_features, computed, recipe=encoder.key, shard=shard)
 
 
 def _copy_tags(sql: sa.Connection, hashes: dict[str, str]) -> None:

@@ -79,6 +79,7 @@ def served(data: Path, keep: Path | None = None) -> Iterator[Served]:
         )
         settings = {
             "LIKEWISE_HOME": str(folder / "home"),
+            "LIKEWISE_WORD_MODEL": "off",
             "LIKEWISE_TORCHSERVE_URL": f"http://{LOOPBACK}:{inference}",
         }
         server = Process(

@@ -7,6 +7,7 @@ ones, moved towards a neighbour's, with noise that has the covariance of the who
 import argparse
 import io
 from collections.abc import Iterator
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from PIL import Image
 
 from benchmarks.data import catalog_rows, features
 from likewise import NewItem
+from likewise_core.encoders import RELEASED
 from likewise_core.neighbours import nearest
 from likewise_embedding.torchserve.wire import pack, unpack
 
@@ -22,6 +24,7 @@ SOURCE = "fashion-products"
 FACETS = ("gender", "family", "type", "colour", "usage")
 TAGGED_ONE_IN = 10
 FINGERPRINT = "synthetic"
+PHOTO = replace(RELEASED[0], fingerprint=FINGERPRINT)
 
 _NEIGHBOURS = 10
 _NOISE = 0.2
@@ -45,8 +48,8 @@ def items(data: Path, count: int) -> Iterator[NewItem]:
 class Features:
     def __init__(self, data: Path) -> None:
         self._real = features(SOURCE, data)[1]
-        tokens = self._real["token"]
-        self._neighbours = nearest(tokens, tokens, _NEIGHBOURS + 1)[0][:, 1:]
+        looks = self._real[PHOTO.main.name]
+        self._neighbours = nearest(looks, looks, _NEIGHBOURS + 1)[0][:, 1:]
 
     def __call__(self, numbers: list[int]) -> dict[str, np.ndarray]:
         rng, count = np.random.default_rng(numbers), len(self._neighbours)
@@ -55,10 +58,11 @@ class Features:
         first, second = rng.integers(count, size=(2, len(own)))
         step = rng.random((len(own), 1), np.float32) / 2
         made = {}
-        for name, real in self._real.items():
+        for block in PHOTO.blocks:
+            name, real = block.name, self._real[block.name]
             rows = real[own] + step * (real[near] - real[own])
             rows += _NOISE * (real[first] - real[second])
-            if name in ("token", "patches"):
+            if block.form == "unit":
                 made[name] = rows / np.linalg.norm(rows, axis=1, keepdims=True)
             else:
                 made[name] = (rows := rows.clip(0)) / rows.sum(axis=1, keepdims=True)

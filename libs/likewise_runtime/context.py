@@ -100,10 +100,15 @@ class Context:
         *,
         descriptions: bool = False,
         attributes: bool = False,
+        vectors: bool = False,
     ) -> Iterator[catalog_pb2.Item]:
         """Those of `ids` that exist, or all items by id."""
         stub = self.peers.catalog
-        parts: dict[str, Any] = {"with_descriptions": descriptions, "with_attributes": attributes}
+        parts: dict[str, Any] = {
+            "with_descriptions": descriptions,
+            "with_attributes": attributes,
+            "with_vectors": vectors,
+        }
         if ids is not None:
             for chunk in chunks(ids):
                 batch = catalog_pb2.BatchGetItemsRequest(catalog=catalog, item_ids=chunk, **parts)

@@ -9,6 +9,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from likewise_runtime.errors import InvalidArgument
 
+WORD_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
 
 def _strong(key: SecretStr) -> SecretStr:
     text = key.get_secret_value().strip()
@@ -32,7 +34,8 @@ class Settings(BaseSettings):
     )
     http_port: int = Field(default=8420, ge=0, le=65535, description="The web app's port.")
     backbone: str = Field(
-        default="facebook/dinov2-small", description="A DINOv2 model: its hub name or a folder."
+        default="facebook/dinov2-small",
+        description="The image model that reads new catalogs' photos: its hub name or a folder.",
     )
     preset: Literal["fast", "accurate"] = Field(
         default="fast",
@@ -41,6 +44,11 @@ class Settings(BaseSettings):
     text_model: str = Field(
         default="",
         description="A SigLIP model, such as google/siglip2-base-patch16-224. Empty is off.",
+    )
+    word_model: str = Field(
+        default=WORD_MODEL,
+        description="The sentence model that reads new catalogs' titles and descriptions: its hub "
+        "name or a folder. `terms` only counts terms, with no model, and `off` reads no words.",
     )
     allow_networks: str = Field(
         default="",

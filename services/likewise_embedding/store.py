@@ -1,184 +1,192 @@
-"""Keeps each item's features in step with its images."""
+"""Keeps each item's features in step with its photos, words and vector."""
 
-import logging
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from typing import Any
 
-import numpy as np
 import sqlalchemy as sa
 
-from likewise_domain.image_keys import preview_key
-from likewise_embedding.inference import Inference, Kind
-from likewise_embedding.recipes import Recipe, adopt, recipe_for, stored_recipe
-from likewise_embedding.tables import computed_features, feature_rows
+from likewise_core.encoders import Encoder, Encoders
+from likewise_embedding.cache import LOCK, FeatureCache
+from likewise_embedding.defaults import Defaults
+from likewise_embedding.encoder_lists import (
+    IMAGE_TEXT_LABEL,
+    EncoderLists,
+    lists_of,
+    save_lists,
+    stored_lists,
+)
+from likewise_embedding.inputs import Content
+from likewise_embedding.tables import feature_rows
 from likewise_runtime.context import Context
+from likewise_runtime.errors import FailedPrecondition
 from likewise_runtime.events.topics import Event, Topic
-from likewise_runtime.operations.run import Run
 from likewise_runtime.storage.locations import location
-from likewise_runtime.storage.records import chunks, upsert
-from likewise_runtime.storage.shards import write_shard
+from likewise_runtime.storage.records import upsert
 from likewise_runtime.transaction import Transaction
-
-log = logging.getLogger(__name__)
 
 TEXT_JOB = "embed-for-text"
 
-_IMAGES_PER_SHARD = 256
-_TEXT_BATCH = 32
-_SHARDS = "features"
-_UNUSED_SHARD_S = 3600
-
-Places = dict[str, tuple[str, int]]
-"""Shard and row, by image hash."""
+Contents = Mapping[str, Content]
+Row = dict[str, Any]
+Write = Callable[[], AbstractContextManager[Transaction]]
 
 
+@dataclass(frozen=True)
 class FeatureStore:
-    def __init__(self, context: Context, inference: Inference) -> None:
-        self._context = context
-        self._inference = inference
+    """Each write does the slow part first. Then it looks at the items again, under a lock, so that
+    an older view never wins.
+    """
+
+    context: Context
+    cache: FeatureCache
+    defaults: Defaults
 
     def follow(self, event: Event) -> None:
         """Handles stored and deleted items alike, by looking at what the catalog has now."""
-        self._refresh(event.catalog, "image", event.item_ids, self._context.write)
+        catalog, ids = event.catalog, event.item_ids
+        failures: dict[str, str] = {}
+        contents = self._contents(catalog, ids)
+        if lists := self._lists(catalog, contents):
+            self._kept_rows(catalog, lists, contents, failures)
+        with self.context.lock(LOCK):
+            contents = self._contents(catalog, ids)
+            lists = lists_of(self.context, catalog) or lists or self._lists(catalog, contents)
+            rows = self._kept_rows(catalog, lists, contents, failures) if lists else []
+            with self.context.write() as tx:
+                if lists:
+                    _note(tx, catalog, lists, contents.values(), failures)
+                    _replace(tx.sql, catalog, ids, contents, rows)
+                tx.emit(Topic.ITEMS_EMBEDDED, catalog, item_ids=ids)
+                if rows and self.context.settings.text_model:
+                    tx.schedule(TEXT_JOB, catalog, delay=1)
 
-    def embed_for_text(self, run: Run) -> None:
-        """The text model is slow, so it follows behind and never delays look-alike search."""
-        recipe = recipe_for(self._context, self._inference, run.catalog, "text")
-        with run.write() as tx:
-            adopt(tx.sql, run.catalog, "text", recipe)
-        with self._context.read() as sql:
-            ids = list(sql.scalars(_without_text(run.catalog)))
-        for number, batch in enumerate(chunks(ids, _TEXT_BATCH)):
-            run.progress(number * _TEXT_BATCH, len(ids), "Reading images for text search")
-            self._refresh(run.catalog, "text", batch, run.write)
-
-    def sweep(self) -> None:
-        self._catch_up_on_text()
-        old = time.time() - _UNUSED_SHARD_S
-        shards = {key for key, written in self._context.blobs.list(_SHARDS) if written < old}
-        if shards:
-            self._drop_unused(shards)
-
-    def _catch_up_on_text(self) -> None:
-        if not (model := self._context.settings.text_model):
-            return
-        with self._context.read() as sql:
-            behind = [
-                catalog
-                for catalog in sql.scalars(sa.select(feature_rows.c.catalog).distinct()).all()
-                if getattr(stored_recipe(sql, catalog, "text"), "model", "") != model
-                or sql.scalar(_without_text(catalog).limit(1)) is not None
-            ]
-        for catalog in behind:
-            with self._context.write() as tx:
-                tx.schedule(TEXT_JOB, catalog)
-
-    def _drop_unused(self, shards: set[str]) -> None:
-        used = sa.select(feature_rows.c.shard).distinct()
-        with self._context.read() as sql:
-            shards -= set(sql.scalars(used))
-        if not shards:
-            return
-        with self._context.lock("shards"), self._context.write() as tx:
-            shards -= set(tx.sql.scalars(used))
-            for some in chunks(shards):
-                tx.sql.execute(
-                    computed_features.delete().where(computed_features.c.shard.in_(some))
-                )
-        for shard in shards:
-            self._context.blobs.delete(shard)
-
-    def _refresh(
-        self,
-        catalog: str,
-        kind: Kind,
-        ids: Sequence[str],
-        write: Callable[[], AbstractContextManager[Transaction]],
-    ) -> None:
-        recipe = None
-        if images := self._images(catalog, kind, ids):
-            recipe = recipe_for(self._context, self._inference, catalog, kind)
-            self._places(catalog, kind, recipe, images)
-        # The slow part is done. Look again, under a lock, so that an older view never wins.
-        with self._context.lock("shards"):
-            images = self._images(catalog, kind, ids)
-            if images and recipe is None:
-                recipe = recipe_for(self._context, self._inference, catalog, kind)
-            places = self._places(catalog, kind, recipe, images) if recipe else {}
+    def fill(self, catalog: str, encoders: Encoders, ids: Sequence[str], write: Write) -> None:
+        """Gives these items the rows of some of the catalog's encoders, and leaves the others."""
+        contents = self._contents(catalog, ids)
+        for encoder in encoders:
+            inputs = [each for content in contents.values() for each in content.inputs(encoder)]
+            self.cache.places(catalog, encoder, inputs)
+        with self.context.lock(LOCK):
+            contents, lists = self._contents(catalog, ids), lists_of(self.context, catalog)
+            if lists is None:
+                return
             rows = [
-                {"catalog": catalog, "kind": kind, **location(*image, *places[image[2]])}
-                for image in images
-                if image[2] in places
+                r for e in lists.resolve(encoders) for r in self._rows(catalog, lists, e, contents)
             ]
             with write() as tx:
-                if recipe:
-                    adopt(tx.sql, catalog, kind, recipe)
-                self._replace(tx, catalog, kind, ids, rows)
+                # The catalog may have been deleted since.
+                if stored_lists(tx.sql, catalog):
+                    _add(tx, catalog, lists, ids, rows)
 
-    def _replace(
+    def _contents(self, catalog: str, ids: Sequence[str]) -> Contents:
+        items = self.context.items(catalog, ids, descriptions=True, vectors=True)
+        return {item.id: Content.of(item) for item in items}
+
+    def _lists(self, catalog: str, contents: Contents) -> EncoderLists | None:
+        lists = lists_of(self.context, catalog)
+        return self.defaults.first_lists(contents.values()) if contents and not lists else lists
+
+    def _kept_rows(
+        self, catalog: str, lists: EncoderLists, contents: Contents, failures: dict[str, str]
+    ) -> list[Row]:
+        """Items wait neither for the live sentence model nor for a previous encoder, whose rows
+        can be filled in later. Their `failures` are noted by key.
+        """
+        rows = []
+        spared = {encoder.key for encoder in lists.live if encoder.kind == "words"}
+        needed = {encoder.key for encoder in (*lists.live, *lists.staged)} - spared
+        for encoder in lists.kept:
+            try:
+                if encoder.key not in failures:
+                    rows += self._rows(catalog, lists, encoder, contents)
+            except FailedPrecondition as error:
+                if encoder.key in needed:
+                    raise
+                failures[encoder.key] = str(error)
+            if encoder.key in failures:
+                rows += self._rows(catalog, lists, encoder, contents, compute=False)
+        return rows
+
+    def _rows(
         self,
-        tx: Transaction,
         catalog: str,
-        kind: Kind,
-        ids: Sequence[str],
-        rows: list[dict[str, object]],
-    ) -> None:
-        # New images also outdate an item's text row.
-        old = feature_rows.delete().filter_by(catalog=catalog)
-        if kind == "text":
-            old = old.filter_by(kind=kind)
-        else:
-            old = old.where(feature_rows.c.kind.in_(["image", "text"]))
-        tx.sql.execute(old.where(feature_rows.c.item_id.in_(ids)))
-        upsert(tx.sql, feature_rows, rows)
-        tx.emit(Topic.ITEMS_EMBEDDED, catalog, item_ids=ids)
-        if kind == "image" and rows and self._context.settings.text_model:
-            tx.schedule(TEXT_JOB, catalog, delay=1)
-
-    def _images(self, catalog: str, kind: Kind, ids: Sequence[str]) -> list[tuple[str, int, str]]:
+        lists: EncoderLists,
+        encoder: Encoder,
+        contents: Contents,
+        *,
+        compute: bool = True,
+    ) -> list[Row]:
+        inputs = {
+            (item, position): each
+            for item, content in contents.items()
+            for position, each in enumerate(content.inputs(encoder))
+        }
+        places = self.cache.places(catalog, encoder, inputs.values(), compute=compute)
+        owner = {"catalog": catalog, "kind": lists.label(encoder)}
         return [
-            (item.id, position, image_hash)
-            for item in self._context.items(catalog, ids)
-            for position, image_hash in enumerate(item.image_hashes)
-            if kind == "image" or position == 0
+            owner | location(*slot, each.hash, *places[each.hash])
+            for slot, each in inputs.items()
+            if each.hash in places
         ]
 
-    def _places(
-        self, catalog: str, kind: Kind, recipe: Recipe, images: list[tuple[str, int, str]]
-    ) -> Places:
-        hashes = list(dict.fromkeys(image_hash for _, _, image_hash in images))
-        query = sa.select(computed_features).filter_by(recipe=recipe.key)
-        with self._context.read() as sql:
-            places = {
-                row.hash: (row.shard, row.row)
-                for some in chunks(hashes)
-                for row in sql.execute(query.where(computed_features.c.hash.in_(some)))
-            }
-        for missing in chunks([h for h in hashes if h not in places], _IMAGES_PER_SHARD):
-            places |= self._compute(catalog, kind, recipe, missing)
-        return places
 
-    def _compute(self, catalog: str, kind: Kind, recipe: Recipe, hashes: list[str]) -> Places:
-        previews = [self._context.blobs.get(preview_key(catalog, h)) for h in hashes]
-        embedded = self._inference.embed(kind, previews, recipe.token_budget)
-        for place, cause in embedded.failures.items():
-            log.error("the stored preview of image %s is damaged: %s", hashes[place], cause)
-        good = [h for place, h in enumerate(hashes) if place not in embedded.failures]
-        if not good:
-            return {}
-        halves = {name: block.astype(np.float16) for name, block in embedded.blocks.items()}
-        shard = write_shard(self._context.blobs, f"{_SHARDS}/{recipe.key}", halves)
-        rows = [
-            {"recipe": recipe.key, "hash": image_hash, "shard": shard, "row": row}
-            for row, image_hash in enumerate(good)
-        ]
-        with self._context.write() as tx:
-            upsert(tx.sql, computed_features, rows, keep=True)
-        return {image_hash: (shard, row) for row, image_hash in enumerate(good)}
+def _note(
+    tx: Transaction,
+    catalog: str,
+    lists: EncoderLists,
+    contents: Collection[Content],
+    failures: Mapping[str, str],
+) -> None:
+    """Records what these items have that the live encoders did not read."""
+    if lists.words == "awaited" and any(content.has_words for content in contents):
+        lists = replace(lists, words="wanted")
+        tx.emit(Topic.ENCODERS_WANTED, catalog)
+    if lack := next((failures[e.key] for e in lists.live if e.key in failures), ""):
+        lists = replace(lists, words="wanted", lack=lack)
+    if width := max((len(content.vector) for content in contents), default=0):
+        lists = replace(lists, vector_width=width)
+    if not all(any(map(content.inputs, lists.live)) for content in contents):
+        lists = replace(lists, skipped=True)
+    if lists != stored_lists(tx.sql, catalog):
+        save_lists(tx.sql, catalog, lists)
 
 
-def _without_text(catalog: str) -> sa.Select[str]:
-    firsts = sa.select(feature_rows.c.item_id).filter_by(catalog=catalog, position=0)
-    with_text = firsts.filter_by(kind="text").correlate(None)
-    return firsts.filter_by(kind="image").where(feature_rows.c.item_id.not_in(with_text))
+def _replace(
+    sql: sa.Connection, catalog: str, ids: Sequence[str], contents: Contents, rows: list[Row]
+) -> None:
+    """Rows that wait to be dropped go too, so that a later change finds none out of date."""
+    c = feature_rows.c
+    its = sa.and_(c.catalog == catalog, c.item_id.in_(ids))
+    others = [label for label in labels_in_use(sql, catalog) if label != IMAGE_TEXT_LABEL]
+    sql.execute(feature_rows.delete().where(its, c.kind.in_(others)))
+    upsert(sql, feature_rows, rows)
+    slow = sa.and_(c.catalog == catalog, c.kind == IMAGE_TEXT_LABEL)
+    firsts = {item: content.photos[0].hash for item, content in contents.items() if content.photos}
+    read = sql.execute(sa.select(c.item_id, c.hash).where(slow, its))
+    if outdated := [item for item, image_hash in read if firsts.get(item) != image_hash]:
+        sql.execute(feature_rows.delete().where(slow, c.item_id.in_(outdated)))
+
+
+def _add(
+    tx: Transaction, catalog: str, lists: EncoderLists, ids: Sequence[str], rows: list[Row]
+) -> None:
+    c = feature_rows.c
+    query = sa.select(c.kind, c.item_id, c.position, c.hash).filter_by(catalog=catalog)
+    query = query.where(c.kind.in_({row["kind"] for row in rows}), c.item_id.in_(ids))
+    had = set(map(tuple, tx.sql.execute(query)))
+    new = [r for r in rows if (r["kind"], r["item_id"], r["position"], r["hash"]) not in had]
+    upsert(tx.sql, feature_rows, new)
+    read = {lists.label(encoder) for encoder in (*lists.live, *lists.image_text)}
+    if changed := dict.fromkeys(row["item_id"] for row in new if row["kind"] in read):
+        tx.emit(Topic.ITEMS_EMBEDDED, catalog, item_ids=changed)
+
+
+def labels_in_use(sql: sa.Connection, catalog: str) -> list[str]:
+    """Found by a step through the key for each, where DISTINCT would read every row."""
+    least = sa.select(sa.func.min(feature_rows.c.kind)).where(feature_rows.c.catalog == catalog)
+    labels = [""]
+    while label := sql.scalar(least.where(feature_rows.c.kind > labels[-1])):
+        labels.append(label)
+    return labels[1:]

@@ -7,7 +7,25 @@ from likewise_runtime.tables import NAMING
 
 metadata = sa.MetaData(naming_convention=NAMING)
 
-# How a catalog's features are made. `kind` is "image" or "text"; `recipe` digests the settings.
+# The fields of `EncoderLists`.
+encoder_lists = sa.Table(
+    "encoder_lists",
+    metadata,
+    sa.Column("catalog", sa.Text, primary_key=True),
+    sa.Column("first", sa.Text, nullable=False),
+    sa.Column("live", sa.Text, nullable=False),
+    sa.Column("staged", sa.Text, nullable=False),
+    sa.Column("previous", sa.Text, nullable=False),
+    sa.Column("image_text", sa.Text, nullable=False),
+    sa.Column("switched", sa.Float, nullable=False),
+    sa.Column("words", sa.Text, nullable=False),
+    sa.Column("lack", sa.Text, nullable=False),
+    sa.Column("vector_width", sa.Integer, nullable=False),
+    sa.Column("skipped", sa.Boolean, nullable=False),
+)
+
+# The first release's record of a catalog's models. It lacks their widths, which only shards tell,
+# so its rows become `encoder_lists` when they are first read, and not in a migration.
 feature_sets = sa.Table(
     "feature_sets",
     metadata,
@@ -17,6 +35,7 @@ feature_sets = sa.Table(
     sa.Column("settings", sa.JSON, nullable=False),
 )
 
+# `kind` is the `EncoderLists.label` of the encoder that made the row.
 feature_rows = sa.Table(
     "feature_rows",
     metadata,
@@ -26,7 +45,8 @@ feature_rows = sa.Table(
     sa.Index(None, "catalog", "kind", "position", "sample_key"),
 )
 
-# Every feature row that was ever computed, so that no image is embedded twice.
+# Every feature row that was ever computed, so that nothing is embedded twice. `recipe` is the
+# encoder's key.
 computed_features = sa.Table(
     "computed_features",
     metadata,

@@ -91,8 +91,8 @@ def test_a_missing_model_names_its_cause_and_loses_nothing(tmp_path):
         assert client.search.index().item_count == 9
     with System(broken) as system, Client(system.address) as client:
         client.items.ingest(products(1, first=1))
-        with pytest.raises(LikewiseError, match="fit no other weights"):
-            client.operations.settle()
+        client.operations.settle()
+        assert client.search.index().item_count == 18, "a catalog keeps to its own model"
 
 
 def test_turning_the_text_model_on_makes_earlier_items_searchable_by_words(tmp_path):

@@ -157,6 +157,7 @@ class GetEncodersResponse(_message.Message):
     DROP_TIME_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
     VECTOR_WIDTH_FIELD_NUMBER: _builtins.int
+    CHANGE_TIME_FIELD_NUMBER: _builtins.int
     vector_width: _builtins.int
     """The length of the vectors that came with the items; 0 if none did."""
     @_builtins.property
@@ -183,6 +184,10 @@ class GetEncodersResponse(_message.Message):
     def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What the items have that is not being read, and why, in sentences."""
 
+    @_builtins.property
+    def change_time(self) -> _timestamp_pb2.Timestamp:
+        """When the encoders last changed."""
+
     def __init__(
         self,
         *,
@@ -193,10 +198,11 @@ class GetEncodersResponse(_message.Message):
         drop_time: _timestamp_pb2.Timestamp | None = ...,
         warnings: _abc.Iterable[_builtins.str] | None = ...,
         vector_width: _builtins.int = ...,
+        change_time: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["drop_time", b"drop_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["change_time", b"change_time", "drop_time", b"drop_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["drop_time", b"drop_time", "encoders", b"encoders", "first", b"first", "previous", b"previous", "staged", b"staged", "vector_width", b"vector_width", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["change_time", b"change_time", "drop_time", b"drop_time", "encoders", b"encoders", "first", b"first", "previous", b"previous", "staged", b"staged", "vector_width", b"vector_width", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

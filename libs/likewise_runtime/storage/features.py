@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -14,10 +14,7 @@ from likewise_core.arrays import Bools
 from likewise_core.encoders import Encoder, Encoders
 from likewise_runtime.rpc.encoders import encoders_of
 from likewise_runtime.storage.blobs import Blobs
-from likewise_runtime.storage.shards import ArraySet
-
-ABSENT = -1
-"""The shard index of a row that lacks an encoder's input."""
+from likewise_runtime.storage.shards import ABSENT, ArraySet
 
 
 @dataclass(frozen=True)
@@ -36,8 +33,10 @@ class FeatureRows(ArraySet):
         replies = list(replies)
         encoders = encoders_of(replies[0].encoders) if replies else ()
         filled = [[reply.locations, *reply.joined] for reply in replies if reply.locations.item_ids]
-        parts = [ArraySet.of(blobs, (each[n] for each in filled)) for n in range(len(encoders))]
-        return cls.joining(encoders, parts or [ArraySet.of(blobs, [])])
+        parts = [
+            ArraySet.of(blobs, (each[n] for each in filled)) for n in range(len(encoders) or 1)
+        ]
+        return cls.joining(encoders, [replace(part, ids=parts[0].ids) for part in parts])
 
     @classmethod
     def joining(cls, encoders: Encoders, parts: Sequence[ArraySet]) -> Self:

@@ -2,16 +2,22 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from typing import Any
 
 import sqlalchemy as sa
 
 from likewise.v1.common_pb2 import RowLocations, RowSelection
 from likewise_runtime.errors import InvalidArgument
+from likewise_runtime.storage.records import chunks
+from likewise_runtime.storage.shards import ABSENT
 
 MOST_IDS = 10_000
 _PER_MESSAGE = 10_000
 _KEYS = 2**31
+
+Source = tuple[sa.FromClause, sa.Select[Any]]
+"""A query, and the table of `location_columns` that gives it its rows."""
 
 
 def location_columns() -> list[sa.Column[Any]]:
@@ -42,36 +48,62 @@ def locate(
     sql: sa.Connection, table: sa.Table, scope: sa.ColumnElement[bool], selection: RowSelection
 ) -> Iterator[RowLocations]:
     """The selected rows within `scope`: by id, or in a sample's own order."""
-    if len(selection.item_ids) > MOST_IDS:
-        raise InvalidArgument(f"at most {MOST_IDS:,} items can be located at once")
     c = table.c
     query = sa.select(c.item_id, c.position, c.hash, c.shard, c.row).where(scope)
-    if not selection.all_images:
-        query = query.where(c.position == 0)
-    if selection.item_ids:
-        query = query.where(c.item_id.in_(list(selection.item_ids)))
+    for rows in selected(sql, [(table, query)], selection):
+        ids, positions, *places = zip(*rows, strict=True)
+        yield RowLocations(item_ids=ids, positions=positions, **placed(*places))
+
+
+def selected(
+    sql: sa.Connection, sources: Sequence[Source], selection: RowSelection
+) -> Iterator[Sequence[Sequence[Any]]]:
+    """The selected rows of some queries, a message's worth at a time."""
+    if len(selection.item_ids) > MOST_IDS:
+        raise InvalidArgument(f"at most {MOST_IDS:,} items can be located at once")
+    narrowed = []
+    for table, query in sources:
+        if not selection.all_images:
+            query = query.where(table.c.position == 0)
+        if selection.item_ids:
+            query = query.where(table.c.item_id.in_(list(selection.item_ids)))
+        narrowed.append((table, query))
     if selection.sample_size > 0:
-        # The keys form a ring; the seed chooses where on it the sample starts.
-        start = selection.sample_seed * 1_327_217_885 % _KEYS
-        rows: list[Sequence[Any]] = []
-        for arc in (c.sample_key >= start, c.sample_key < start):
-            missing = selection.sample_size - len(rows)
-            rows += sql.execute(query.where(arc).order_by(c.sample_key).limit(missing))
-        for first in range(0, len(rows), _PER_MESSAGE):
-            yield _message(rows[first : first + _PER_MESSAGE])
-    else:
-        query = query.order_by(c.item_id, c.position).execution_options(yield_per=_PER_MESSAGE)
-        yield from map(_message, sql.execute(query).partitions())
+        yield from chunks(_sample(sql, narrowed, selection), _PER_MESSAGE)
+        return
+    for table, query in narrowed:
+        query = query.order_by(table.c.item_id, table.c.position)
+        yield from sql.execute(query.execution_options(yield_per=_PER_MESSAGE)).partitions()
 
 
-def _message(rows: Sequence[Sequence[Any]]) -> RowLocations:
-    ids, positions, hashes, keys, numbers = zip(*rows, strict=True)
-    shards = {key: index for index, key in enumerate(dict.fromkeys(keys))}
-    return RowLocations(
-        shards=shards,
-        item_ids=ids,
-        positions=positions,
-        image_hashes=hashes,
-        shard_indexes=[shards[key] for key in keys],
-        rows=numbers,
-    )
+def placed(
+    hashes: Sequence[str | None], keys: Sequence[str | None], numbers: Sequence[int | None]
+) -> dict[str, Any]:
+    """The fields of `RowLocations` that say where rows lie. A row without a key lies nowhere."""
+    shards = {key: index for index, key in enumerate(filter(None, dict.fromkeys(keys)))}
+    return {
+        "shards": shards,
+        "image_hashes": [digest or "" for digest in hashes],
+        "shard_indexes": [shards[key] if key else ABSENT for key in keys],
+        "rows": [number or 0 for number in numbers],
+    }
+
+
+def _sample(
+    sql: sa.Connection, sources: Sequence[Source], selection: RowSelection
+) -> list[Sequence[Any]]:
+    # The keys form a ring; the seed chooses where on it the sample starts.
+    start = selection.sample_seed * 1_327_217_885 % _KEYS
+    rows: list[Sequence[Any]] = []
+    for low, high in ((start, _KEYS - 1), (0, start - 1)):
+        arc: list[Sequence[Any]] = []
+        missing = selection.sample_size - len(rows)
+        for table, query in sources if missing else ():
+            key = table.c.sample_key
+            query = query.add_columns(key).where(key.between(low, high))
+            arc += sql.execute(query.order_by(key).limit(missing))
+            arc = sorted(arc, key=itemgetter(-1))[:missing]
+            # A later source may have no rows to give, and must not be read to its end for them.
+            high = arc[-1][-1] if len(arc) == missing else high
+        rows += (row[:-1] for row in arc)
+    return rows

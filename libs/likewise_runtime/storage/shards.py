@@ -16,6 +16,9 @@ from numpy.typing import NDArray
 from likewise.v1.common_pb2 import RowLocations
 from likewise_runtime.storage.blobs import Blobs
 
+ABSENT = -1
+"""The shard index of a row that lacks an encoder's input."""
+
 _DTYPES = {"F16": np.float16, "F32": np.float32}
 
 
@@ -66,8 +69,8 @@ class ArraySet:
         for part in parts:
             ids += part.item_ids
             hashes += part.image_hashes
-            # The last entry keeps -1, the index of a row that lies nowhere.
-            renumbered = [*(shards.setdefault(key, len(shards)) for key in part.shards), -1]
+            # As an index, ABSENT picks the last entry.
+            renumbered = [*(shards.setdefault(key, len(shards)) for key in part.shards), ABSENT]
             indexes = [renumbered[index] for index in part.shard_indexes]
             numbers.append(np.array([part.positions[:], indexes, part.rows[:]], np.int32))
         positions, shard_indexes, rows = np.concatenate(numbers, axis=1)

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from likewise.v1.operations_pb2 import OPERATION_STATE_FAILED
 from likewise_catalog.tables import catalogs, items
+from likewise_embedding.encoder_lists import FIRST_PHOTO_LABEL, stored_lists
 from likewise_embedding.tables import feature_rows
 from likewise_hierarchy.tables import placements, trees
 from likewise_runtime.events import dead_letters
@@ -19,6 +20,8 @@ from likewise_search.spaces import TEXT
 from likewise_search.tables import vector_rows
 from likewise_search.vector_store import VectorStore
 from likewise_tagging.tables import tagged_items
+
+Ids = sa.Select[Any]
 
 
 @dataclass(frozen=True)
@@ -69,28 +72,35 @@ def _busy_since(sql: sa.Connection, catalog: str) -> float | None:
 
 
 def _differences(sql: sa.Connection, catalog: str) -> Iterator[Finding]:
-    stored = sa.select(items.c.id).filter_by(catalog=catalog)
-    for what, held in _holders(sql, catalog):
-        for query, wording in (
-            (stored.except_(held), "lacks"),
-            (held.except_(stored), "still has"),
-        ):
+    for what, held, due in _holders(sql, catalog):
+        for query, wording in ((due.except_(held), "lacks"), (held.except_(due), "still has")):
             if ids := sorted(sql.scalars(query)):
                 detail = f"{what} {wording} {len(ids):,} of the items, such as {ids[0]!r}"
                 yield Finding(f"catalog {catalog}", False, detail, catalog, ids)
 
 
-def _holders(sql: sa.Connection, catalog: str) -> Iterator[tuple[str, sa.Select[Any]]]:
-    features = sa.select(feature_rows.c.item_id).filter_by(catalog=catalog, kind="image")
-    yield "the feature store", features
-    yield "the tagger", sa.select(tagged_items.c.item_id).filter_by(catalog=catalog)
+def _holders(sql: sa.Connection, catalog: str) -> Iterator[tuple[str, Ids, Ids]]:
+    """Each holder of items, with those that it has and those that it should have."""
+    lists = stored_lists(sql, catalog)
+    labels = list(map(lists.label, lists.live)) if lists else [FIRST_PHOTO_LABEL]
+    features = sa.select(feature_rows.c.item_id).filter_by(catalog=catalog)
+    features = features.where(feature_rows.c.kind.in_(labels))
+    stored = sa.select(items.c.id).filter_by(catalog=catalog)
+    has_photo = sa.func.json_array_length(items.c.image_hashes) > 0
+    # Without a photo, an item may rightly have nothing that the catalog's encoders read.
+    unsure = lists is not None and (lists.skipped or lists.switched > 0)
+    readable = stored.where(has_photo | items.c.id.in_(features)) if unsure else stored
+    yield "the feature store", features, readable
+    yield "the tagger", sa.select(tagged_items.c.item_id).filter_by(catalog=catalog), readable
     for index in indexes.find(sql, catalog=catalog, state=indexes.LIVE):
         vectors = sa.select(vector_rows.c.item_id).filter_by(index_id=index.id)
-        yield f"the index of {index.lens}", vectors
-        if index.lens != TEXT:
+        if index.lens == TEXT:
+            yield f"the index of {index.lens}", vectors, stored.where(has_photo)
+        elif not index.lens.startswith("#"):
+            yield f"the index of {index.lens}", vectors, readable
             draft = sa.select(trees.c.id).filter_by(catalog=catalog, lens=index.lens, role="draft")
             placed = sa.select(placements.c.item_id).where(placements.c.tree.in_(draft))
-            yield f"the tree of {index.lens}", placed
+            yield f"the tree of {index.lens}", placed, readable
 
 
 def _short_indexes(sql: sa.Connection, catalog: str, store: VectorStore) -> Iterator[Finding]:
