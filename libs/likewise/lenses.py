@@ -15,10 +15,15 @@ class Lenses(Part):
         picker: str | None = None,
         method: str | None = None,
         learn_from_tags: bool | None = None,
+        hide_titles: bool | None = None,
     ) -> pb.Lens:
         """Creates a lens. `Client.using(lens=name)` then works with it."""
         settings = pb.LensSettings(
-            question=question, picker=picker, method=method, learn_from_tags=learn_from_tags
+            question=question,
+            picker=picker,
+            method=method,
+            learn_from_tags=learn_from_tags,
+            hide_titles=hide_titles,
         )
         request = pb.CreateLensRequest(lens=name, settings=settings)
         return self._rpc.triplets.CreateLens(request).lens
@@ -39,9 +44,14 @@ class Lenses(Part):
         picker: str | None = None,
         method: str | None = None,
         learn_from_tags: bool | None = None,
+        hide_titles: bool | None = None,
     ) -> pb.Lens:
         """Changes the settings that are given."""
         changes = pb.LensSettings(
-            question=question, picker=picker, method=method, learn_from_tags=learn_from_tags
+            question=question,
+            picker=picker,
+            method=method,
+            learn_from_tags=learn_from_tags,
+            hide_titles=hide_titles,
         )
         return self._rpc.triplets.UpdateLens(pb.UpdateLensRequest(lens=name, settings=changes)).lens

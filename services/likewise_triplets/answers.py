@@ -81,7 +81,7 @@ def retract(tx: Transaction, scope: Scope, answer_id: str) -> tuple[pb.Answer, s
 def add_imported(
     tx: Transaction, scope: Scope, inputs: Sequence[pb.AnswerInput], photos: Mapping[str, str]
 ) -> pb.ImportAnswersResponse:
-    """`photos` holds the first image of each named item that exists."""
+    """`photos` holds the first image, if any, of each named item that exists."""
     failures, valid = [], []
     for index, given in enumerate(inputs):
         try:

@@ -9,7 +9,7 @@ from likewise_core.arrays import Features
 from likewise_core.encoders import Encoders, blocks_of, supplied_encoder
 from likewise_runtime.context import Context
 from likewise_runtime.errors import FailedPrecondition
-from likewise_triplets.identity import Scope, Shown, asked_keys, key_of
+from likewise_triplets.identity import Scope, Shown, asked_keys, key_of, photo_of
 
 _SAMPLE = 64
 _ALL_OF_A_SMALL_CATALOG = 20_000
@@ -53,15 +53,17 @@ def _pools(
 ) -> Iterator[tuple[Photos, Features, Encoders]]:
     sample = context.features(catalog, sample=_SAMPLE, seed=int(rng.integers(2**31)))
     # Features trail the catalog, and a question must not show what has just gone.
-    now = {(item.id, item.image_hashes[0]) for item in context.items(catalog, sample.ids)}
+    now = {(item.id, photo_of(item)) for item in context.items(catalog, sample.ids)}
     photos = list(zip(sample.ids, sample.hashes, strict=True))
     rows = [row for row, photo in enumerate(photos) if photo in now]
     if len(rows) >= 3:
         telling = [block.name for block in blocks_of(sample.encoders) if block.role]
         yield [photos[row] for row in rows], sample.subset(rows).blocks(telling), sample.encoders
     if len(rows) < min(items, _SAMPLE):
-        photos = [(item.id, item.image_hashes[0]) for item in islice(context.items(catalog), 200)]
+        photos = [(item.id, photo_of(item)) for item in islice(context.items(catalog), 200)]
         # Without features, only copies of one file can be told to be near-identical.
-        files = np.unique([image for _, image in photos], return_inverse=True)[1]
+        files = np.unique([image or f"item {item}" for item, image in photos], return_inverse=True)[
+            1
+        ]
         by_file = supplied_encoder(len(photos))
         yield photos, {by_file.main.name: np.eye(len(photos), dtype=np.float32)[files]}, (by_file,)

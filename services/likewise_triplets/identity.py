@@ -9,12 +9,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from likewise.v1 import triplets_pb2 as pb
+from likewise.v1.catalog_pb2 import Item
 from likewise_runtime.errors import InvalidArgument
 from likewise_runtime.storage.records import chunks
 from likewise_triplets.tables import answers, leases
 
 Shown = Sequence[Sequence[str]]
-"""Three pairs of item id and image hash, the anchor first."""
+"""Three pairs of item id and image hash, the anchor first. No photo is an empty hash."""
 
 # Changing either would train on answers that judged earlier versions, or the other way round.
 VALIDATION_ONE_IN = 10
@@ -64,6 +65,11 @@ def asked_keys(
             rows = sql.execute(query.where(table.c.key.in_(chunk)))
             asked.update(key for key, who, counted in rows if counted and annotator in (None, who))
     return asked
+
+
+def photo_of(item: Item) -> str:
+    """The hash of the image that a question shows."""
+    return next(iter(item.image_hashes), "")
 
 
 def shown_messages(shown: Shown) -> list[pb.ShownItem]:

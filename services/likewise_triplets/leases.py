@@ -3,19 +3,20 @@
 import random
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
 from likewise.v1 import triplets_pb2 as pb
+from likewise.v1.catalog_pb2 import Item
 from likewise_runtime.context import Context
 from likewise_runtime.operations.rows import timestamp
 from likewise_triplets import lenses
 from likewise_triplets.answers import STANDING
 from likewise_triplets.draws import draw_at_random
-from likewise_triplets.identity import Scope, Shown, asked_keys, key_of, shown_messages
+from likewise_triplets.identity import Scope, Shown, asked_keys, key_of, photo_of, shown_messages
 from likewise_triplets.queues import LEASE_S, SPARE, keep_spare, refill_if_low
 from likewise_triplets.tables import answers, leases, queue
 
@@ -49,9 +50,13 @@ class PersonLeases:
     def lease(self, count: int, held: Sequence[str]) -> list[pb.Question]:
         found: list[sa.Row[Any]] = []
         drawn: list[Shown] = []
+        items: dict[str, Item] = {}
         for _ in range(_ATTEMPTS):
             taken = self._take(count - len(found), [*held, *(row.id for row in found)], drawn)
-            found += self._with_current_photos(taken)
+            ids = {item_id for row in taken for item_id, _ in row.shown}
+            current = {item.id: item for item in self.context.items(self.scope.catalog, ids)}
+            found += self._with_current_photos(taken, current)
+            items |= current
             if len(found) == count:
                 break
             drawn = draw_at_random(
@@ -59,7 +64,7 @@ class PersonLeases:
             )
             if not drawn and not taken:
                 break
-        return [as_message(row) for row in found]
+        return self._with_titles([as_message(row) for row in found], items)
 
     def answer_count(self) -> int:
         with self.context.read() as sql:
@@ -133,10 +138,22 @@ class PersonLeases:
         )
         return sql.execute(insert.returning(leases)).one()
 
-    def _with_current_photos(self, taken: list[sa.Row[Any]]) -> list[sa.Row[Any]]:
+    def _with_titles(
+        self, questions: list[pb.Question], items: Mapping[str, Item]
+    ) -> list[pb.Question]:
+        with self.context.read() as sql:
+            hidden = lenses.settings_of(sql, self.scope)["hide_titles"]
+        for question in questions:
+            for shown in (question.anchor, question.option_a, question.option_b):
+                if not (hidden and shown.image_hash):
+                    shown.title = items[shown.item_id].title
+        return questions
+
+    def _with_current_photos(
+        self, taken: list[sa.Row[Any]], items: Mapping[str, Item]
+    ) -> list[sa.Row[Any]]:
         """Closes the leases of deleted or replaced photos, without waiting for their events."""
-        ids = {item_id for row in taken for item_id, _ in row.shown}
-        photos = {(i.id, i.image_hashes[0]) for i in self.context.items(self.scope.catalog, ids)}
+        photos = {(item.id, photo_of(item)) for item in items.values()}
         stale = [row.id for row in taken if not photos.issuperset(map(tuple, row.shown))]
         if stale:
             with self.context.write() as tx:

@@ -12,7 +12,7 @@ from likewise_runtime.rpc.pages import page, page_of
 from likewise_runtime.service import Service
 from likewise_runtime.transaction import Transaction
 from likewise_triplets import annotators, answers, leases, lenses, queues, tables
-from likewise_triplets.identity import Scope, annotator_name
+from likewise_triplets.identity import Scope, annotator_name, photo_of
 
 Call = grpc.ServicerContext
 
@@ -113,7 +113,7 @@ class TripletServicer:
             raise InvalidArgument(f"at most {_MOST_ROWS:,} answers can be imported at once")
         scope = self._existing_catalog(request.catalog, request.lens)
         ids = {item_id for row in request.answers for item_id in (row.anchor, row.near, row.far)}
-        photos = {item.id: item.image_hashes[0] for item in self._context.items(scope.catalog, ids)}
+        photos = {item.id: photo_of(item) for item in self._context.items(scope.catalog, ids)}
 
         def act(tx: Transaction) -> pb.ImportAnswersResponse:
             lenses.settings_of(tx.sql, scope)

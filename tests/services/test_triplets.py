@@ -235,3 +235,17 @@ def test_the_commands_import_and_export(client, likewise, tmp_path):
     assert likewise("lens", "create", "style", "--question", "In style?").exit_code == 0
     assert likewise("answers", "import", exported, "--lens", "style").exit_code == 0
     assert likewise("lens", "list").stdout.splitlines()[2].split()[:2] == ["style", "2"]
+
+
+def test_questions_show_titles_unless_the_lens_hides_them_beside_a_photo(client, likewise):
+    items = [NewItem(p.id, p.images, title=f"A {p.id}") for p in products(1)[:2]]
+    client.items.ingest([*items, NewItem("cord", [], title="Lamp cord")], without_photos=True)
+
+    def titles():
+        (question,) = client.answers.questions(1)
+        return {s.item_id: s.title for s in (question.anchor, question.option_a, question.option_b)}
+
+    assert titles() == {item.id: item.title for item in items} | {"cord": "Lamp cord"}
+    assert likewise("lens", "update", "--hide-titles").exit_code == 0
+    assert titles() == {item.id: "" for item in items} | {"cord": "Lamp cord"}
+    assert client.answers.add([NewAnswer("cord", items[0].id, items[1].id)]).imported_count == 1

@@ -3,7 +3,9 @@ import time
 import pytest
 from playwright.sync_api import expect
 
+from likewise import NewItem
 from tests.answering import COLOUR, agreement, lead
+from tests.photos import products
 from tests.web.browsing import PATIENCE_MS, PHONE, audit, button, dialog, heading, send, tab
 
 pytestmark = pytest.mark.programs
@@ -132,3 +134,25 @@ def test_a_phone_shows_the_whole_question_and_takes_a_tap(browser, home, stocked
             expect(page.locator(part)).to_be_in_viewport(ratio=1)
         page.locator(".option.b").tap()
         assert saved(page, stocked) == [(anchor, right, left, False)]
+
+
+def test_a_question_shows_titles_and_the_words_of_a_product_without_a_photo(browser, home, client):
+    title = "<marquee>Table lamp</marquee> with a linen shade and a very long name " * 2
+    items = [NewItem(p.id, p.images, title=title) for p in products(1)[:2]]
+    cord = NewItem("cord", [], title="Lamp cord", description="Braided, two metres. " * 40)
+    client.items.ingest([*items, cord], without_photos=True)
+    with tab(browser, viewport=PHONE) as page:
+        page.goto(f"{home}/answer")
+        expect(page.locator("[data-photo] .title")).to_have_text([title.strip()] * 2)
+        expect(page.locator("[data-photo] .description")).to_contain_text("Braided")
+        expect(page.locator(".lone-title")).to_be_in_viewport(ratio=1)
+        expect(page.locator("[data-choice=tie]")).to_be_in_viewport(ratio=1)
+        audit(page)
+
+        page.goto(f"{home}/lenses")
+        button(page, "Edit").click()
+        dialog(page).get_by_label("Hide titles").check()
+        send(page, "Save")
+        page.goto(f"{home}/answer")
+        expect(page.locator(".lone-title")).to_have_text("Lamp cord")
+        expect(page.locator("[data-photo] .title")).to_have_count(0)

@@ -195,19 +195,23 @@ class ShownItem(_message.Message):
 
     ITEM_ID_FIELD_NUMBER: _builtins.int
     IMAGE_HASH_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
     item_id: _builtins.str
     """The item's id."""
     image_hash: _builtins.str
-    """Its first image at the time."""
+    """Its first image at the time. Empty if it had none."""
+    title: _builtins.str
+    """The title to show, in leased questions only. Empty beside a photo if the lens hides titles."""
     def __init__(
         self,
         *,
         item_id: _builtins.str = ...,
         image_hash: _builtins.str = ...,
+        title: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["image_hash", b"image_hash", "item_id", b"item_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["image_hash", b"image_hash", "item_id", b"item_id", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

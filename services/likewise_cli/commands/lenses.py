@@ -31,7 +31,12 @@ def _settings(command: Callable[..., None]) -> Callable[..., None]:
         default=None,
         help="Whether tags and categories teach it too; for a new lens they do not.",
     )
-    return picker(method(tags(json_option(command))))
+    titles = click.option(
+        "--hide-titles/--show-titles",
+        default=None,
+        help="Whether questions show photos alone; for a new lens they show titles too.",
+    )
+    return picker(method(tags(titles(json_option(command)))))
 
 
 @lens.command()
@@ -72,9 +77,17 @@ def list_lenses(target: Target, as_json: bool) -> None:
 def _print_lenses(lenses: list[Lens]) -> None:
     yes = {True: "yes", False: "no"}
     print_table(
-        ["lens", "answers", "picker", "method", "learns from tags", "question"],
+        ["lens", "answers", "picker", "method", "learns from tags", "shows titles", "question"],
         (
-            [x.name, x.answer_count, x.picker, x.method, yes[x.learn_from_tags], x.question]
+            [
+                x.name,
+                x.answer_count,
+                x.picker,
+                x.method,
+                yes[x.learn_from_tags],
+                yes[not x.hide_titles],
+                x.question,
+            ]
             for x in lenses
         ),
     )

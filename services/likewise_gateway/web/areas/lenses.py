@@ -42,7 +42,9 @@ def update(visit: Visit) -> Response:
 
 def _settings(visit: Visit) -> pb.LensSettings:
     return pb.LensSettings(
-        question=visit.text("question").strip(), learn_from_tags=bool(visit.text("learn_from_tags"))
+        question=visit.text("question").strip(),
+        learn_from_tags=bool(visit.text("learn_from_tags")),
+        hide_titles=bool(visit.text("hide_titles")),
     )
 
 

@@ -5,6 +5,7 @@ from urllib.parse import quote
 from starlette.responses import JSONResponse, Response
 
 from likewise.v1 import triplets_pb2 as pb
+from likewise.v1.catalog_pb2 import Item
 from likewise_gateway.web.guards import YEAR_S, set_cookie
 from likewise_gateway.web.identity import NAME_COOKIE
 from likewise_gateway.web.routes import Area
@@ -15,6 +16,7 @@ area = Area()
 
 _CHOICES = {"a": pb.CHOICE_A, "b": pb.CHOICE_B, "tie": pb.CHOICE_TIE}
 _LONGEST_NAME = 200
+_SHOWN_DESCRIPTION = 400
 
 
 @area.get("/answer")
@@ -33,11 +35,14 @@ def lease(visit: Visit) -> Response:
     shown = [
         (question.anchor, question.option_a, question.option_b) for question in reply.questions
     ]
-    items = visit.items(photo.item_id for photos in shown for photo in photos)
+    items = visit.items(each.item_id for three in shown for each in three)
 
-    def described(photo: pb.ShownItem) -> dict[str, str]:
-        title = items[photo.item_id].title if photo.item_id in items else ""
-        return {"url": visit.image_url(photo.image_hash, True), "name": title or photo.item_id}
+    def described(each: pb.ShownItem) -> dict[str, str]:
+        item = items.get(each.item_id, Item())
+        words = {"name": item.title or each.item_id, "title": each.title}
+        if each.image_hash:
+            return words | {"url": visit.image_url(each.image_hash, True)}
+        return words | {"description": item.description[:_SHOWN_DESCRIPTION]}
 
     questions = [
         {"id": question.id, "photos": [described(photo) for photo in photos]}

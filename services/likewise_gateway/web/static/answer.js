@@ -21,8 +21,9 @@ function start(page) {
   let excuse = "Fetching questions…";
 
   function prepared(question) {
-    const images = question.photos.map(({ url, name }) => Object.assign(new Image(), { src: url, alt: name }));
-    const entry = { question, images, ready: false };
+    const views = question.photos.map(viewOf);
+    const images = views.flat().filter((part) => part instanceof Image);
+    const entry = { question, views, ready: false };
     Promise.allSettled(images.map((image) => image.decode())).then(() => {
       entry.ready = images.every((image) => image.naturalWidth);
       // A photo may have been deleted, so its question makes way. It is leased again if it stands.
@@ -85,7 +86,7 @@ function start(page) {
   function draw() {
     const next = queue[0]?.ready ? queue[0] : null;
     if (next && next !== shown) {
-      page.querySelectorAll("[data-photo]").forEach((frame, index) => frame.replaceChildren(next.images[index]));
+      page.querySelectorAll("[data-photo]").forEach((frame, index) => frame.replaceChildren(...next.views[index]));
       const [anchor, left, right] = next.question.photos.map((photo) => photo.name);
       part("[data-spoken]").textContent = `Compare with ${anchor}. Left: ${left}. Right: ${right}.`;
     }
@@ -118,6 +119,14 @@ function start(page) {
   setInterval(() => document.hidden || showProgress(), 15000);
   refill();
   showProgress();
+}
+
+/** What a question shows of one product: its photo over its title, or else its words. */
+function viewOf({ url, name, title, description }) {
+  const text = (className, textContent) => Object.assign(document.createElement("span"), { className, textContent, dir: "auto" });
+  if (!url) return [text("lone-title", name), text("description", description)];
+  const image = Object.assign(new Image(), { src: url, alt: title ? "" : name });
+  return title ? [image, Object.assign(text("title", title), { title })] : [image];
 }
 
 /** A list that outlives a reload of this tab, where the browser allows that. */
