@@ -23,7 +23,7 @@ class Topic(StrEnum):
 
 
 CONSUMERS: dict[Topic, tuple[str, ...]] = {
-    Topic.ITEMS_STORED: ("embedding",),
+    Topic.ITEMS_STORED: ("embedding", "hierarchy"),
     Topic.ITEMS_DELETED: ("embedding", "search", "triplets", "hierarchy", "tagging"),
     Topic.TAGS_CHANGED: ("search", "training", "hierarchy", "tagging"),
     Topic.CATALOG_DELETED: (
