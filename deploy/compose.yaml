@@ -36,6 +36,7 @@ x-settings: &settings
   LIKEWISE_SERVICE_KEY: ${SERVICE_KEY:?}
   LIKEWISE_METRICS_PORT: "9420"
   LIKEWISE_LOG_FORMAT: json
+  LIKEWISE_WORD_MODEL: ${WORD_MODEL:-}
   LIKEWISE_TEXT_MODEL: ${TEXT_MODEL:-}
 
 x-with-ray: &with-ray
@@ -103,6 +104,7 @@ services:
     command: [likewise, torchserve, start, --port=8080]
     networks: [inference]
     environment:
+      LIKEWISE_WORD_MODEL: ${WORD_MODEL:-}
       LIKEWISE_TEXT_MODEL: ${TEXT_MODEL:-}
   ray:
     <<: *image

@@ -16,7 +16,7 @@ image:
   pullSecrets: []
 
 # Likewise's own settings (docs/settings.md), in lower case and without LIKEWISE_. The chart sets
-# addresses, ports and keys itself. For example: text_model, preset, allow_networks, otlp_endpoint.
+# addresses, ports and keys itself. For example: word_model, preset, allow_networks, otlp_endpoint.
 settings:
   log_format: json
 

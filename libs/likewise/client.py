@@ -10,6 +10,7 @@ from likewise._channel import ScopedChannel
 from likewise._connection import connect, key_headers
 from likewise.answers import Answers
 from likewise.catalogs import Catalogs
+from likewise.encoders import Encoders
 from likewise.feeds import Feeds
 from likewise.items import Items
 from likewise.keys import Keys
@@ -55,6 +56,7 @@ class Client:
         self.rpc = Stubs(lambda _service: cast(grpc.Channel, scoped))
         self.catalogs = Catalogs(self.rpc)
         self.items = Items(self.rpc)
+        self.encoders = Encoders(self.rpc)
         self.feeds = Feeds(self.rpc)
         self.keys = Keys(self.rpc)
         self.lenses = Lenses(self.rpc)

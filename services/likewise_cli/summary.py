@@ -13,6 +13,7 @@ def summarise(client: Client) -> dict[str, Any]:
     indexed = client.search.index().item_count
     backlog = client.operations.backlog()
     tags = list(client.tags.summaries())
+    encoders = client.encoders.get()
     root = client.tree.node()
     accuracy = metric.figures.accuracy.value if metric.figures.HasField("accuracy") else None
     return {
@@ -20,6 +21,8 @@ def summarise(client: Client) -> dict[str, Any]:
         "lens": lens.name,
         "items": catalog.item_count,
         "indexed": indexed,
+        "encoders": [{"kind": each.kind, "model": each.model} for each in encoders.encoders],
+        "warnings": list(encoders.warnings),
         "answers": lens.answer_count,
         "metric": {"version": metric.version, "method": metric.method, "accuracy": accuracy},
         "tree": {
@@ -47,9 +50,13 @@ def print_summary(summary: dict[str, Any]) -> None:
     judged = f", {metric['accuracy']:.1%} on held-out answers" if metric["accuracy"] else ""
     published = f"version {tree['published_version']}" if tree["published_version"] else "none"
     counts = ", ".join(f"{count:,} {state}" for state, count in tags.items())
+    reads = (
+        f"{e['kind']} ({e['model']})" if e["model"] else e["kind"] for e in summary["encoders"]
+    )
     lines = {
         "Catalog": f"{summary['catalog']}: {summary['items']:,} items, "
         f"{summary['indexed']:,} searchable",
+        "Reads": printable(", ".join(reads)) or "nothing yet",
         "Lens": f"{summary['lens']}: {summary['answers']:,} answers",
         "Metric": f"version {metric['version']} ({metric['method']}){judged}",
         "Tree": f"version {tree['version']}, {tree['nodes']:,} nodes; published: {published}",
@@ -57,6 +64,8 @@ def print_summary(summary: dict[str, Any]) -> None:
     }
     for label, text in lines.items():
         click.echo(f"{label:8} {text}")
+    for warning in summary["warnings"]:
+        click.echo(printable(f"Warning  {warning}"))
     for work in summary["waiting"]:
         error = f" ({work['error']})" if work["error"] else ""
         click.echo(printable(f"Waiting  {work['service']}: {work['work']}{error}"))

@@ -15,7 +15,7 @@ Result = TypeVar("Result", bound=Message)
 
 _DOINGS = {
     "catalog": "Importing products",
-    "embedding": "Looking at photos",
+    "embedding": "Reading products",
     "training": "Learning",
     "search": "Indexing",
     "hierarchy": "Building the taxonomy",
@@ -23,6 +23,7 @@ _DOINGS = {
     "triplets": "Choosing questions",
 }
 _KINDS = {
+    "change-encoders": "Changing encoders",
     "compare-metrics": "Comparing versions",
     "evaluate-tagger": "Measuring the tagger",
     "find-duplicates": "Looking for duplicates",
