@@ -23,6 +23,7 @@ class Feeds(Part):
         feed_time: datetime | None = None,
         retry: bool = False,
         on_result: Callable[[pb.IngestResult], object] | None = None,
+        without_photos: bool = False,
     ) -> pb.Import:
         """Ingests all that a named source lists, so that `prune` can delete what it dropped.
 
@@ -35,7 +36,8 @@ class Feeds(Part):
         if feed_time:
             request.feed_time.FromDatetime(feed_time.astimezone(UTC))
         import_id = self._rpc.catalog.CreateImport(request).import_run.id
-        for result in Items(self._rpc).ingest_stream(items, import_id):
+        results = Items(self._rpc).ingest_stream(items, import_id, without_photos=without_photos)
+        for result in results:
             if on_result:
                 on_result(result)
         return self.get_import(import_id)

@@ -1,13 +1,16 @@
 """A catalog's items, and people's decisions on their tags."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import grpc
 
 from likewise._base import Part, pages
+from likewise.attributes import Plain, set_attributes
 from likewise.errors import LikewiseError
 from likewise.v1 import catalog_pb2 as pb
 
@@ -15,6 +18,7 @@ _FIRST_BATCH_ITEMS, _MOST_BATCH_ITEMS = 64, 512
 _BATCH_SHARE = 1 / 32
 _BATCH_BYTES = 16 << 20
 _LARGEST_IMAGE = 64 << 20
+_MOST_PATCHES = 1000
 
 
 @dataclass(frozen=True)
@@ -22,49 +26,99 @@ class NewItem:
     """A product to ingest.
 
     An image is a file's content, a Path that this process reads, or a URL (a string) that the
-    server downloads.
+    server downloads. The description is plain text. An attribute that is None is removed, and one
+    that is not named stays as it is. `vector` comes from a model of your own.
     """
 
     id: str
-    images: Sequence[bytes | Path | str | pb.ImageInput]
+    images: Sequence[bytes | Path | str | pb.ImageInput] = ()
     title: str = ""
     tags: Sequence[str] = ()
     categories: Sequence[Sequence[str]] = ()
+    description: str = ""
+    attributes: Mapping[str, Plain] = field(default_factory=dict)
+    vector: Iterable[float] = ()
 
     def as_message(self) -> pb.ItemInput:
-        converted = {
+        converted: dict[str, Any] = {
             "images": map(_image_input, self.images),
             "categories": [pb.CategoryPath(levels=path) for path in self.categories],
+            "attributes": {},
+            "vector": map(float, self.vector),
         }
-        plain = {field.name: getattr(self, field.name) for field in fields(NewItem)}
-        return pb.ItemInput(**plain | converted)
+        plain = {one.name: getattr(self, one.name) for one in fields(NewItem)}
+        message = pb.ItemInput(**plain | converted)
+        set_attributes(message, self.attributes)
+        return message
 
 
 class Items(Part):
-    def ingest(self, items: Iterable[NewItem | pb.ItemInput]) -> list[pb.IngestResult]:
-        """Adds or updates items, and returns each one's result."""
-        return list(self.ingest_stream(items))
+    def ingest(
+        self, items: Iterable[NewItem | pb.ItemInput], *, without_photos: bool = False
+    ) -> list[pb.IngestResult]:
+        """Adds or updates items, and returns each one's result.
+
+        With `without_photos`, an item that has a title or a description needs no image.
+        """
+        return list(self.ingest_stream(items, without_photos=without_photos))
 
     def ingest_stream(
-        self, items: Iterable[NewItem | pb.ItemInput], import_id: int = 0
+        self,
+        items: Iterable[NewItem | pb.ItemInput],
+        import_id: int = 0,
+        *,
+        without_photos: bool = False,
     ) -> Iterator[pb.IngestResult]:
         """The same for any number of items: yields each result once its item is on disk."""
         messages = (item.as_message() if isinstance(item, NewItem) else item for item in items)
-        requests = (self._request(batch, import_id) for batch in batches(messages))
+        requests = (self._request(batch, import_id, without_photos) for batch in batches(messages))
         for reply in self._rpc.catalog.IngestItems(requests):
             yield from reply.results
+
+    def patch(self, changes: Mapping[str, Mapping[str, Plain]]) -> list[pb.IngestResult]:
+        """Changes only these attributes, by item id and name. None removes one."""
+        return list(self.patch_stream(changes.items()))
+
+    def patch_stream(
+        self, changes: Iterable[tuple[str, Mapping[str, Plain]]]
+    ) -> Iterator[pb.IngestResult]:
+        """The same for any number of pairs: yields each result once its change is on disk."""
+        remaining = iter(changes)
+        while True:
+            request = pb.PatchItemsRequest()
+            size = 0
+            for item_id, attributes in islice(remaining, _MOST_PATCHES):
+                size += set_attributes(request.patches.add(id=item_id), attributes)
+                if size > _BATCH_BYTES // 4:
+                    break
+            if not request.patches:
+                return
+            yield from self._rpc.catalog.PatchItems(request).results
+
+    def attribute_types(self) -> dict[str, str]:
+        """The catalog's attributes, each as "text", "number" or "flag"."""
+        reply = self._rpc.catalog.ListAttributes(pb.ListAttributesRequest())
+        return {
+            one.name: pb.AttributeType.Name(one.type).removeprefix("ATTRIBUTE_TYPE_").lower()
+            for one in reply.attributes
+        }
 
     def get(self, item_id: str) -> pb.Item:
         return self._rpc.catalog.GetItem(pb.GetItemRequest(item_id=item_id)).item
 
     def get_many(self, item_ids: Sequence[str]) -> dict[str, pb.Item]:
         """Those of up to 1,000 items that exist, by id."""
-        reply = self._rpc.catalog.BatchGetItems(pb.BatchGetItemsRequest(item_ids=item_ids))
-        return {item.id: item for item in reply.items}
+        request = pb.BatchGetItemsRequest(
+            item_ids=item_ids, with_descriptions=True, with_attributes=True
+        )
+        return {item.id: item for item in self._rpc.catalog.BatchGetItems(request).items}
 
     def all(self, *, tag: str = "", text: str = "") -> Iterator[pb.Item]:
         """Items by id: all, those with a tag, or those whose id or title holds a text."""
-        for page in pages(self._rpc.catalog.ListItems, pb.ListItemsRequest(tag=tag, text=text)):
+        request = pb.ListItemsRequest(
+            tag=tag, text=text, with_descriptions=True, with_attributes=True
+        )
+        for page in pages(self._rpc.catalog.ListItems, request):
             yield from page.items
 
     def delete(self, item_ids: Sequence[str]) -> int:
@@ -96,7 +150,9 @@ class Items(Part):
         request = pb.DecideTagsRequest(tag=tag, item_ids=item_ids, state=state)
         return self._rpc.catalog.DecideTags(request).changed_count
 
-    def _request(self, batch: list[pb.ItemInput], import_id: int) -> pb.IngestItemsRequest:
+    def _request(
+        self, batch: list[pb.ItemInput], import_id: int, without_photos: bool
+    ) -> pb.IngestItemsRequest:
         """Images that the catalog already has go as hashes."""
         images = [image for item in batch for image in item.images if image.HasField("data")]
         hashes = [hashlib.sha256(image.data).hexdigest() for image in images]
@@ -110,7 +166,9 @@ class Items(Part):
                 room -= size
             else:
                 self._send_ahead(image)
-        return pb.IngestItemsRequest(items=batch, import_id=import_id)
+        return pb.IngestItemsRequest(
+            items=batch, import_id=import_id, without_photos=without_photos
+        )
 
     def _send_ahead(self, image: pb.ImageInput) -> None:
         """For an item whose images together are too large for one message."""

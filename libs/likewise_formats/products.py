@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from likewise_formats import limits
+from likewise_formats.attributes import Value
 from likewise_formats.tags import tag_key
 
 
@@ -35,6 +36,18 @@ class Product:
     """Why this product cannot be stored, if it cannot. It fails alone."""
     line: int = 0
     """Its first line in the feed."""
+    description: str = ""
+    """Plain text."""
+    attributes: dict[str, Value | None] = field(default_factory=dict)
+    """Every attribute that its feed gives; None where this product has no value."""
+    vector: list[float] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """The values that could not be read and were left out."""
+
+    @property
+    def has_only_words(self) -> bool:
+        has_words = bool(self.title or self.description)
+        return has_words and not (self.images or self.vector or self.problem)
 
     def as_item_fields(self) -> dict[str, Any]:
         """Everything but the images, under the names of the API's `ItemInput`."""
@@ -49,8 +62,15 @@ class Product:
                 "variants": variants,
                 "image": main,
             }
-        categories = [{"levels": path} for path in self.categories]
-        return fields | {"title": self.title, "tags": self.tags, "categories": categories}
+        return fields | {
+            "title": self.title,
+            "description": self.description,
+            "tags": self.tags,
+            "categories": [{"levels": path} for path in self.categories],
+            "attributes": {n: v.as_fields() if v else {} for n, v in self.attributes.items()},
+            "vector": self.vector,
+            "warnings": self.warnings,
+        }
 
     def as_dry_run(self) -> dict[str, Any]:
         """The JSON object that `likewise ingest --dry-run` prints."""
@@ -60,7 +80,9 @@ class Product:
             "images": self.images,
             "tags": sorted(map(tag_key, self.tags)),
             "categories": self.categories,
-        }
+            "description": self.description,
+            "attributes": {name: value.plain for name, value in self.attributes.items() if value},
+        } | ({"vector": self.vector} if self.vector else {})
 
 
 def checked(product: Product) -> Product:

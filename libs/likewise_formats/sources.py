@@ -15,7 +15,8 @@ from likewise_formats import folders
 from likewise_formats.archives import Archive, escapes
 from likewise_formats.errors import FormatError, quoted
 from likewise_formats.feeds import choose_layout, expected_columns
-from likewise_formats.feeds.layout import Layout, SourceOptions
+from likewise_formats.feeds.layout import Layout
+from likewise_formats.feeds.options import SourceOptions
 from likewise_formats.feeds.row_groups import GroupedProducts
 from likewise_formats.image_files import ArchiveFiles, FolderFiles, ImageFiles, NoFiles
 from likewise_formats.products import Product, is_url
@@ -36,6 +37,8 @@ __all__ = ["Source", "SourceOptions", "open_source"]
 
 _FEED_NAME = re.compile(r".+\.(csv|tsv|txt|xlsx|jsonl?|ndjson|xml)(\.gz)?", re.IGNORECASE)
 _MOST_FEEDS_TRIED = 20
+_ROLES = ("id", "title", "description", "images", "vector", "tags", "facets", "category",
+          "attributes", "variants")  # fmt: skip
 
 
 @dataclass
@@ -58,8 +61,14 @@ class Source:
 
     @property
     def columns(self) -> dict[str, list[str]]:
-        """The columns in use, by role: id, title, images, tags, facets, category, variants."""
-        return self.layout.columns if self.layout else {}
+        """The columns in use, by role."""
+        used = self.layout.columns if self.layout else {}
+        return {role: used[role] for role in _ROLES if role in used}
+
+    @property
+    def without_photos(self) -> bool:
+        """Whether products that have only words are to be stored."""
+        return bool(self.layout and self.layout.options.without_photos)
 
     def __len__(self) -> int:
         """The number of products. For a feed, the first call reads the whole file."""
@@ -67,6 +76,10 @@ class Source:
 
     def __iter__(self) -> Iterator[Product]:
         return iter(self._products) if self.layout else map(folders.photo_product, self.photos)
+
+    def survey(self) -> Iterator[Product]:
+        """A quicker reading, for counts: descriptions are still as written."""
+        return self._products.unconverted() if self.layout else iter(())
 
     def select(self, ids: Container[str] | None) -> Iterator[Product]:
         """The products with these ids, or all."""
@@ -134,7 +147,7 @@ def open_source(
             source.image_url = options.image_root
         if not source.layout and not source.photos:
             raise FormatError("it holds no images (JPEG, PNG, WebP, GIF, TIFF, BMP, AVIF or HEIC)")
-        if not source.layout and (options.tag_columns or options.named_columns()):
+        if not source.layout and (options.added_columns() or options.named_columns()):
             raise FormatError("it is read as a folder of photos, which has no columns; name a feed")
         source.cleanup = cleanup.pop_all()
     return source

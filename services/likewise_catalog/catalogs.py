@@ -14,7 +14,12 @@ from likewise_runtime.transaction import Transaction
 
 
 def as_message(row: sa.Row[Any]) -> pb.Catalog:
-    return pb.Catalog(name=row.name, item_count=row.item_count, create_time=timestamp(row.created))
+    return pb.Catalog(
+        name=row.name,
+        item_count=row.item_count,
+        create_time=timestamp(row.created),
+        vector_length=row.vector_length,
+    )
 
 
 def require(sql: sa.Connection, name: str) -> pb.Catalog:
@@ -43,3 +48,7 @@ def delete(tx: Transaction, name: str) -> None:
 def count_items(sql: sa.Connection, name: str, change: int) -> None:
     count = catalogs.c.item_count + change
     sql.execute(catalogs.update().filter_by(name=name).values(item_count=count))
+
+
+def set_vector_length(sql: sa.Connection, name: str, length: int) -> None:
+    sql.execute(catalogs.update().filter_by(name=name).values(vector_length=length))

@@ -17,6 +17,8 @@ from likewise_runtime.rpc.pages import page
 from likewise_runtime.storage.records import upsert
 
 _LONGEST_NAME = 512
+WARNINGS_KEPT = 20
+_LONGEST_WARNING = 300
 _FAILURES_KEPT_S = 7 * 24 * 3600
 _COUNTED = {
     pb.INGEST_OUTCOME_ADDED: "added",
@@ -127,8 +129,18 @@ def record_batch(
     counts["failure_count"] = len(failures)
     records = {item.id: item.store_record for item in request.items if item.id in stored}
     counts["stored"] = _list(sql, request.catalog, run, records)
-    sums = {name: imports.c[name] + count for name, count in counts.items()}
-    sql.execute(imports.update().filter_by(id=run.id).values(sums))
+    warnings = [
+        {"source": item.id, "reason": warning[:_LONGEST_WARNING].replace("\0", "")}
+        for item, result in zip(request.items, results, strict=True)
+        if result.outcome != pb.INGEST_OUTCOME_FAILED
+        for warning in item.warnings
+    ]
+    counts["warning_count"] = len(warnings)
+    changes: dict[str, Any] = {name: imports.c[name] + count for name, count in counts.items()}
+    if warnings and len(run.warnings) < WARNINGS_KEPT:
+        earlier = [{"source": kept.source, "reason": kept.reason} for kept in run.warnings]
+        changes["warnings"] = (earlier + warnings)[:WARNINGS_KEPT]
+    sql.execute(imports.update().filter_by(id=run.id).values(changes))
 
 
 def _list(

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Mapping
 
 from likewise.v1 import catalog_pb2 as pb
-from likewise_catalog import catalogs, images, imports, items, tables, tags
+from likewise_catalog import attributes, catalogs, images, imports, items, tables, tags
 from likewise_catalog.intake import Intake, LazyDownloader
 from likewise_catalog.item_fields import FIELDS, Draft, Row, as_cells, differences
+from likewise_catalog.schema import Schema
+from likewise_formats.descriptions import shortened
 from likewise_formats.errors import FormatError
 from likewise_formats.products import problem_of
+from likewise_formats.vectors import vector_problem
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument
 from likewise_runtime.storage.records import upsert
@@ -28,7 +31,7 @@ class Ingest:
         """Does the slow part, calling `check` between images. The result does the writing."""
         if len(request.items) > items.MOST_IDS:
             raise InvalidArgument(f"a batch holds at most {items.MOST_IDS:,} items")
-        drafts = [Draft(item, _problem(item)) for item in request.items]
+        drafts = [Draft(item, _problem(item, request.without_photos)) for item in request.items]
         wanted = [(draft, i) for draft in drafts if not draft.problem for i in draft.item.images]
         intake = Intake(self._context, request.catalog, self._downloader, check)
         outcomes = intake.take([image for _, image in wanted])
@@ -37,7 +40,7 @@ class Ingest:
 
         def commit(tx: Transaction) -> pb.IngestItemsResponse:
             intake.record(tx.sql)
-            results, stored = _store_items(tx, request.catalog, drafts)
+            results, stored = _store_items(tx, request, drafts)
             if request.import_id:
                 imports.record_batch(tx.sql, request, results, stored)
             return pb.IngestItemsResponse(results=results)
@@ -48,14 +51,30 @@ class Ingest:
         self._downloader.close()
 
 
-def _problem(item: pb.ItemInput) -> str:
+def _problem(item: pb.ItemInput, without_photos: bool) -> str:
     references = [image.reference or image.url for image in item.images]
     levels = [level for path in item.categories for level in path.levels]
     return (
         item.error
         or problem_of(item.id if item.id.strip() else "", item.title, references, item.tags, levels)
-        or ("" if item.images else "it has no image")
+        or vector_problem(item.vector)
+        or attributes.problem_of(item.attributes)
+        or ("" if item.images or _needs_no_photo(item, without_photos) else _lack(item))
     )
+
+
+def _has_words(item: pb.ItemInput) -> bool:
+    return bool(item.title.strip() or shortened(item.description))
+
+
+def _needs_no_photo(item: pb.ItemInput, without_photos: bool) -> bool:
+    return bool(item.vector) or (without_photos and _has_words(item))
+
+
+def _lack(item: pb.ItemInput) -> str:
+    if _has_words(item):
+        return "it has no image; --without-photos stores it by its words"
+    return "it has no image, no title and no description"
 
 
 def _failures(draft: Draft) -> list[pb.IngestFailure]:
@@ -66,16 +85,22 @@ def _failures(draft: Draft) -> list[pb.IngestFailure]:
 
 
 def _store_items(
-    tx: Transaction, catalog: str, drafts: list[Draft]
+    tx: Transaction, request: pb.IngestItemsRequest, drafts: list[Draft]
 ) -> tuple[list[pb.IngestResult], set[str]]:
     """Each item's result, and which of the batch's ids the catalog now has."""
+    catalog = request.catalog
     ids = [draft.item.id for draft in drafts if "\0" not in draft.item.id]
-    before = {item: dict(row._mapping) for item, row in items.rows_of(tx.sql, catalog, ids).items()}
+    rows = items.rows_of(tx.sql, catalog, ids, FIELDS)
+    before = {item: {"catalog": catalog, **row._asdict()} for item, row in rows.items()}
     after = dict(before)
+    schema = Schema(tx.sql, catalog)
     results = []
     for draft in drafts:
         item, outcome = draft.item.id, pb.INGEST_OUTCOME_FAILED
-        if any(isinstance(image, str) for _, image in draft.images):
+        usable = draft.has_photo or _needs_no_photo(draft.item, request.without_photos)
+        if usable and not draft.problem:
+            draft.problem = schema.admit(draft.item)
+        if usable and not draft.problem:
             old = after.get(item, {})
             after[item] = {"catalog": catalog, "id": item, **as_cells(draft, old)}
             outcome = pb.INGEST_OUTCOME_CHANGED if old else pb.INGEST_OUTCOME_ADDED

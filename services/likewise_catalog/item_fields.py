@@ -7,7 +7,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from likewise.v1 import catalog_pb2 as pb
+from likewise_catalog import attributes
+from likewise_formats.descriptions import shortened
 from likewise_formats.errors import FormatError
 from likewise_formats.tags import distinct_tags
 from likewise_runtime.events.topics import Topic
@@ -24,6 +28,10 @@ class Draft:
     images: list[tuple[str, str | FormatError]] = field(default_factory=list)
     """Each image's path or URL, with its hash or why it failed."""
 
+    @property
+    def has_photo(self) -> bool:
+        return any(isinstance(outcome, str) for _, outcome in self.images)
+
 
 @dataclass(frozen=True)
 class Field:
@@ -35,11 +43,15 @@ class Field:
     """What a change of it causes."""
     counts: bool = True
     """Whether a change of it makes the item a changed one."""
+    flag: str = ""
+    """The field of a request without which a list leaves it out."""
 
 
 def _photos(draft: Draft, old: Row) -> list[tuple[str, str]]:
     """An image that fails keeps the photo that its path or URL gave before."""
     earlier = old.get("image_sources", {})
+    if draft.images and not draft.has_photo:
+        return [("", image) for image in old.get("image_hashes", ())] + list(earlier.items())
     kept = (
         (reference, outcome if isinstance(outcome, str) else earlier.get(reference, ""))
         for reference, outcome in draft.images
@@ -47,8 +59,17 @@ def _photos(draft: Draft, old: Row) -> list[tuple[str, str]]:
     return [(reference, image) for reference, image in kept if image]
 
 
+def _vector(draft: Draft, old: Row) -> bytes | None:
+    return np.array(draft.item.vector, "<f4").tobytes() or old.get("vector")
+
+
 FIELDS = {
-    "title": Field(lambda draft, _: draft.item.title),
+    "title": Field(lambda draft, _: draft.item.title, topic=Topic.ITEMS_STORED),
+    "description": Field(
+        lambda draft, _: shortened(draft.item.description),
+        topic=Topic.ITEMS_STORED,
+        flag="with_descriptions",
+    ),
     "image_hashes": Field(
         lambda draft, old: list(dict.fromkeys(image for _, image in _photos(draft, old))),
         topic=Topic.ITEMS_STORED,
@@ -63,8 +84,23 @@ FIELDS = {
         read=lambda paths: [pb.CategoryPath(levels=path) for path in paths],
         topic=Topic.TAGS_CHANGED,
     ),
+    "attributes": Field(
+        lambda draft, old: attributes.merged(old.get("attributes"), draft.item.attributes),
+        read=lambda cell: pb.Item.FromString(cell).attributes,
+        flag="with_attributes",
+    ),
+    "vector": Field(
+        _vector,
+        read=lambda cell: np.frombuffer(cell, "<f4").tolist(),
+        topic=Topic.ITEMS_STORED,
+        flag="with_vectors",
+    ),
 }
 SHOWN = [name for name in FIELDS if name in pb.Item.DESCRIPTOR.fields_by_name]
+
+
+def asked_for(request: pb.BatchGetItemsRequest | pb.ListItemsRequest) -> list[str]:
+    return [name for name in SHOWN if not FIELDS[name].flag or getattr(request, FIELDS[name].flag)]
 
 
 def as_cells(draft: Draft, old: Row) -> dict[str, Any]:

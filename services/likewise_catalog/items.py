@@ -1,13 +1,13 @@
 """Reading and deleting items."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
 from likewise.v1 import catalog_pb2 as pb
 from likewise_catalog import catalogs, images, tags
-from likewise_catalog.item_fields import SHOWN, as_message
+from likewise_catalog.item_fields import SHOWN, as_message, asked_for
 from likewise_catalog.tables import given_tags, items, listings
 from likewise_runtime.errors import InvalidArgument, NotFound
 from likewise_runtime.events.topics import Topic
@@ -16,43 +16,51 @@ from likewise_runtime.transaction import Transaction
 
 MOST_IDS = 1000
 
-_SHOWN = sa.select(items.c.id, *(items.c[name] for name in SHOWN))
 
-
-def get_many(sql: sa.Connection, catalog: str, ids: Sequence[str]) -> list[pb.Item]:
-    rows = _found(sql, _SHOWN, catalog, ids)
-    return _messages(sql, catalog, [rows[item] for item in dict.fromkeys(ids) if item in rows])
+def get_many(
+    sql: sa.Connection, catalog: str, ids: Sequence[str], fields: Sequence[str] = SHOWN
+) -> list[pb.Item]:
+    rows = _found(sql, _select(fields), catalog, ids)
+    return _messages(sql, catalog, fields, [rows[i] for i in dict.fromkeys(ids) if i in rows])
 
 
 def list_page(sql: sa.Connection, request: pb.ListItemsRequest) -> tuple[list[pb.Item], str]:
     catalogs.require(sql, request.catalog)
-    query = _SHOWN.filter_by(catalog=request.catalog)
+    fields = asked_for(request)
+    query = _select(fields).filter_by(catalog=request.catalog)
     if request.tag:
         query = query.where(items.c.id.in_(tags.carriers(request.catalog, request.tag)))
     if request.text:
         holds = [c.icontains(request.text, autoescape=True) for c in (items.c.id, items.c.title)]
         query = query.where(sa.or_(*holds))
     rows, token = page(sql, query, request, [items.c.id])
-    return _messages(sql, request.catalog, rows), token
+    return _messages(sql, request.catalog, fields, rows), token
 
 
-def rows_of(sql: sa.Connection, catalog: str, ids: Sequence[str]) -> dict[str, sa.Row[Any]]:
-    return _found(sql, sa.select(items), catalog, ids)
+def rows_of(
+    sql: sa.Connection, catalog: str, ids: Sequence[str], fields: Iterable[str]
+) -> dict[str, sa.Row[*tuple[Any, ...]]]:
+    """Each has the id, then these fields."""
+    return _found(sql, _select(fields), catalog, ids)
+
+
+def _select(fields: Iterable[str]) -> sa.Select[*tuple[Any, ...]]:
+    return sa.select(items.c.id, *(items.c[name] for name in fields))
 
 
 def _found(
     sql: sa.Connection, query: sa.Select[*tuple[Any, ...]], catalog: str, ids: Sequence[str]
-) -> dict[str, sa.Row[Any]]:
+) -> dict[str, sa.Row[*tuple[Any, ...]]]:
     catalogs.require(sql, catalog)
     if len(ids) > MOST_IDS:
         raise InvalidArgument(f"{len(ids):,} items were named; at most {MOST_IDS:,} can be at once")
     query = query.filter_by(catalog=catalog).where(items.c.id.in_(list(ids)))
-    return {row.id: row for row in sql.execute(query).all()}
+    return {row[0]: row for row in sql.execute(query).all()}
 
 
 def require(sql: sa.Connection, catalog: str, ids: Sequence[str]) -> list[str]:
     """The distinct ids, all of which must exist."""
-    known = rows_of(sql, catalog, ids)
+    known = rows_of(sql, catalog, ids, [])
     for item_id in ids:
         if item_id not in known:
             raise NotFound(f"the catalog {catalog!r} has no item {item_id!r}")
@@ -61,7 +69,8 @@ def require(sql: sa.Connection, catalog: str, ids: Sequence[str]) -> list[str]:
 
 def delete(tx: Transaction, catalog: str, ids: Sequence[str]) -> int:
     known = require(tx.sql, catalog, ids)
-    held = (row.image_hashes for row in rows_of(tx.sql, catalog, known).values())
+    rows = rows_of(tx.sql, catalog, known, ["image_hashes"])
+    held = (row.image_hashes for row in rows.values())
     images.count_uses(tx.sql, catalog, before=held, after=[])
     for column in (items.c.id, given_tags.c.item_id, listings.c.item_id):
         tx.sql.execute(sa.delete(column.table).filter_by(catalog=catalog).where(column.in_(known)))
@@ -71,6 +80,8 @@ def delete(tx: Transaction, catalog: str, ids: Sequence[str]) -> int:
     return len(known)
 
 
-def _messages(sql: sa.Connection, catalog: str, rows: Sequence[Any]) -> list[pb.Item]:
+def _messages(
+    sql: sa.Connection, catalog: str, fields: Sequence[str], rows: Sequence[Any]
+) -> list[pb.Item]:
     tags_of = tags.of_items(sql, catalog, [row.id for row in rows])
-    return [as_message(SHOWN, row, tags_of.get(row[0])) for row in rows]
+    return [as_message(fields, row, tags_of.get(row[0])) for row in rows]

@@ -9,8 +9,10 @@ from likewise.v1 import catalog_pb2 as pb
 from likewise_catalog import catalogs, exports, images, imports, items, tables, tags, uploads
 from likewise_catalog.feed_servicer import FeedServicer
 from likewise_catalog.ingest import Ingest
+from likewise_catalog.item_fields import asked_for
+from likewise_catalog.patches import patch_items
+from likewise_catalog.schema import Schema
 from likewise_runtime.context import Context
-from likewise_runtime.errors import FailedPrecondition
 from likewise_runtime.names import DEFAULT
 from likewise_runtime.rpc.pages import page
 from likewise_runtime.service import Job, Service
@@ -74,7 +76,7 @@ class CatalogServicer(FeedServicer):
 
     def BatchGetItems(self, request: pb.BatchGetItemsRequest, _: Call) -> pb.BatchGetItemsResponse:
         with self._context.read() as sql:
-            found = items.get_many(sql, request.catalog, request.item_ids)
+            found = items.get_many(sql, request.catalog, request.item_ids, asked_for(request))
         return pb.BatchGetItemsResponse(items=found)
 
     def ListItems(self, request: pb.ListItemsRequest, _: Call) -> pb.ListItemsResponse:
@@ -115,9 +117,13 @@ class CatalogServicer(FeedServicer):
         return self._context.once(request, pb.RenameTagResponse, rename)
 
     def PatchItems(self, request: pb.PatchItemsRequest, _: Call) -> pb.PatchItemsResponse:
-        raise FailedPrecondition("this server keeps no attributes")
+        def patch(tx: Transaction) -> pb.PatchItemsResponse:
+            return patch_items(tx.sql, request.catalog, request.patches)
+
+        return self._context.once(request, pb.PatchItemsResponse, patch)
 
     def ListAttributes(
         self, request: pb.ListAttributesRequest, _: Call
     ) -> pb.ListAttributesResponse:
-        return pb.ListAttributesResponse()
+        with self._context.read() as sql:
+            return pb.ListAttributesResponse(attributes=Schema(sql, request.catalog).attributes())

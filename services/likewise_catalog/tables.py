@@ -12,6 +12,7 @@ catalogs = sa.Table(
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("item_count", sa.BigInteger, nullable=False, default=0),
     sa.Column("created", sa.Double, nullable=False),
+    sa.Column("vector_length", sa.Integer, nullable=False, server_default="0"),
 )
 
 items = sa.Table(
@@ -25,6 +26,19 @@ items = sa.Table(
     sa.Column("categories", sa.JSON, nullable=False),
     # The hash behind each path or URL, so that an image which fails one night is not lost.
     sa.Column("image_sources", sa.JSON, nullable=False),
+    # An `Item` with only this field, serialised: a patch then converts nothing.
+    sa.Column("attributes", sa.LargeBinary),
+    sa.Column("description", sa.Text),
+    # Little-endian 32-bit floats.
+    sa.Column("vector", sa.LargeBinary),
+)
+
+attribute_types = sa.Table(
+    "attribute_types",
+    metadata,
+    sa.Column("catalog", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("type", sa.Text, nullable=False),
 )
 
 images = sa.Table(
@@ -87,6 +101,8 @@ imports = sa.Table(
         )
     ),
     sa.Column("prune_refusal", sa.Text, nullable=False, default=""),
+    sa.Column("warning_count", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("warnings", sa.JSON),
     sa.Index(None, "catalog", "source", "id"),
     sqlite_autoincrement=True,
 )

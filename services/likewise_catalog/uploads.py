@@ -81,6 +81,11 @@ def preview(context: Context, request: pb.PreviewUploadRequest) -> pb.PreviewUpl
                 roles = [role for role, names in source.columns.items() if name in names]
                 example = next((cells[at] for cells in rows if cells[at]), "")
                 reply.columns.add(name=name[:200], roles=roles, example=example[:200])
+        for product in source.survey():
+            reply.without_photo_count += product.has_only_words
+            reply.warning_count += len(product.warnings)
+            for warning in product.warnings[: imports.WARNINGS_KEPT - len(reply.warnings)]:
+                reply.warnings.add(source=product.id[:200], reason=warning)
         return reply
 
 
@@ -115,7 +120,8 @@ def run_import(context: Context, ingest: Ingest, run: Run) -> pb.Import:
         )
         current = _import_of(run, description)
         remaining = islice(source.select(only), imports.processed(current), None)
-        _store(ingest, run, current, (pb.ItemInput(**source.as_item(p)) for p in remaining))
+        inputs = (pb.ItemInput(**source.as_item(product)) for product in remaining)
+        _store(ingest, run, current, inputs, source.without_photos)
     if request.prune:
         run.progress(0, 0, "Pruning")
         return prune(run.write, run.catalog, current.id, confirm=False)
@@ -133,11 +139,19 @@ def expire(context: Context) -> None:
         context.blobs.delete(_key(context, row.catalog, row.id))
 
 
-def _store(ingest: Ingest, run: Run, current: pb.Import, items: Iterable[pb.ItemInput]) -> None:
+def _store(
+    ingest: Ingest,
+    run: Run,
+    current: pb.Import,
+    items: Iterable[pb.ItemInput],
+    without_photos: bool,
+) -> None:
     done = imports.processed(current)
     run.progress(done, current.total, "Importing")
     for batch in batches(items):
-        request = pb.IngestItemsRequest(catalog=run.catalog, items=batch, import_id=current.id)
+        request = pb.IngestItemsRequest(
+            catalog=run.catalog, items=batch, import_id=current.id, without_photos=without_photos
+        )
         commit = ingest.prepare(request, run.check)
         with run.write() as tx:
             commit(tx)

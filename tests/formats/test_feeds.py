@@ -30,6 +30,8 @@ def test_generic_lists_facets_and_categories(read):
         "images": ["a,1.jpg", "b.jpg", "c.jpg", "http://h/w_1", "d.png", "e.jpg"],
         "tags": ["fit:slim", "matte", "red", "silk"],
         "categories": [["Women", "Tops"], ["Sale", "Top"]],
+        "description": "",
+        "attributes": {},
     }
     assert product.tags[0] == "Silk"
 
@@ -138,6 +140,8 @@ def test_google(read, content):
         "images": ["http://h/1", "http://h/2,x", "http://h/3", "http://h/4"],
         "tags": ["color:gold", "color:white", "material:clay"],
         "categories": [["Home", "Jugs"]],
+        "description": "",
+        "attributes": {},
     }
 
 
@@ -161,5 +165,7 @@ def test_magento(read):
         "images": ["/j/blue.jpg", "/j/a.jpg", "/j/b.jpg", "/j/red.jpg"],
         "tags": ["color:blue", "material:clay®", "material:tin, raw"],
         "categories": [["Home", "Jugs, pots"], ["Hot/cold"]],
+        "description": "",
+        "attributes": {},
     }
     assert "sale:Yes" in read(text, tag_columns=["sale"])[0].tags

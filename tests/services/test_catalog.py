@@ -48,8 +48,7 @@ def test_ingest_is_an_upsert(client):
 
 def test_the_proto_the_table_and_the_conversion_name_the_same_fields():
     assert set(tables.items.c.keys()) == {"catalog", "id", *item_fields.FIELDS}
-    unstored = {"description", "attributes"}
-    assert set(pb.Item.DESCRIPTOR.fields_by_name) - unstored == {"id", "tags", *item_fields.SHOWN}
+    assert set(pb.Item.DESCRIPTOR.fields_by_name) == {"id", "tags", *item_fields.SHOWN}
 
 
 def test_bad_items_fail_alone_with_their_cause(client, tmp_path):

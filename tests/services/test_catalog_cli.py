@@ -23,6 +23,8 @@ def test_a_dry_run_reads_no_image_and_stores_nothing(likewise, client, tmp_path)
         "images": ["pics/absent.jpg"],
         "tags": ["fit:slim", "wool", "été"],
         "categories": [],
+        "description": "",
+        "attributes": {},
     }
     assert client.catalogs.get().item_count == 0
     assert likewise("ingest", feed, "--dry-run", "--prune").exit_code == 2

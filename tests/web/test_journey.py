@@ -127,3 +127,37 @@ def test_a_table_with_unusual_columns_is_settled_in_the_preview(page, home, clie
     send(page, "Import 1 product")
     expect(heading(page)).to_have_text("Import of ware.zip")
     assert [tag.tag for tag in client.items.get("007").tags] == ["stoff:wolle"]
+
+
+def test_words_prices_and_products_without_a_photo(page, home, client):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as members:
+        members.writestr("a.png", products()[0].images[0])
+        members.writestr(
+            "list.csv",
+            "id,title,description,image,price,availability,url,Stoff\n"
+            "jug,Jug,<p>Clay</p>,a.png,1.299 €,in stock,https://shop.example/jug,Ton\n"
+            "cap,<marquee>Wool cap,Warm<br>and soft,,12 €,sold out,javascript:alert(1),Wolle\n",
+        )
+    page.goto(home)
+    upload(page, "ware.zip", archive.getvalue())
+    expect(page.get_by_text("1 product with words but no photo")).to_be_visible()
+    expect(page.get_by_role("row", name="is ambiguous")).to_contain_text("“Decimal mark”")
+    audit(page)
+    page.get_by_label("Import products without a photo").check()
+    page.get_by_label("Keep Stoff as an attribute").check()
+    page.get_by_label("Decimal mark").select_option("comma")
+    send(page, "Update the preview")
+    expect(page.get_by_role("row", name="Jug Clay")).to_contain_text("price: 1,299\xa0€")
+    send(page, "Import 2 products")
+    expect(page.locator(".stats")).to_contain_text("Added2")
+
+    page.goto(f"{home}/items")
+    cap = page.locator(".tile", has=page.locator(".wordcard"))
+    expect(cap).to_contain_text("Out of stock")
+    audit(page)
+    follow(page, cap.get_by_role("link"))
+    expect(page.locator(".description")).to_have_text("Warm\nand soft")
+    expect(page.locator(".facts").first).to_contain_text("Wolle")
+    assert not page.locator("a[href^=javascript]").count()
+    audit(page)

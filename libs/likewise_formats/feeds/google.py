@@ -2,13 +2,22 @@
 
 import re
 
-from likewise_formats.feeds.layout import Layout, Part, SourceOptions, levels, split, split_images
+from likewise_formats.feeds.layout import Layout, Part, levels, split, split_images
+from likewise_formats.feeds.offers import SALE_PRICE, Cells, is_running
+from likewise_formats.feeds.options import SourceOptions
 from likewise_formats.tables import Table
 
 FACETS = ("color", "material", "pattern", "gender", "age_group")
 SLASHED_FACETS = ("color", "material")
 """These hold up to three values, as in `Olive/Black`."""
 LABELS = tuple(f"custom_label_{number}" for number in range(5))
+_ATTRIBUTES = {
+    "brand": ("brand",),
+    "price": ("price",),
+    SALE_PRICE: ("sale_price",),
+    "in_stock": ("availability",),
+    "url": ("link",),
+}
 _COMMA = re.compile(",")
 _SLASH = re.compile("/")
 
@@ -24,6 +33,9 @@ def facet_values(name: str, cell: str) -> list[str]:
 class Google(Layout):
     name = "google"
     usual_columns = ("image_link", "additional_image_link", "item_group_id")
+    hallmarks = ("item_group_id", "link", "google_product_category")
+    description_columns = ("description", "summary")
+    attribute_columns = _ATTRIBUTES
 
     @staticmethod
     def recognises(table: Table, sample: list[list[str]]) -> bool:
@@ -37,13 +49,14 @@ class Google(Layout):
         self._group = self._column("id", "item_group_id")
         self._id = self._required("id", "id")
         self._title = self._column("title", "title")
-        self._image = self._required("images", "image_link")
+        self._image = self._image_column("image_link")
         self._more_images = self._all("images", "additionalimagelink")
         self._types = self._all("category", "producttype")
         self._fields = {
             name: self._column("facets", name, name.replace("color", "colour")) for name in FACETS
         }
         self._labels = {name: table.find(name) for name in LABELS}
+        self._sale_dates = self._optional("sale_price_effective_date")
 
     def part(self, cells: list[str]) -> Part:
         images = split_images(cells[self._image])
@@ -65,6 +78,14 @@ class Google(Layout):
             variant_fields=fields,
             is_variant=True,
         )
+
+    def _attributes(self, cells: list[str]) -> Cells:
+        found = super()._attributes(cells)
+        if found.get(SALE_PRICE):
+            start, _, end = cells[self._sale_dates].partition("/")
+            if not is_running(start.strip(), end.strip()):
+                del found[SALE_PRICE]
+        return found
 
     def _all(self, role: str, key: str) -> list[int]:
         return [self._use(role, at) for at, found in enumerate(self.table.keys) if found == key]

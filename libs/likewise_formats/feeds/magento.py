@@ -4,7 +4,9 @@ import html
 import re
 
 from likewise_formats import limits
-from likewise_formats.feeds.layout import Facets, Layout, Part, SourceOptions, split, split_images
+from likewise_formats.feeds.layout import Facets, Layout, Part, split, split_images
+from likewise_formats.feeds.offers import SALE_PRICE, Cells, is_running
+from likewise_formats.feeds.options import SourceOptions
 from likewise_formats.tables import Table, column_key
 
 ROOT_CATEGORY = "Default Category"
@@ -20,6 +22,14 @@ SYSTEM_ATTRIBUTE = re.compile(
     r"|\w+_label|(\w+_)?size|ean|gtin|upc|mpn|barcode"
 )
 _ATTRIBUTE = re.compile(r'\b(\w+)=((?:"(?:[^"]|"")*+"\|?)++|.*?)(?:,\s*(?=\w+=)|$)', re.DOTALL)
+_ATTRIBUTES = {
+    "brand": ("brand", "manufacturer"),
+    "price": ("price",),
+    SALE_PRICE: ("special_price",),
+    "in_stock": ("is_in_stock", "qty"),
+}
+_NAMES_BRAND = re.compile(r"\b(?:brand|manufacturer)=")
+_DIRECTIVE = re.compile(r"\{\{[^{}]*\}\}")
 _PIPE = re.compile(r"\|")
 _LEVEL = re.compile(r"(?<!\\)/")
 
@@ -52,6 +62,8 @@ class Magento(Layout):
         "pub/media/import",
         "var/import/images",
     )
+    description_columns = ("description", "short_description")
+    attribute_columns = _ATTRIBUTES
 
     @staticmethod
     def recognises(table: Table, sample: list[list[str]]) -> bool:
@@ -59,22 +71,21 @@ class Magento(Layout):
 
     def __init__(self, table: Table, options: SourceOptions) -> None:
         self._wanted = set(map(column_key, options.tag_columns))
-        self._attributes = table.find("additional_attributes")
+        self._additional = table.find("additional_attributes")
         super().__init__(table, options)
-        self._use("facets", self._attributes)
+        self._use("facets", self._additional)
         self._sku = self._required("id", "sku")
         self._title = self._column("title", "name")
         self._images = [
-            self._required("images", "base_image"),
+            self._image_column("base_image"),
             self._column("images", "additional_images"),
         ]
         self._categories = self._column("category", "categories")
         self._variations = self._column("variants", "configurable_variations")
         self._store_view = table.find("store_view_code")
-
-    def has_attribute(self, name: str) -> bool:
-        codes = (code for _, c in self.table.rows() for code in attributes(c[self._attributes]))
-        return column_key(name) in map(column_key, codes)
+        self._type = self._optional("product_type")
+        self._online = self._optional("product_online")
+        self._sale_dates = [self._optional(f"special_price_{end}_date") for end in ("from", "to")]
 
     def part(self, cells: list[str]) -> Part:
         sku, title = cells[self._sku], html.unescape(cells[self._title])
@@ -86,10 +97,10 @@ class Magento(Layout):
         ]
         if cells[self._store_view]:  # A translation: it counts only where the default row is blank.
             return Part(sku, title, images, [], {}, [], is_variant=True)
-        facets = self._attribute_facets(cells[self._attributes])
+        facets = self._attribute_facets(cells[self._additional])
         tags = facets.pop(TAGS_ATTRIBUTE, [])
         variations = [attributes(one) for one in split(cells[self._variations], _PIPE)]
-        kept = {"additional_attributes": self._attributes, "categories": self._categories}
+        kept = {"additional_attributes": self._additional, "categories": self._categories}
         fields = {name: cells[at] for name, at in kept.items() if at >= 0}
         if options := {code for variation in variations for code in variation} - {"sku"}:
             fields["variant_options"] = ",".join(sorted(options))
@@ -116,3 +127,29 @@ class Magento(Layout):
             ):
                 facets[code] = values
         return facets
+
+    def _description(self, cells: list[str]) -> str:
+        return _DIRECTIVE.sub("", super()._description(cells))
+
+    def _attributes(self, cells: list[str]) -> Cells:
+        if cells[self._store_view]:
+            return {}
+        found = super()._attributes(cells)
+        # A bundle's special price is a percentage.
+        if found.get(SALE_PRICE) and (
+            cells[self._type] == "bundle" or not is_running(*(cells[i] for i in self._sale_dates))
+        ):
+            del found[SALE_PRICE]
+        if cells[self._online] in ("0", "2"):  # Disabled: it is not for sale.
+            found["in_stock"] = "no"
+        if "brand" not in self._kept and _NAMES_BRAND.search(cells[self._additional]):
+            packed = self._packed(cells)
+            brand = packed.get("brand") or packed.get("manufacturer", "")
+            found["brand"] = found.get("brand") or brand
+        return found
+
+    def _packed(self, cells: list[str]) -> dict[str, str]:
+        return {
+            column_key(code): html.unescape(", ".join(attribute_values(written)))
+            for code, written in attributes(cells[self._additional]).items()
+        }

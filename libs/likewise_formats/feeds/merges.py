@@ -3,20 +3,27 @@
 import re
 
 from likewise_formats import limits
-from likewise_formats.errors import quoted
+from likewise_formats.errors import FormatError, quoted
 from likewise_formats.feeds.layout import Facets, Part
+from likewise_formats.feeds.offers import Offers
 from likewise_formats.products import Product, Variant, checked
 from likewise_formats.tags import distinct_tags
+from likewise_formats.vectors import read_vector
 
 _ROUNDED_BY_EXCEL = re.compile(r"\d([.,]\d+)?E\+\d\d")
 
 
-def merge(product_id: str, line: int, parts: list[Part]) -> Product:
+def merge(product_id: str, line: int, parts: list[Part], offers: Offers) -> Product:
+    """Its description is still as written."""
     own = [part for part in parts if part.product_id == product_id and not part.is_variant]
     variants = [part for part in parts if part.product_id != product_id or part.is_variant]
     parts = own + variants
     product = Product(product_id, line=line)
     product.title = next((part.title for part in parts if part.title), "")
+    product.description = next((part.description for part in parts if part.description), "")
+    product.attributes, product.warnings = offers.merge(
+        *([part.attributes for part in rows if part.attributes] for rows in (own, variants))
+    )
     product.images = _images(parts)
     for part in own:
         for name, cell in (part.store_fields or {}).items():
@@ -30,6 +37,11 @@ def merge(product_id: str, line: int, parts: list[Part]) -> Product:
     product.categories = [list(path) for path in dict.fromkeys(paths)]
     product.variants = _variants(product_id, parts)
     product.problem = _conflict(product_id, parts, own)
+    if vector := next((part.vector for part in parts if part.vector), ""):
+        try:
+            product.vector = read_vector(vector)
+        except FormatError as error:
+            product.problem = product.problem or str(error)
     return checked(product)
 
 

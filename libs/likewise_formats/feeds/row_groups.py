@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from itertools import groupby, islice
 
 from likewise_formats import limits
+from likewise_formats.descriptions import plain_text
 from likewise_formats.errors import FormatError
 from likewise_formats.feeds.layout import Layout, Part
 from likewise_formats.feeds.merges import merge
+from likewise_formats.feeds.offers import Offers
 from likewise_formats.products import Product
 
 _SCHEMA = """
@@ -38,6 +40,7 @@ class GroupedProducts:
     """Reads the whole feed once, so a malformed line stops it before any product comes out."""
 
     def __init__(self, layout: Layout) -> None:
+        self._offers = Offers(layout.attribute_types, layout.options.decimal_mark)
         # An empty name is a temporary file that SQLite removes, even if we are killed.
         self._db = sqlite3.connect("", check_same_thread=False)
         try:
@@ -54,10 +57,16 @@ class GroupedProducts:
 
     def __iter__(self) -> Iterator[Product]:
         """In the order of their first rows."""
+        for product in self.unconverted():
+            product.description = plain_text(product.description)
+            yield product
+
+    def unconverted(self) -> Iterator[Product]:
+        """With their descriptions as written, which is several times quicker."""
         for key, group in groupby(self._db.execute(_IN_ORDER), key=lambda row: row[0]):
             rows = list(islice(group, limits.ROWS_PER_PRODUCT + 1))
             parts = [Part(*json.loads(part)) for _, _, part in rows]
-            yield merge(key if isinstance(key, str) else "", rows[0][1], parts)
+            yield merge(key if isinstance(key, str) else "", rows[0][1], parts, self._offers)
 
     def close(self) -> None:
         self._db.close()
@@ -66,10 +75,12 @@ class GroupedProducts:
         self._db.executescript(_SCHEMA)
         encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
         for line, cells in layout.table.rows():
-            part = layout.part(cells)
+            part = layout.read(cells)
             parent = str(part.product_id)
-            if not parent and not part.images:  # A total or a note, not a product.
-                continue
+            has_words = layout.options.without_photos and part.title and part.description
+            if not (parent or part.images or part.vector or has_words):
+                continue  # A total or a note, not a product.
+            self._offers.observe(part.attributes or {})
             self._db.execute("INSERT INTO parts VALUES (?, ?, ?)", (parent, line, encode(part)))
             if part.adopts and parent:
                 pairs = ((child, parent) for child in part.adopts)

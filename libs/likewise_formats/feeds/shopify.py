@@ -3,12 +3,21 @@
 import math
 import re
 
-from likewise_formats.feeds.layout import Layout, Part, SourceOptions, levels, split
+from likewise_formats import safe_csv
+from likewise_formats.feeds.layout import Layout, Part, levels, split
+from likewise_formats.feeds.offers import Cells
+from likewise_formats.feeds.options import SourceOptions
 from likewise_formats.tables import Table
 
 _HANDLE = ("Handle", "URL handle")
 _IMAGE = ("Image Src", "Product image URL")
 _VARIANT_IMAGE = ("Variant Image", "Variant image URL")
+# The price is what the shopper pays: a sale moves the old one to "Compare At Price".
+_ATTRIBUTES = {
+    "brand": ("Vendor",),
+    "price": ("Variant Price", "Price"),
+    "in_stock": ("Variant Inventory Qty", "Inventory quantity"),
+}
 _COMMA = re.compile(",")
 _UNPLACED = 1e18
 
@@ -16,6 +25,9 @@ _UNPLACED = 1e18
 class Shopify(Layout):
     name = "shopify"
     usual_columns = (*_HANDLE, *_IMAGE, *_VARIANT_IMAGE, "Image Position", "Option1 Name")
+    hallmarks = (*_HANDLE, "Option1 Name", "Variant Price")
+    description_columns = ("Body (HTML)", "Description")
+    attribute_columns = _ATTRIBUTES
 
     @staticmethod
     def recognises(table: Table, sample: list[list[str]]) -> bool:
@@ -26,14 +38,19 @@ class Shopify(Layout):
         self._handle = self._required("id", *_HANDLE)
         self._title = self._column("title", "Title")
         self._image = self._column("images", *_IMAGE)
-        find = self._required if self._image < 0 else self._column
-        self._variant_image = find("images", *_VARIANT_IMAGE)
+        self._variant_image = self._column("images", *_VARIANT_IMAGE)
+        if not self.columns.get("images"):
+            self._image_column(*_VARIANT_IMAGE)
         self._position = table.find("Image Position")
         self._tags = self._column("tags", "Tags")
         self._category = self._column("category", "Product Category")
         self._type = self._column("category", "Type")
         self._sku = table.find("Variant SKU", "SKU")
         self._handle_header = _HANDLE[table.find("Handle") < 0]
+        self._tracker = self._optional("Variant Inventory Tracker", "Inventory tracker")
+        self._policy = self._optional(
+            "Variant Inventory Policy", "Continue selling when out of stock"
+        )
 
     def part(self, cells: list[str]) -> Part:
         title, handle = cells[self._title], cells[self._handle]
@@ -58,3 +75,17 @@ class Shopify(Layout):
             variant_id=cells[self._sku].removeprefix("'"),
             image_ranks=[rank for image, rank in ranked if image],
         )
+
+    def _attributes(self, cells: list[str]) -> Cells:
+        found = super()._attributes(cells)
+        # A row that only adds an image is not a variant.
+        is_variant = found.get("price") or found.get("in_stock") or cells[self._policy]
+        uncounted = self._tracker >= 0 and not cells[self._tracker]
+        oversold = cells[self._policy].lower() in ("continue", "true")
+        if is_variant and (uncounted or oversold) and "in_stock" not in self._kept:
+            found["in_stock"] = "yes"
+        return found
+
+    @staticmethod
+    def _unescape(cell: str) -> str:
+        return safe_csv.unescape(cell)

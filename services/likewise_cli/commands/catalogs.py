@@ -4,8 +4,9 @@ import sys
 
 import click
 
+from likewise import attributes_of
 from likewise_cli.groups import cli
-from likewise_cli.output import json_option, print_json, print_table
+from likewise_cli.output import as_dict, json_option, print_json, print_table
 from likewise_cli.progress import settle
 from likewise_cli.target import Target, pass_target, target_options
 
@@ -61,7 +62,7 @@ def delete(target: Target, name: str, yes: bool) -> None:
 @cli.group()
 @target_options
 def items() -> None:
-    """Show and delete items."""
+    """Show, patch and delete items."""
 
 
 @items.command()
@@ -70,7 +71,8 @@ def items() -> None:
 def show(target: Target, item_id: str) -> None:
     """Print an item as JSON."""
     with target.connect() as client:
-        print_json(client.items.get(item_id))
+        item = client.items.get(item_id)
+    print_json(as_dict(item) | {"attributes": attributes_of(item)})
 
 
 @items.command("delete")

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from likewise_cli.target import Target, pass_target
 from likewise_formats.failures import read_failed_ids, write_failures
 from likewise_formats.sources import Source, SourceOptions, open_source
 
-_FAILURES_SHOWN = 20
+_NOTES_SHOWN = 20
 
 
 @dataclass
@@ -111,19 +111,30 @@ def ingest_source(client: Client, source: Source) -> Report:
 def print_report(report: Report, as_json: bool = False) -> None:
     run = report.run
     counts = {"added": run.added, "changed": run.changed, "unchanged": run.unchanged}
+    print_notes("Left out", run.warnings, run.warning_count)
     if as_json:
         failed = [{"source": failure.source, "reason": failure.reason} for failure in report.failed]
-        print_json({"items": report.items, "failed": failed, **counts, "removed": run.removed})
+        counts |= {"removed": run.removed}
+        warned = {"warnings": list(run.warnings), "warning_count": run.warning_count}
+        print_json({"items": report.items, "failed": failed, **counts, **warned})
         return
-    for failure in report.failed[:_FAILURES_SHOWN]:
-        click.echo(printable(f"Failed: {failure.source}: {failure.reason}"), err=True)
-    if (more := len(report.failed) - _FAILURES_SHOWN) > 0:
-        click.echo(f"... and {more:,} more.", err=True)
+    print_notes("Failed", report.failed, len(report.failed))
     counts |= {"failed": run.failed} | ({"removed": run.removed} if run.removed else {})
     summary = ", ".join(f"{count:,} {what}" for what, count in counts.items())
     click.echo(f"{report.items:,} items stored: {summary}.")
     if images := sum(failure.item_stored for failure in report.failed):
-        click.echo(f"Images that failed, of items that have others: {images:,}.")
+        click.echo(f"Images that failed, of items that were stored all the same: {images:,}.")
+
+
+def print_notes(
+    label: str, notes: Sequence[pb.IngestFailure | pb.ImportFailure], count: int
+) -> None:
+    """The first few of `count`."""
+    shown = notes[:_NOTES_SHOWN]
+    for note in shown:
+        click.echo(printable(f"{label}: {note.source}: {note.reason}"), err=True)
+    if count > len(shown):
+        click.echo(f"... and {count - len(shown):,} more.", err=True)
 
 
 def _store(client: Client, source: Source, name: str | None, only: Container[str] | None) -> Report:
@@ -140,6 +151,7 @@ def _store(client: Client, source: Source, name: str | None, only: Container[str
             feed_time=source.modified,
             retry=only is not None,
             on_result=lambda _: progress.update(),
+            without_photos=source.without_photos,
         )
     return Report(run, list(client.feeds.failures(run.id)))
 
@@ -167,8 +179,11 @@ def _describe(source: Source) -> str:
 
 
 def _print_products(source: Source, only: Container[str] | None) -> int:
-    code = 0
+    code = only_words = 0
     for product in source.select(only):
+        only_words += product.has_only_words
+        for warning in product.warnings:
+            click.echo(printable(f"Left out: {product.id[:200]}: {warning}"), err=True)
         if product.problem:
             where = product.id[:200] or f"line {product.line}"
             click.echo(printable(f"Failed: {where}: {product.problem}"), err=True)
@@ -177,6 +192,9 @@ def _print_products(source: Source, only: Container[str] | None) -> int:
             line = json.dumps(product.as_dry_run(), ensure_ascii=False)
             sys.stdout.buffer.write(line.encode() + b"\n")
     sys.stdout.buffer.flush()
+    if only_words and not source.without_photos:
+        note = f"Products without a photo, which only --without-photos stores: {only_words:,}."
+        click.echo(note, err=True)
     return code
 
 

@@ -19,9 +19,14 @@ area = Area("/c/{catalog}/imports")
 _LABELS = {
     "id_column": "Id column",
     "title_column": "Title column",
+    "description_column": "Description column",
     "image_columns": "Image column",
     "tags_column": "Tags column",
     "category_column": "Category column",
+    "vector_column": "Vector column",
+    "attribute_columns": "Keep as an attribute",
+    "decimal_mark": "Decimal mark",
+    "without_photos": "Import products without a photo",
     "image_root": "Image folder or address",
     "format": "Format",
     "encoding": "Encoding",
@@ -34,9 +39,9 @@ _LABELS = {
 def _options(visit: Visit) -> dict[str, Any]:
     """By the field names of SourceOptions, which are also those of the form."""
     options: dict[str, Any] = {name: visit.text(name) for name in _LABELS}
-    for name in ("image_columns", "tag_columns"):
+    for name in ("image_columns", "tag_columns", "attribute_columns"):
         options[name] = list(filter(None, visit.texts(name)))
-    return options
+    return options | {"without_photos": bool(options["without_photos"])}
 
 
 def _in_form_terms(message: str) -> str:
@@ -86,7 +91,14 @@ def preview(visit: Visit) -> Response:
         if error.code.name != "INVALID_ARGUMENT":
             raise
         problem = _in_form_terms(error.message)
-    return visit.page("preview.html", reply=reply, problem=problem, options=options, labels=_LABELS)
+    return visit.page(
+        "preview.html",
+        reply=reply,
+        problem=problem,
+        options=options,
+        labels=_LABELS,
+        in_form_terms=_in_form_terms,
+    )
 
 
 @area.post("/start")
@@ -117,6 +129,7 @@ def report(visit: Visit) -> Response:
         run=visit.client.feeds.get_import(import_id),
         reply=visit.rpc.catalog.ListImportFailures(request),
         options=_options(visit),
+        in_form_terms=_in_form_terms,
     )
 
 
