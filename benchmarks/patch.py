@@ -1,6 +1,6 @@
 """Changes of price and stock a second, until settled: `items patch` against `ingest` of the feed.
 
-python -m benchmarks.patch --data DIR [--copies 10] [--rounds 3]
+python -m benchmarks.patch --data DIR [--products 200] [--copies 50] [--rounds 3]
 """
 
 import argparse
@@ -30,10 +30,10 @@ WHOLE = [*PATCHED, "image", "title", "description", "brand", "category"]
 Rows = list[dict[str, str]]
 
 
-def products(folder: Path, copies: int) -> Rows:
-    """Copies share their photo's file, so that only the first ingest's embedding is small."""
+def products(folder: Path, count: int, copies: int) -> Rows:
+    """Copies share their photo's file, which keeps the first, untimed ingest short."""
     with (folder / "catalog.csv").open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
+        rows = list(itertools.islice(csv.DictReader(file), count))
     return [
         row
         | {"id": f"{row['id']}-{copy}", "image": f"{row['image']}?copy={copy}"}
@@ -67,11 +67,12 @@ def resend(client: Client, image_root: str, path: Path) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--copies", type=int, default=10, help="of each of the 998 products")
+    parser.add_argument("--products", type=int, default=200, help="from marketplace")
+    parser.add_argument("--copies", type=int, default=50, help="of each product")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     folder = arguments.data / "marketplace"
-    linked = products(folder, arguments.copies)
+    linked = products(folder, arguments.products, arguments.copies)
     local = [row | {"image": row["image"].partition("?")[0]} for row in linked]
     with (
         tempfile.TemporaryDirectory() as home,

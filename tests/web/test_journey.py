@@ -148,7 +148,7 @@ def test_words_prices_and_products_without_a_photo(page, home, client):
     page.get_by_label("Keep Stoff as an attribute").check()
     page.get_by_label("Decimal mark").select_option("comma")
     send(page, "Update the preview")
-    expect(page.get_by_role("row", name="Jug Clay")).to_contain_text("price: 1,299\xa0€")
+    expect(page.get_by_role("row", name="Jug Clay")).to_contain_text("price: 1,299.00\xa0€")
     send(page, "Import 2 products")
     expect(page.locator(".stats")).to_contain_text("Added2")
 

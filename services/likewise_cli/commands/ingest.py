@@ -12,6 +12,7 @@ import click
 
 from likewise import Client
 from likewise.v1 import catalog_pb2 as pb
+from likewise.v1.embedding_pb2 import GetEncodersRequest
 from likewise_cli.groups import cli
 from likewise_cli.output import PARTLY_FAILED, json_option, print_json, printable, replacing
 from likewise_cli.progress import bar, settle
@@ -90,7 +91,7 @@ def ingest(
                     )
             if prune:
                 report.run = _prune(client, report.run, yes)
-            settle(client)
+            _settle(client)
     print_report(report, as_json)
     if report.failed:
         click.echo(printable(f"To try only these again, add: --retry {failures}"), err=True)
@@ -104,7 +105,7 @@ def ingest(
 def ingest_source(client: Client, source: Source) -> Report:
     """Stores a source's products, and waits until every service has caught up."""
     report = _store(client, source, None, None)
-    settle(client)
+    _settle(client)
     return report
 
 
@@ -154,6 +155,12 @@ def _store(client: Client, source: Source, name: str | None, only: Container[str
             without_photos=source.without_photos,
         )
     return Report(run, list(client.feeds.failures(run.id)))
+
+
+def _settle(client: Client) -> None:
+    settle(client)
+    for warning in client.rpc.embedding.GetEncoders(GetEncodersRequest()).warnings:
+        click.echo(printable(warning), err=True)
 
 
 def _prune(client: Client, run: pb.Import, confirmed: bool) -> pb.Import:

@@ -6,7 +6,7 @@ import unicodedata
 from starlette.responses import Response
 
 from likewise.v1 import catalog_pb2 as pb
-from likewise.v1 import hierarchy_pb2, tagging_pb2
+from likewise.v1 import embedding_pb2, hierarchy_pb2, tagging_pb2
 from likewise_gateway.web.areas.tree import covers
 from likewise_gateway.web.failures import if_ready
 from likewise_gateway.web.routes import Area
@@ -50,7 +50,9 @@ def overview(visit: Visit) -> Response:
     root = if_ready(lambda: visit.rpc.hierarchy.GetNode(hierarchy_pb2.GetNodeRequest()))
     tagger = if_ready(lambda: visit.rpc.tagging.GetTagger(tagging_pb2.GetTaggerRequest()).tagger)
     items = covers(visit, root.children if root else [])
-    return visit.page("overview.html", root=root, tagger=tagger, items=items)
+    state = if_ready(lambda: visit.rpc.embedding.GetEncoders(embedding_pb2.GetEncodersRequest()))
+    warnings = state.warnings if state else []
+    return visit.page("overview.html", root=root, tagger=tagger, items=items, warnings=warnings)
 
 
 @area.post("/c/{catalog}/delete")
