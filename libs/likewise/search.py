@@ -1,6 +1,6 @@
 """Look-alike search."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from likewise._base import Part, pages
@@ -15,19 +15,27 @@ if TYPE_CHECKING:
 class Search(Part):
     def similar(
         self,
-        query: str | bytes,
+        query: str | bytes | None = None,
         limit: int = 10,
         *,
+        text: str = "",
+        vector: Iterable[float] = (),
         tags: Sequence[str] = (),
         node_id: str = "",
         published: bool = False,
+        details: bool = False,
     ) -> list[pb.Match]:
-        """The items most like an item (its id) or a photo (its bytes), nearest first."""
+        """The items most like an item (its id) or a photo (its bytes), nearest first.
+
+        `text` and `vector` may stand alone or go with a photo. `details` adds titles and attributes.
+        """
         narrowed = pb.SearchFilter(tags=tags, node_id=node_id, published=published)
-        request = pb.SearchSimilarRequest(limit=limit, filter=narrowed)
+        request = pb.SearchSimilarRequest(
+            text=text, vector=vector, limit=limit, filter=narrowed, with_details=details
+        )
         if isinstance(query, str):
             request.item_id = query
-        else:
+        elif query is not None:
             request.image = query
         return list(self._rpc.search.SearchSimilar(request).matches)
 
@@ -39,10 +47,13 @@ class Search(Part):
         tags: Sequence[str] = (),
         node_id: str = "",
         published: bool = False,
+        details: bool = False,
     ) -> list[pb.Match]:
-        """The items that best fit some words. Needs the text model."""
+        """The items that best fit some words, whatever the lens."""
         narrowed = pb.SearchFilter(tags=tags, node_id=node_id, published=published)
-        request = pb.SearchTextRequest(text=text, limit=limit, filter=narrowed)
+        request = pb.SearchTextRequest(
+            text=text, limit=limit, filter=narrowed, with_details=details
+        )
         return list(self._rpc.search.SearchText(request).matches)
 
     def index(self) -> pb.Index:

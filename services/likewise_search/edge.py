@@ -11,12 +11,15 @@ import numpy as np
 import qdrant_edge as edge
 
 from likewise_core.arrays import Floats
+from likewise_core.keywords import Keywords
 from likewise_runtime.errors import Unavailable
 from likewise_search.vector_store import (
     GRAPH_FROM_POINTS,
+    KEYWORDS,
     Builder,
     Hit,
     Points,
+    Target,
     by_tags,
     candidates,
     point_id,
@@ -32,12 +35,16 @@ _SCAN_BELOW_KB = 10_000
 class EdgeBuilder:
     root: Path
 
-    def build(self, name: str, dimension: int, batches: Iterable[Points]) -> None:
+    def build(
+        self, name: str, dimension: int, batches: Iterable[Points], *, keywords: bool = False
+    ) -> None:
         folder = self.root / name
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
+        sparse = edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)
         config = edge.EdgeConfig(
             edge.EdgeVectorParams(dimension, edge.Distance.Euclid),
+            {KEYWORDS: sparse} if keywords else None,
             hnsw_config=edge.HnswIndexConfig(_LINKS, _BUILD_CANDIDATES, _SCAN_BELOW_KB),
             # The graph is built and walked on a copy in bytes, and a search rescores in floats.
             quantization_config=edge.ScalarQuantizationConfig(edge.ScalarType.Int8),
@@ -99,7 +106,7 @@ class EdgeStore:
     def search(
         self,
         name: str,
-        vector: Floats,
+        target: Target,
         limit: int,
         tags: Sequence[str] = (),
         among: Sequence[str] | None = None,
@@ -108,8 +115,12 @@ class EdgeStore:
         if among is not None:
             must.append(_of_items(among))
         rescored = edge.QuantizationSearchParams(False, True, candidates(limit) / limit)
+        if isinstance(target, Keywords):
+            query, sign = edge.Query.Nearest(_sparse(target), KEYWORDS), -1
+        else:
+            query, sign = edge.Query.Nearest(target.tolist()), 1
         request = edge.SearchRequest(
-            edge.Query.Nearest(vector.tolist()),
+            query,
             limit,
             filter=edge.Filter(must=[*must]) if must else None,
             params=edge.SearchParams(hnsw_ef=candidates(limit), quantization=rescored),
@@ -117,7 +128,7 @@ class EdgeStore:
         )
         with self._open(name) as shard:
             found = shard.search(request)
-        return [Hit(p["item"], p["hash"], hit.score) for hit in found if (p := hit.payload)]
+        return [Hit(p["item"], p["hash"], sign * hit.score) for hit in found if (p := hit.payload)]
 
     def publish(self, name: str, catalog: str, lens: str) -> None:
         """No other program can open these collections, so they have no aliases."""
@@ -150,10 +161,14 @@ class EdgeStore:
 
 
 def _upsert(shard: edge.EdgeShard, points: Points) -> int:
-    made = [edge.Point(*point) for point in points.described()]
+    made = [edge.Point(*point) for point in points.described(_sparse)]
     if made:
         shard.update(edge.UpdateOperation.upsert_points(made))
     return len(made)
+
+
+def _sparse(keywords: Keywords) -> edge.SparseVector:
+    return edge.SparseVector(keywords.indices, keywords.values)
 
 
 def _of_items(item_ids: Sequence[str]) -> edge.FieldCondition:

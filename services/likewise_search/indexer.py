@@ -9,12 +9,11 @@ from likewise_runtime.errors import Unavailable
 from likewise_runtime.events.topics import Event, Topic
 from likewise_runtime.names import DEFAULT
 from likewise_runtime.storage.records import upsert
-from likewise_runtime.storage.shards import write_shard
 from likewise_search import indexes, live_metrics
 from likewise_search.indexes import BUILDING, LIVE, IndexRow
 from likewise_search.live_metrics import LiveMetric
-from likewise_search.points import points_of
-from likewise_search.spaces import TEXT, tags_of
+from likewise_search.points import keep_vectors, points_of, tags_of, texts_of
+from likewise_search.spaces import TEXT, WORDS, is_lens
 from likewise_search.tables import missed_items, vector_rows
 from likewise_search.vector_store import GRAPH_FROM_POINTS, VectorStore
 
@@ -51,21 +50,24 @@ class Indexer:
         space = indexes.space_of(context, index)
         features = space.features(context, ids)
         dimension, rows, vectors = index.dimension, [], np.empty((0, 0), np.float32)
-        was_empty = not dimension
+        was_empty, of_words = not dimension, index.lens == WORDS
         if len(features):
             vectors = np.asarray(space.vectors(features), np.float32)
-            prefix = indexes.shard_prefix(context, index)
-            shard = write_shard(context.blobs, prefix, {"vectors": vectors})
+            shard = keep_vectors(space, indexes.shard_prefix(context, index), vectors)
             rows = list(
                 indexes.rows_for(index, features, ((shard, n) for n in range(len(vectors))))
             )
             if not dimension:
                 self._store.drop(index.id)
-                self._store.builder.build(index.id, dimension := vectors.shape[1], [])
+                dimension = vectors.shape[1]
+                self._store.builder.build(index.id, dimension, [], keywords=of_words)
         if dimension:
-            tags = tags_of(context.items(index.catalog, features.row_of))
+            items = list(context.items(index.catalog, features.row_of, descriptions=of_words))
+            points = points_of(
+                features, vectors, tags_of(items), texts_of(items) if of_words else None
+            )
             try:
-                self._store.replace(index.id, ids, points_of(features, vectors, tags))
+                self._store.replace(index.id, ids, points)
             except Unavailable:
                 self.rebuild(index.catalog, index.lens)
                 raise
@@ -77,7 +79,7 @@ class Indexer:
             upsert(tx.sql, vector_rows, rows)
             count = index.item_count - gone + len(features.row_of)
             index = indexes.update(tx.sql, index, dimension=dimension, item_count=count)
-            if index.state == LIVE and index.lens != TEXT:
+            if index.state == LIVE and is_lens(index.lens):
                 tx.emit(Topic.ITEMS_INDEXED, index.catalog, index.lens, ids)
             if index.state == LIVE and has_outgrown(index):
                 tx.schedule(BUILD_JOB, index.catalog, index.lens, delay=30, items=count)
@@ -93,13 +95,21 @@ class Indexer:
 
     def _start_first_indexes(self, catalog: str) -> None:
         """Every other lens gets its first index when its metric is promoted."""
-        for lens in (DEFAULT, TEXT) if self._context.settings.text_model else (DEFAULT,):
-            with self._context.read() as sql:
-                if indexes.live(sql, catalog, lens):
-                    continue
-                metric = live_metrics.get(sql, catalog, lens) or LiveMetric()
-            with self._context.write() as tx:
-                indexes.create(tx.sql, catalog, lens, metric, LIVE)
+        context = self._context
+        with context.read() as sql:
+            have = {index.lens for index in indexes.find(sql, catalog=catalog, state=LIVE)}
+        for lens in (WORDS, DEFAULT, TEXT) if context.settings.text_model else (WORDS, DEFAULT):
+            if lens in have:
+                continue
+            metric = live_metrics.wanted(context, catalog, lens)
+            if lens == WORDS and metric is None:
+                continue
+            if lens == WORDS and DEFAULT in have:
+                # The words of earlier items will not come by in events.
+                self.rebuild(catalog, lens)
+                continue
+            with context.write() as tx:
+                indexes.create(tx.sql, catalog, lens, metric or LiveMetric(), LIVE)
 
     def _indexes_to_update(self, event: Event) -> list[IndexRow]:
         with self._context.read() as sql:

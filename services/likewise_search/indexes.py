@@ -64,7 +64,7 @@ def as_message(index: IndexRow | None) -> pb.Index:
 
 def space_of(context: Context, index: IndexRow) -> Space:
     encoders = _encoders(context, index, index.encoders)
-    return Space(context.blobs, index.catalog, index.weights_key, encoders)
+    return Space(context.blobs, index.catalog, index.lens, index.weights_key, encoders)
 
 
 def follows(context: Context, index: IndexRow, metric: LiveMetric) -> bool:

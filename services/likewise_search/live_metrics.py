@@ -7,9 +7,11 @@ import sqlalchemy as sa
 from likewise.v1 import search_pb2 as pb
 from likewise_runtime.context import Context
 from likewise_runtime.events.topics import Topic
+from likewise_runtime.rpc.encoders import encoder_messages
 from likewise_runtime.storage.records import upsert
 from likewise_runtime.tables import outbox
 from likewise_runtime.transaction import Transaction
+from likewise_search.spaces import TEXT, WORDS, word_encoders
 from likewise_search.tables import live_metrics
 
 LiveMetric = pb.SetLiveMetricRequest
@@ -18,6 +20,17 @@ LiveMetric = pb.SetLiveMetricRequest
 def get(sql: sa.Connection, catalog: str, lens: str) -> LiveMetric | None:
     stored = sql.scalar(sa.select(live_metrics.c.request).filter_by(catalog=catalog, lens=lens))
     return None if stored is None else LiveMetric.FromString(stored)
+
+
+def wanted(context: Context, catalog: str, lens: str) -> LiveMetric | None:
+    """What an index is to follow. None for words that are off, or if training has not told."""
+    if lens == TEXT:
+        return LiveMetric()
+    if lens == WORDS:
+        encoders = encoder_messages(word_encoders(context.encoders(catalog)))
+        return LiveMetric(encoders=encoders) if encoders else None
+    with context.read() as sql:
+        return get(sql, catalog, lens)
 
 
 def record(tx: Transaction, metric: LiveMetric) -> bool:

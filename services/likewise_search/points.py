@@ -1,19 +1,55 @@
 """An index's points. `fill` runs in a worker process, away from the one that answers searches."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 
+from likewise.v1 import catalog_pb2
 from likewise_core.arrays import Floats, Progress
+from likewise_core.keywords import item_keywords
+from likewise_runtime.context import Context
 from likewise_runtime.storage.features import FeatureRows
-from likewise_runtime.storage.shards import ArraySet, write_shard
-from likewise_search.spaces import Space
+from likewise_runtime.storage.shards import write_shard
+from likewise_search.spaces import WORDS, Space, is_lens
 from likewise_search.vector_store import Builder, Points
 
 SHARD_ROWS = 4096
 
+Tags = Mapping[str, Sequence[str]]
+Texts = Mapping[str, Sequence[str]]
+"""For the index of words: each item's title, description and first image."""
 
-def points_of(features: ArraySet, vectors: Floats, tags: Mapping[str, Sequence[str]]) -> Points:
-    return Points(features.ids, features.positions.tolist(), features.hashes, vectors, tags)
+
+def tags_of(items: Iterable[catalog_pb2.Item]) -> Tags:
+    """The tags that searches filter by."""
+    rejected = catalog_pb2.TAG_STATE_REJECTED
+    return {item.id: [tag.tag for tag in item.tags if tag.state != rejected] for item in items}
+
+
+def texts_of(items: Iterable[catalog_pb2.Item]) -> Texts:
+    return {i.id: (i.title, i.description, next(iter(i.image_hashes), "")) for i in items}
+
+
+def points_of(features: FeatureRows, vectors: Floats, tags: Tags, texts: Texts | None) -> Points:
+    ids, positions = features.ids, features.positions.tolist()
+    if texts is None:
+        return Points(ids, positions, features.hashes, vectors, tags)
+    # An item that was deleted a moment ago still has features.
+    rows = [(item, *texts.get(item, ("", "", ""))) for item in ids]
+    keywords = [item_keywords(item, title, description) for item, title, description, _ in rows]
+    return Points(ids, positions, [row[-1] for row in rows], vectors, tags, keywords)
+
+
+def keep_vectors(space: Space, prefix: str, vectors: Floats) -> str:
+    """The key of their shard. Other services read only a lens's, so the rest get none."""
+    return write_shard(space.blobs, prefix, {"vectors": vectors}) if is_lens(space.lens) else ""
+
+
+def stage_texts(context: Context, catalog: str, features: FeatureRows, prefix: str) -> None:
+    """Puts what `fill` needs in blobs, since a whole catalog's descriptions are large."""
+    for number, batch in enumerate(features.batches(SHARD_ROWS)):
+        texts = texts_of(context.items(catalog, batch.ids, descriptions=True))
+        context.blobs.put(f"{prefix}/{number}.json", json.dumps(texts).encode())
 
 
 def fill(
@@ -22,21 +58,23 @@ def fill(
     name: str,
     space: Space,
     features: FeatureRows,
-    tags: Mapping[str, Sequence[str]],
+    tags: Tags,
     prefix: str,
 ) -> tuple[int, list[str]]:
     """Returns the dimension, and a shard for each of `features.batches(SHARD_ROWS)`."""
     shards: list[str] = []
+    of_words = space.lens == WORDS
 
     def batches() -> Iterator[Points]:
-        for batch in features.batches(SHARD_ROWS):
-            progress(len(shards) * SHARD_ROWS, len(features))
+        for number, batch in enumerate(features.batches(SHARD_ROWS)):
+            progress(number * SHARD_ROWS, len(features))
             vectors = space.vectors(batch)
-            shards.append(write_shard(space.blobs, prefix, {"vectors": vectors}))
-            yield points_of(batch, vectors, tags)
+            shards.append(keep_vectors(space, prefix, vectors))
+            texts = json.loads(space.blobs.get(f"{prefix}/{number}.json")) if of_words else None
+            yield points_of(batch, vectors, tags, texts)
 
     rest = batches()
     first = next(rest)
     dimension = first.vectors.shape[1]
-    builder.build(name, dimension, chain([first], rest))
+    builder.build(name, dimension, chain([first], rest), keywords=of_words)
     return dimension, shards

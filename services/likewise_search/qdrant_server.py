@@ -12,9 +12,19 @@ from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import ResponseHandlingException, UnexpectedResponse
 
 from likewise_core.arrays import Floats
+from likewise_core.keywords import Keywords
 from likewise_runtime.errors import FailedPrecondition, InvalidArgument, Unavailable
 from likewise_runtime.storage.records import chunks
-from likewise_search.vector_store import Builder, Hit, Points, by_tags, candidates, point_id
+from likewise_search.vector_store import (
+    KEYWORDS,
+    Builder,
+    Hit,
+    Points,
+    Target,
+    by_tags,
+    candidates,
+    point_id,
+)
 
 # A request's body must stay under 32 MB.
 _VALUES_PER_REQUEST = 400_000
@@ -63,12 +73,15 @@ class ServerStore:
     def builder(self) -> Builder:
         return self
 
-    def build(self, name: str, dimension: int, batches: Iterable[Points]) -> None:
+    def build(
+        self, name: str, dimension: int, batches: Iterable[Points], *, keywords: bool = False
+    ) -> None:
         collection = self._collection(name)
         self.drop(name)
         with self._reaching() as client:
             vectors = models.VectorParams(size=dimension, distance=models.Distance.EUCLID)
-            client.create_collection(collection, vectors)
+            sparse = {KEYWORDS: models.SparseVectorParams(modifier=models.Modifier.IDF)}
+            client.create_collection(collection, vectors, sparse if keywords else None)
             # Before the points, so that the graph gets links for filtered searches.
             for payload in ("item", "tags"):
                 client.create_payload_index(collection, payload, models.PayloadSchemaType.KEYWORD)
@@ -110,7 +123,7 @@ class ServerStore:
     def search(
         self,
         name: str,
-        vector: Floats,
+        target: Target,
         limit: int,
         tags: Sequence[str] = (),
         among: Sequence[str] | None = None,
@@ -119,18 +132,26 @@ class ServerStore:
         parts = (
             [[]] if among is None else [[_of_items(i)] for i in chunks(among, _ITEMS_PER_REQUEST)]
         )
+        query, using, sign = (
+            (_sparse(target), KEYWORDS, -1)
+            if isinstance(target, Keywords)
+            else (target.tolist(), None, 1)
+        )
         hits: list[Hit] = []
         for part in parts:
             with self._reaching() as client:
                 found = client.query_points(
                     self._collection(name),
-                    vector.tolist(),
+                    query,
+                    using,
                     query_filter=models.Filter(must=[*tagged, *part]) if tagged or part else None,
                     search_params=models.SearchParams(hnsw_ef=candidates(limit)),
                     limit=limit,
                     with_payload=["item", "hash"],
                 ).points
-            hits += (Hit(p["item"], p["hash"], hit.score) for hit in found if (p := hit.payload))
+            hits += (
+                Hit(p["item"], p["hash"], sign * hit.score) for hit in found if (p := hit.payload)
+            )
         return sorted(hits, key=lambda hit: hit.distance)[:limit]
 
     def publish(self, name: str, catalog: str, lens: str) -> None:
@@ -164,7 +185,7 @@ class ServerStore:
 
     def _upsert(self, collection: str, points: Points) -> None:
         size = max(1, min(1024, _VALUES_PER_REQUEST // max(1, points.vectors.shape[1])))
-        for some in chunks(points.described(), size):
+        for some in chunks(points.described(_sparse), size):
             made = [models.PointStruct(id=i, vector=v, payload=payload) for i, v, payload in some]
             with self._reaching() as client:
                 client.upsert(collection, made, wait=True)
@@ -184,6 +205,10 @@ class ServerStore:
         # ValueError is an answer that is no JSON, and local mode's word for a missing collection.
         except (ResponseHandlingException, QdrantException, ValueError) as error:
             raise Unavailable(f"Qdrant is not available: {error}") from error
+
+
+def _sparse(keywords: Keywords) -> models.SparseVector:
+    return models.SparseVector(indices=keywords.indices, values=keywords.values)
 
 
 def _of_items(item_ids: Sequence[str]) -> models.FieldCondition:

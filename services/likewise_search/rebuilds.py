@@ -11,9 +11,8 @@ from likewise_runtime.storage.records import ROWS_PER_WRITE, chunks
 from likewise_search import indexes, live_metrics
 from likewise_search.indexer import Indexer, has_outgrown
 from likewise_search.indexes import BUILDING, LIVE, RETIRED, IndexRow
-from likewise_search.live_metrics import LiveMetric
-from likewise_search.points import SHARD_ROWS, fill
-from likewise_search.spaces import TEXT, tags_of
+from likewise_search.points import SHARD_ROWS, fill, stage_texts, tags_of
+from likewise_search.spaces import WORDS, is_lens
 from likewise_search.tables import missed_items, vector_rows
 from likewise_search.upkeep import Upkeep
 from likewise_search.vector_store import Builder
@@ -30,11 +29,14 @@ class Rebuilds:
 
     def __call__(self, run: Run) -> None:
         catalog, lens = run.catalog, run.lens
+        metric = live_metrics.wanted(self._context, catalog, lens)
         with self._context.read() as sql:
-            metric = LiveMetric() if lens == TEXT else live_metrics.get(sql, catalog, lens)
             current = indexes.live(sql, catalog, lens)
         if metric is None:
-            live_metrics.ask_for(self._context, catalog, lens)
+            if lens == WORDS:
+                self._upkeep.discard_all(catalog=catalog, lens=lens)
+            else:
+                live_metrics.ask_for(self._context, catalog, lens)
             return
         if current and not indexes.follows(self._context, current, metric):
             current = None
@@ -54,9 +56,13 @@ class Rebuilds:
             return index
         tags = {item: its for item, its in tags_of(context.items(run.catalog)).items() if its}
         prefix = indexes.shard_prefix(context, index)
+        if index.lens == WORDS:
+            stage_texts(context, run.catalog, features, prefix)
         dimension, shards = run.compute(
             "Indexing", fill, self._builder, index.id, space, features, tags, prefix
         )
+        if index.lens == WORDS:
+            context.blobs.delete(prefix)
         # By id, in which order neighbouring rows share the table's pages.
         places = (
             divmod(place, SHARD_ROWS) for place in features.storage_order().argsort().tolist()
@@ -81,10 +87,10 @@ class Rebuilds:
                 if old := indexes.live(tx.sql, run.catalog, run.lens):
                     indexes.update(tx.sql, old, state=RETIRED, changed=time.time())
                 indexes.update(tx.sql, index, state=LIVE, changed=time.time())
-                if run.lens != TEXT and is_new_metric:
+                if is_lens(run.lens) and is_new_metric:
                     tx.emit(Topic.INDEX_SWITCHED, run.catalog, run.lens)
                 # Updates that a damaged index refused never reached the other services.
-                if run.lens != TEXT and late:
+                if is_lens(run.lens) and late:
                     tx.emit(Topic.ITEMS_INDEXED, run.catalog, run.lens, late)
             self._indexer.publish(index)
         if old:

@@ -15,10 +15,13 @@ from likewise_runtime.storage.shards import ArraySet
 from likewise_runtime.transaction import Transaction, caused_at
 from likewise_search import duplicates, indexes, live_metrics
 from likewise_search.indexer import BUILD_JOB, Indexer
-from likewise_search.queries import Queries
+from likewise_search.lookalikes import Lookalikes
+from likewise_search.lookups import Lookups
 from likewise_search.rebuilds import Rebuilds
+from likewise_search.spaces import WORDS, is_lens
 from likewise_search.stores import open_store
 from likewise_search.tables import metadata
+from likewise_search.typed_search import TypedSearch
 from likewise_search.upkeep import Upkeep
 
 Call = grpc.ServicerContext
@@ -36,15 +39,16 @@ def build(context: Context) -> Service:
         duplicates.forget_changed(context, event.catalog, event.item_ids)
 
     return Service(
-        SearchServicer(context, Queries(context, store, upkeep.repair)),
+        SearchServicer(context, Lookups(context, store, upkeep.repair)),
         metadata,
         handlers={
             Topic.ITEMS_EMBEDDED: follow_items,
             Topic.ITEMS_DELETED: follow_items,
             Topic.TAGS_CHANGED: indexer.follow_tags,
+            Topic.ENCODERS_CHANGED: lambda event: indexer.rebuild(event.catalog, WORDS),
             # Only the first release addressed these to search.
             Topic.METRIC_PROMOTED: lambda e: live_metrics.ask_for(context, e.catalog, e.lens),
-            Topic.CATALOG_DELETED: upkeep.forget_catalog,
+            Topic.CATALOG_DELETED: lambda event: upkeep.discard_all(event.catalog),
         },
         jobs={
             BUILD_JOB: Rebuilds(context, store.builder, indexer, upkeep),
@@ -58,15 +62,16 @@ def build(context: Context) -> Service:
 
 
 class SearchServicer:
-    def __init__(self, context: Context, queries: Queries) -> None:
+    def __init__(self, context: Context, lookups: Lookups) -> None:
         self._context = context
-        self._queries = queries
+        self._similar = Lookalikes(context, lookups)
+        self._text = TypedSearch(context, lookups)
 
     def SearchSimilar(self, request: pb.SearchSimilarRequest, _: Call) -> pb.SearchSimilarResponse:
-        return self._queries.similar(request)
+        return self._similar(request)
 
     def SearchText(self, request: pb.SearchTextRequest, _: Call) -> pb.SearchTextResponse:
-        return self._queries.text(request)
+        return self._text(request)
 
     def SearchAmong(
         self, requests: Iterator[pb.SearchAmongRequest], _: Call
@@ -76,8 +81,8 @@ class SearchServicer:
             whole.MergeFrom(part)
         among = list(whole.item_ids)
         if whole.HasField("text"):
-            return pb.SearchAmongResponse(text=self._queries.text(whole.text, among))
-        return pb.SearchAmongResponse(similar=self._queries.similar(whole.similar, among))
+            return pb.SearchAmongResponse(text=self._text(whole.text, among))
+        return pb.SearchAmongResponse(similar=self._similar(whole.similar, among))
 
     def GetIndex(self, request: pb.GetIndexRequest, call: Call) -> pb.GetIndexResponse:
         first = next(self._located(request.catalog, request.lens, RowSelection()))
@@ -150,7 +155,7 @@ class SearchServicer:
         self, catalog: str, lens: str, selection: RowSelection
     ) -> Iterator[pb.LocateVectorsResponse]:
         with self._context.read() as sql:
-            index = indexes.live(sql, catalog, lens)
+            index = indexes.live(sql, catalog, lens) if is_lens(lens) else None
             if index is None:
                 self._context.require_catalog(catalog)
             yield from indexes.located(sql, index, selection)

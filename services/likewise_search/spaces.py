@@ -1,15 +1,15 @@
 """How an index's vectors come from features: by a lens's metric, or as an encoder gives them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from likewise.v1 import catalog_pb2, embedding_pb2
+from likewise.v1.embedding_pb2 import Query
 from likewise_core.arrays import Features, Floats
-from likewise_core.encoders import IMAGE_TEXT, Encoders
+from likewise_core.encoders import Encoders
 from likewise_domain.image_keys import preview_key
 from likewise_formats.errors import FormatError
 from likewise_formats.images import prepare
@@ -23,38 +23,71 @@ if TYPE_CHECKING:
     from likewise_core.metric import Metric
 
 TEXT = "#text"
-"""Stands in for a lens's name in the index of the text model's vectors. No lens can have it."""
+"""Stands in for a lens's name in the index of the image-text model. No lens can have it."""
+WORDS = "#words"
+"""The same for the index of titles and descriptions, whose points also have keywords."""
+
+_INPUT_NAMES = {"photo": "photos", "words": "words", "vector": "supplied vectors"}
+
+
+def is_lens(name: str) -> bool:
+    return name not in (TEXT, WORDS)
+
+
+def word_encoders(encoders: Encoders) -> Encoders:
+    """What typed search reads: the sentence model, or failing that the next best."""
+    return tuple(encoder for encoder in encoders if encoder.reads == "words")[:1]
 
 
 @dataclass(frozen=True)
 class Space:
     blobs: Blobs
     catalog: str
+    lens: str
     weights_key: str
     encoders: Encoders
 
+    @property
+    def needs_photos(self) -> bool:
+        return {encoder.reads for encoder in self.encoders} == {"photo"}
+
     def features(self, context: Context, ids: Iterable[str] | None = None) -> FeatureRows:
-        return context.features(self.catalog, ids, encoders=self.encoders, all_images=True)
+        all_images = self.lens != WORDS
+        return context.features(self.catalog, ids, encoders=self.encoders, all_images=all_images)
 
     def vectors(self, features: FeatureRows) -> Floats:
-        if self.encoders == IMAGE_TEXT:
-            return features.main()
         previews = (self.blobs.get(preview_key(self.catalog, h)) for h in features.hashes)
         return self._transform(features.blocks, previews)
 
-    def vector_of_photo(self, context: Context, photo: bytes) -> Floats:
+    def vector_of(self, context: Context, query: Query) -> Floats:
+        self._require_readable(query)
+
         def blocks(_names: Sequence[str]) -> Features:
-            return context.embed(self.catalog, self.encoders, [embedding_pb2.Query(image=photo)])
+            return context.embed(self.catalog, self.encoders, [query])
 
         try:
-            vector: Floats = self._transform(blocks, (prepare(p).preview for p in [photo]))[0]
+            vector: Floats = self._transform(blocks, (prepare(p).preview for p in [query.image]))[0]
         except FormatError as error:
             raise InvalidArgument(f"the image cannot be read: {error}") from None
         return vector
 
+    def _require_readable(self, query: Query) -> None:
+        given = {"photo": query.image, "words": query.title.strip(), "vector": query.vector}
+        read = dict.fromkeys(encoder.reads for encoder in self.encoders)
+        if not any(given.values()):
+            raise InvalidArgument("the image cannot be read: the file is empty")
+        if unread := [_INPUT_NAMES[part] for part in given if given[part] and part not in read]:
+            raise InvalidArgument(
+                f"the live metric of the lens {self.lens!r} reads "
+                f"{' and '.join(_INPUT_NAMES[part] for part in read)}, and no {unread[0]}"
+            )
+
     def _transform(
         self, blocks: Callable[[Sequence[str]], Features], previews: Iterable[bytes]
     ) -> Floats:
+        if not is_lens(self.lens):
+            main = self.encoders[0].main.name
+            return np.asarray(blocks([main])[main], np.float32)
         metric = _metric(self)
         inputs: dict[str, Any] = {}
         if names := [name for name in metric.inputs if name != "pixels"]:
@@ -74,9 +107,3 @@ def _metric(space: Space) -> "Metric":
 
     key = space.weights_key
     return load_metric(space.blobs.get(key)) if key else backbone_metric()
-
-
-def tags_of(items: Iterable[catalog_pb2.Item]) -> Mapping[str, list[str]]:
-    """The tags that searches filter by."""
-    rejected = catalog_pb2.TAG_STATE_REJECTED
-    return {item.id: [tag.tag for tag in item.tags if tag.state != rejected] for item in items}

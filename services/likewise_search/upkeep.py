@@ -5,7 +5,6 @@ import time
 import sqlalchemy as sa
 
 from likewise_runtime.context import Context
-from likewise_runtime.events.topics import Event
 from likewise_runtime.storage.records import ROWS_PER_WRITE
 from likewise_search import indexes, tables
 from likewise_search.indexer import Indexer
@@ -42,10 +41,10 @@ class Upkeep:
         if self._store.count(index.id) is None:
             self._indexer.rebuild(index.catalog, index.lens)
 
-    def forget_catalog(self, event: Event) -> None:
-        with self._context.lock(event.catalog):
+    def discard_all(self, catalog: str, **values: str) -> None:
+        with self._context.lock(catalog):
             with self._context.read() as sql:
-                its_indexes = indexes.find(sql, catalog=event.catalog)
+                its_indexes = indexes.find(sql, catalog=catalog, **values)
             for index in its_indexes:
                 self._discard(index)
 

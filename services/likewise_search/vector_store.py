@@ -2,34 +2,46 @@
 
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from likewise_core.arrays import Floats
+from likewise_core.keywords import Keywords
 
 GRAPH_FROM_POINTS = 20_000
 """Below this many points an exact scan is about as quick as a graph, and needs no building."""
 
+KEYWORDS = "keywords"
+"""The name of the sparse vector."""
+
 _LEAST_CANDIDATES = 96
+
+Target = Floats | Keywords
 
 
 @dataclass(frozen=True)
 class Points:
-    """One point an image."""
+    """One point an image, or one for an item that has none."""
 
     item_ids: Sequence[str]
     positions: Sequence[int]
     hashes: Sequence[str]
     vectors: Floats
     tags: Mapping[str, Sequence[str]]
+    keywords: Sequence[Keywords] | None = None
 
-    def described(self) -> Iterable[tuple[str, list[float], dict[str, Any]]]:
-        """Each point's id, vector and payload."""
+    def described(
+        self, sparse: Callable[[Keywords], object]
+    ) -> Iterable[tuple[str, Any, dict[str, Any]]]:
+        """Each point's id, vectors and payload."""
         rows = zip(self.item_ids, self.positions, self.hashes, self.vectors, strict=True)
-        for item, position, image_hash, vector in rows:
+        for row, (item, position, image_hash, dense) in enumerate(rows):
+            vectors = dense.tolist()
+            if self.keywords is not None:
+                vectors = {"": vectors, KEYWORDS: sparse(self.keywords[row])}
             payload = {"item": item, "hash": image_hash, "tags": list(self.tags.get(item, ()))}
-            yield point_id(item, position), vector.tolist(), payload
+            yield point_id(item, position), vectors, payload
 
 
 @dataclass(frozen=True)
@@ -59,7 +71,9 @@ def by_tags(tags: Mapping[str, Sequence[str]]) -> Mapping[tuple[str, ...], list[
 class Builder(Protocol):
     """Can be pickled, so that a collection is filled and its graph built in another process."""
 
-    def build(self, name: str, dimension: int, batches: Iterable[Points]) -> None: ...
+    def build(
+        self, name: str, dimension: int, batches: Iterable[Points], *, keywords: bool = False
+    ) -> None: ...
 
 
 class VectorStore(Protocol):
@@ -80,12 +94,15 @@ class VectorStore(Protocol):
     def search(
         self,
         name: str,
-        vector: Floats,
+        target: Target,
         limit: int,
         tags: Sequence[str] = (),
         among: Sequence[str] | None = None,
     ) -> list[Hit]:
-        """The nearest points that have all `tags` and belong to the items `among`."""
+        """The nearest points that have all `tags` and belong to the items `among`.
+
+        For keywords, the distance is minus the sum of the shared ones' weights times their rarity.
+        """
 
     def publish(self, name: str, catalog: str, lens: str) -> None:
         """Points the lens's alias at this collection in one step, for programs that read Qdrant."""

@@ -22,18 +22,21 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from likewise.v1 import catalog_pb2 as likewise_dot_v1_dot_catalog__pb2
 from likewise.v1 import common_pb2 as likewise_dot_v1_dot_common__pb2
 from likewise.v1 import embedding_pb2 as likewise_dot_v1_dot_embedding__pb2
 from likewise.v1 import operations_pb2 as likewise_dot_v1_dot_operations__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18likewise/v1/search.proto\x12\x0blikewise.v1\x1a\x18likewise/v1/common.proto\x1a\x1blikewise/v1/embedding.proto\x1a\x1clikewise/v1/operations.proto\"@\n\x0cSearchFilter\x12\x0c\n\x04tags\x18\x01 \x03(\t\x12\x0f\n\x07node_id\x18\x02 \x01(\t\x12\x11\n\tpublished\x18\x03 \x01(\x08\">\n\x05Match\x12\x0f\n\x07item_id\x18\x01 \x01(\t\x12\x10\n\x08\x64istance\x18\x02 \x01(\x02\x12\x12\n\nimage_hash\x18\x03 \x01(\t\"F\n\x05Index\x12\x16\n\x0emetric_version\x18\x01 \x01(\x05\x12\x11\n\tdimension\x18\x02 \x01(\x05\x12\x12\n\nitem_count\x18\x03 \x01(\x03\"4\n\x0e\x44uplicateGroup\x12\x10\n\x08item_ids\x18\x01 \x03(\t\x12\x10\n\x08\x64istance\x18\x02 \x01(\x02\"$\n\rDuplicateScan\x12\x13\n\x0bgroup_count\x18\x01 \x01(\x03\"\x9c\x01\n\x14SearchSimilarRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x11\n\x07item_id\x18\x03 \x01(\tH\x00\x12\x0f\n\x05image\x18\x04 \x01(\x0cH\x00\x12\r\n\x05limit\x18\x05 \x01(\x05\x12)\n\x06\x66ilter\x18\x06 \x01(\x0b\x32\x19.likewise.v1.SearchFilterB\x07\n\x05query\"T\n\x15SearchSimilarResponse\x12#\n\x07matches\x18\x01 \x03(\x0b\x32\x12.likewise.v1.Match\x12\x16\n\x0emetric_version\x18\x02 \x01(\x05\"z\n\x11SearchTextRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\r\n\x05limit\x18\x04 \x01(\x05\x12)\n\x06\x66ilter\x18\x05 \x01(\x0b\x32\x19.likewise.v1.SearchFilter\"9\n\x12SearchTextResponse\x12#\n\x07matches\x18\x01 \x03(\x0b\x32\x12.likewise.v1.Match\"0\n\x0fGetIndexRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\"5\n\x10GetIndexResponse\x12!\n\x05index\x18\x01 \x01(\x0b\x32\x12.likewise.v1.Index\"5\n\x14\x45xportVectorsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\"]\n\x15\x45xportVectorsResponse\x12!\n\x05index\x18\x01 \x01(\x0b\x32\x12.likewise.v1.Index\x12\x10\n\x08item_ids\x18\x02 \x03(\t\x12\x0f\n\x07vectors\x18\x03 \x01(\x0c\"R\n\x15\x46indDuplicatesRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x14\n\x0cmax_distance\x18\x02 \x01(\x02\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"C\n\x16\x46indDuplicatesResponse\x12)\n\toperation\x18\x01 \x01(\x0b\x32\x16.likewise.v1.Operation\"T\n\x1aListDuplicateGroupsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"c\n\x1bListDuplicateGroupsResponse\x12+\n\x06groups\x18\x01 \x03(\x0b\x32\x1b.likewise.v1.DuplicateGroup\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"Q\n\x18\x44ismissDuplicatesRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x10\n\x08item_ids\x18\x02 \x03(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"\x1b\n\x19\x44ismissDuplicatesResponse\"c\n\x14LocateVectorsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12,\n\tselection\x18\x03 \x01(\x0b\x32\x19.likewise.v1.RowSelection\"h\n\x15LocateVectorsResponse\x12,\n\tlocations\x18\x01 \x01(\x0b\x32\x19.likewise.v1.RowLocations\x12!\n\x05index\x18\x02 \x01(\x0b\x32\x12.likewise.v1.Index\"\x95\x01\n\x12SearchAmongRequest\x12\x34\n\x07similar\x18\x01 \x01(\x0b\x32!.likewise.v1.SearchSimilarRequestH\x00\x12.\n\x04text\x18\x02 \x01(\x0b\x32\x1e.likewise.v1.SearchTextRequestH\x00\x12\x10\n\x08item_ids\x18\x03 \x03(\tB\x07\n\x05query\"\x86\x01\n\x13SearchAmongResponse\x12\x35\n\x07similar\x18\x01 \x01(\x0b\x32\".likewise.v1.SearchSimilarResponseH\x00\x12/\n\x04text\x18\x02 \x01(\x0b\x32\x1f.likewise.v1.SearchTextResponseH\x00\x42\x07\n\x05reply\"\x9c\x01\n\x14SetLiveMetricRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x10\n\x08sequence\x18\x03 \x01(\x03\x12\x16\n\x0emetric_version\x18\x04 \x01(\x05\x12\x13\n\x0bweights_key\x18\x05 \x01(\t\x12&\n\x08\x65ncoders\x18\x06 \x03(\x0b\x32\x14.likewise.v1.Encoder\"\x17\n\x15SetLiveMetricResponse2\xc4\x07\n\rSearchService\x12\\\n\rSearchSimilar\x12!.likewise.v1.SearchSimilarRequest\x1a\".likewise.v1.SearchSimilarResponse\"\x04\xc8\xf3\x18\x01\x12S\n\nSearchText\x12\x1e.likewise.v1.SearchTextRequest\x1a\x1f.likewise.v1.SearchTextResponse\"\x04\xc8\xf3\x18\x01\x12M\n\x08GetIndex\x12\x1c.likewise.v1.GetIndexRequest\x1a\x1d.likewise.v1.GetIndexResponse\"\x04\xc8\xf3\x18\x01\x12^\n\rExportVectors\x12!.likewise.v1.ExportVectorsRequest\x1a\".likewise.v1.ExportVectorsResponse\"\x04\xc8\xf3\x18\x01\x30\x01\x12_\n\x0e\x46indDuplicates\x12\".likewise.v1.FindDuplicatesRequest\x1a#.likewise.v1.FindDuplicatesResponse\"\x04\xc8\xf3\x18\x03\x12n\n\x13ListDuplicateGroups\x12\'.likewise.v1.ListDuplicateGroupsRequest\x1a(.likewise.v1.ListDuplicateGroupsResponse\"\x04\xc8\xf3\x18\x01\x12h\n\x11\x44ismissDuplicates\x12%.likewise.v1.DismissDuplicatesRequest\x1a&.likewise.v1.DismissDuplicatesResponse\"\x04\xc8\xf3\x18\x03\x12^\n\rLocateVectors\x12!.likewise.v1.LocateVectorsRequest\x1a\".likewise.v1.LocateVectorsResponse\"\x04\xc8\xf3\x18\x05\x30\x01\x12X\n\x0bSearchAmong\x12\x1f.likewise.v1.SearchAmongRequest\x1a .likewise.v1.SearchAmongResponse\"\x04\xc8\xf3\x18\x05(\x01\x12\\\n\rSetLiveMetric\x12!.likewise.v1.SetLiveMetricRequest\x1a\".likewise.v1.SetLiveMetricResponse\"\x04\xc8\xf3\x18\x05\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18likewise/v1/search.proto\x12\x0blikewise.v1\x1a\x19likewise/v1/catalog.proto\x1a\x18likewise/v1/common.proto\x1a\x1blikewise/v1/embedding.proto\x1a\x1clikewise/v1/operations.proto\"@\n\x0cSearchFilter\x12\x0c\n\x04tags\x18\x01 \x03(\t\x12\x0f\n\x07node_id\x18\x02 \x01(\t\x12\x11\n\tpublished\x18\x03 \x01(\x08\"\xd5\x01\n\x05Match\x12\x0f\n\x07item_id\x18\x01 \x01(\t\x12\x10\n\x08\x64istance\x18\x02 \x01(\x02\x12\x12\n\nimage_hash\x18\x03 \x01(\t\x12\r\n\x05title\x18\x04 \x01(\t\x12\x36\n\nattributes\x18\x05 \x03(\x0b\x32\".likewise.v1.Match.AttributesEntry\x1aN\n\x0f\x41ttributesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12*\n\x05value\x18\x02 \x01(\x0b\x32\x1b.likewise.v1.AttributeValue:\x02\x38\x01\"F\n\x05Index\x12\x16\n\x0emetric_version\x18\x01 \x01(\x05\x12\x11\n\tdimension\x18\x02 \x01(\x05\x12\x12\n\nitem_count\x18\x03 \x01(\x03\"4\n\x0e\x44uplicateGroup\x12\x10\n\x08item_ids\x18\x01 \x03(\t\x12\x10\n\x08\x64istance\x18\x02 \x01(\x02\"$\n\rDuplicateScan\x12\x13\n\x0bgroup_count\x18\x01 \x01(\x03\"\xd0\x01\n\x14SearchSimilarRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x11\n\x07item_id\x18\x03 \x01(\tH\x00\x12\x0f\n\x05image\x18\x04 \x01(\x0cH\x00\x12\r\n\x05limit\x18\x05 \x01(\x05\x12)\n\x06\x66ilter\x18\x06 \x01(\x0b\x32\x19.likewise.v1.SearchFilter\x12\x0c\n\x04text\x18\x07 \x01(\t\x12\x0e\n\x06vector\x18\x08 \x03(\x02\x12\x14\n\x0cwith_details\x18\t \x01(\x08\x42\x07\n\x05query\"T\n\x15SearchSimilarResponse\x12#\n\x07matches\x18\x01 \x03(\x0b\x32\x12.likewise.v1.Match\x12\x16\n\x0emetric_version\x18\x02 \x01(\x05\"\x90\x01\n\x11SearchTextRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\r\n\x05limit\x18\x04 \x01(\x05\x12)\n\x06\x66ilter\x18\x05 \x01(\x0b\x32\x19.likewise.v1.SearchFilter\x12\x14\n\x0cwith_details\x18\x06 \x01(\x08\"9\n\x12SearchTextResponse\x12#\n\x07matches\x18\x01 \x03(\x0b\x32\x12.likewise.v1.Match\"0\n\x0fGetIndexRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\"5\n\x10GetIndexResponse\x12!\n\x05index\x18\x01 \x01(\x0b\x32\x12.likewise.v1.Index\"5\n\x14\x45xportVectorsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\"]\n\x15\x45xportVectorsResponse\x12!\n\x05index\x18\x01 \x01(\x0b\x32\x12.likewise.v1.Index\x12\x10\n\x08item_ids\x18\x02 \x03(\t\x12\x0f\n\x07vectors\x18\x03 \x01(\x0c\"R\n\x15\x46indDuplicatesRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x14\n\x0cmax_distance\x18\x02 \x01(\x02\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"C\n\x16\x46indDuplicatesResponse\x12)\n\toperation\x18\x01 \x01(\x0b\x32\x16.likewise.v1.Operation\"T\n\x1aListDuplicateGroupsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"c\n\x1bListDuplicateGroupsResponse\x12+\n\x06groups\x18\x01 \x03(\x0b\x32\x1b.likewise.v1.DuplicateGroup\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"Q\n\x18\x44ismissDuplicatesRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x10\n\x08item_ids\x18\x02 \x03(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"\x1b\n\x19\x44ismissDuplicatesResponse\"c\n\x14LocateVectorsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12,\n\tselection\x18\x03 \x01(\x0b\x32\x19.likewise.v1.RowSelection\"h\n\x15LocateVectorsResponse\x12,\n\tlocations\x18\x01 \x01(\x0b\x32\x19.likewise.v1.RowLocations\x12!\n\x05index\x18\x02 \x01(\x0b\x32\x12.likewise.v1.Index\"\x95\x01\n\x12SearchAmongRequest\x12\x34\n\x07similar\x18\x01 \x01(\x0b\x32!.likewise.v1.SearchSimilarRequestH\x00\x12.\n\x04text\x18\x02 \x01(\x0b\x32\x1e.likewise.v1.SearchTextRequestH\x00\x12\x10\n\x08item_ids\x18\x03 \x03(\tB\x07\n\x05query\"\x86\x01\n\x13SearchAmongResponse\x12\x35\n\x07similar\x18\x01 \x01(\x0b\x32\".likewise.v1.SearchSimilarResponseH\x00\x12/\n\x04text\x18\x02 \x01(\x0b\x32\x1f.likewise.v1.SearchTextResponseH\x00\x42\x07\n\x05reply\"\x9c\x01\n\x14SetLiveMetricRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x10\n\x08sequence\x18\x03 \x01(\x03\x12\x16\n\x0emetric_version\x18\x04 \x01(\x05\x12\x13\n\x0bweights_key\x18\x05 \x01(\t\x12&\n\x08\x65ncoders\x18\x06 \x03(\x0b\x32\x14.likewise.v1.Encoder\"\x17\n\x15SetLiveMetricResponse2\xc4\x07\n\rSearchService\x12\\\n\rSearchSimilar\x12!.likewise.v1.SearchSimilarRequest\x1a\".likewise.v1.SearchSimilarResponse\"\x04\xc8\xf3\x18\x01\x12S\n\nSearchText\x12\x1e.likewise.v1.SearchTextRequest\x1a\x1f.likewise.v1.SearchTextResponse\"\x04\xc8\xf3\x18\x01\x12M\n\x08GetIndex\x12\x1c.likewise.v1.GetIndexRequest\x1a\x1d.likewise.v1.GetIndexResponse\"\x04\xc8\xf3\x18\x01\x12^\n\rExportVectors\x12!.likewise.v1.ExportVectorsRequest\x1a\".likewise.v1.ExportVectorsResponse\"\x04\xc8\xf3\x18\x01\x30\x01\x12_\n\x0e\x46indDuplicates\x12\".likewise.v1.FindDuplicatesRequest\x1a#.likewise.v1.FindDuplicatesResponse\"\x04\xc8\xf3\x18\x03\x12n\n\x13ListDuplicateGroups\x12\'.likewise.v1.ListDuplicateGroupsRequest\x1a(.likewise.v1.ListDuplicateGroupsResponse\"\x04\xc8\xf3\x18\x01\x12h\n\x11\x44ismissDuplicates\x12%.likewise.v1.DismissDuplicatesRequest\x1a&.likewise.v1.DismissDuplicatesResponse\"\x04\xc8\xf3\x18\x03\x12^\n\rLocateVectors\x12!.likewise.v1.LocateVectorsRequest\x1a\".likewise.v1.LocateVectorsResponse\"\x04\xc8\xf3\x18\x05\x30\x01\x12X\n\x0bSearchAmong\x12\x1f.likewise.v1.SearchAmongRequest\x1a .likewise.v1.SearchAmongResponse\"\x04\xc8\xf3\x18\x05(\x01\x12\\\n\rSetLiveMetric\x12!.likewise.v1.SetLiveMetricRequest\x1a\".likewise.v1.SetLiveMetricResponse\"\x04\xc8\xf3\x18\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'likewise.v1.search_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_MATCH_ATTRIBUTESENTRY']._loaded_options = None
+  _globals['_MATCH_ATTRIBUTESENTRY']._serialized_options = b'8\001'
   _globals['_SEARCHSERVICE'].methods_by_name['SearchSimilar']._loaded_options = None
   _globals['_SEARCHSERVICE'].methods_by_name['SearchSimilar']._serialized_options = b'\310\363\030\001'
   _globals['_SEARCHSERVICE'].methods_by_name['SearchText']._loaded_options = None
@@ -54,56 +57,58 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SEARCHSERVICE'].methods_by_name['SearchAmong']._serialized_options = b'\310\363\030\005'
   _globals['_SEARCHSERVICE'].methods_by_name['SetLiveMetric']._loaded_options = None
   _globals['_SEARCHSERVICE'].methods_by_name['SetLiveMetric']._serialized_options = b'\310\363\030\005'
-  _globals['_SEARCHFILTER']._serialized_start=126
-  _globals['_SEARCHFILTER']._serialized_end=190
-  _globals['_MATCH']._serialized_start=192
-  _globals['_MATCH']._serialized_end=254
-  _globals['_INDEX']._serialized_start=256
-  _globals['_INDEX']._serialized_end=326
-  _globals['_DUPLICATEGROUP']._serialized_start=328
-  _globals['_DUPLICATEGROUP']._serialized_end=380
-  _globals['_DUPLICATESCAN']._serialized_start=382
-  _globals['_DUPLICATESCAN']._serialized_end=418
-  _globals['_SEARCHSIMILARREQUEST']._serialized_start=421
-  _globals['_SEARCHSIMILARREQUEST']._serialized_end=577
-  _globals['_SEARCHSIMILARRESPONSE']._serialized_start=579
-  _globals['_SEARCHSIMILARRESPONSE']._serialized_end=663
-  _globals['_SEARCHTEXTREQUEST']._serialized_start=665
-  _globals['_SEARCHTEXTREQUEST']._serialized_end=787
-  _globals['_SEARCHTEXTRESPONSE']._serialized_start=789
-  _globals['_SEARCHTEXTRESPONSE']._serialized_end=846
-  _globals['_GETINDEXREQUEST']._serialized_start=848
-  _globals['_GETINDEXREQUEST']._serialized_end=896
-  _globals['_GETINDEXRESPONSE']._serialized_start=898
-  _globals['_GETINDEXRESPONSE']._serialized_end=951
-  _globals['_EXPORTVECTORSREQUEST']._serialized_start=953
-  _globals['_EXPORTVECTORSREQUEST']._serialized_end=1006
-  _globals['_EXPORTVECTORSRESPONSE']._serialized_start=1008
-  _globals['_EXPORTVECTORSRESPONSE']._serialized_end=1101
-  _globals['_FINDDUPLICATESREQUEST']._serialized_start=1103
-  _globals['_FINDDUPLICATESREQUEST']._serialized_end=1185
-  _globals['_FINDDUPLICATESRESPONSE']._serialized_start=1187
-  _globals['_FINDDUPLICATESRESPONSE']._serialized_end=1254
-  _globals['_LISTDUPLICATEGROUPSREQUEST']._serialized_start=1256
-  _globals['_LISTDUPLICATEGROUPSREQUEST']._serialized_end=1340
-  _globals['_LISTDUPLICATEGROUPSRESPONSE']._serialized_start=1342
-  _globals['_LISTDUPLICATEGROUPSRESPONSE']._serialized_end=1441
-  _globals['_DISMISSDUPLICATESREQUEST']._serialized_start=1443
-  _globals['_DISMISSDUPLICATESREQUEST']._serialized_end=1524
-  _globals['_DISMISSDUPLICATESRESPONSE']._serialized_start=1526
-  _globals['_DISMISSDUPLICATESRESPONSE']._serialized_end=1553
-  _globals['_LOCATEVECTORSREQUEST']._serialized_start=1555
-  _globals['_LOCATEVECTORSREQUEST']._serialized_end=1654
-  _globals['_LOCATEVECTORSRESPONSE']._serialized_start=1656
-  _globals['_LOCATEVECTORSRESPONSE']._serialized_end=1760
-  _globals['_SEARCHAMONGREQUEST']._serialized_start=1763
-  _globals['_SEARCHAMONGREQUEST']._serialized_end=1912
-  _globals['_SEARCHAMONGRESPONSE']._serialized_start=1915
-  _globals['_SEARCHAMONGRESPONSE']._serialized_end=2049
-  _globals['_SETLIVEMETRICREQUEST']._serialized_start=2052
-  _globals['_SETLIVEMETRICREQUEST']._serialized_end=2208
-  _globals['_SETLIVEMETRICRESPONSE']._serialized_start=2210
-  _globals['_SETLIVEMETRICRESPONSE']._serialized_end=2233
-  _globals['_SEARCHSERVICE']._serialized_start=2236
-  _globals['_SEARCHSERVICE']._serialized_end=3200
+  _globals['_SEARCHFILTER']._serialized_start=153
+  _globals['_SEARCHFILTER']._serialized_end=217
+  _globals['_MATCH']._serialized_start=220
+  _globals['_MATCH']._serialized_end=433
+  _globals['_MATCH_ATTRIBUTESENTRY']._serialized_start=355
+  _globals['_MATCH_ATTRIBUTESENTRY']._serialized_end=433
+  _globals['_INDEX']._serialized_start=435
+  _globals['_INDEX']._serialized_end=505
+  _globals['_DUPLICATEGROUP']._serialized_start=507
+  _globals['_DUPLICATEGROUP']._serialized_end=559
+  _globals['_DUPLICATESCAN']._serialized_start=561
+  _globals['_DUPLICATESCAN']._serialized_end=597
+  _globals['_SEARCHSIMILARREQUEST']._serialized_start=600
+  _globals['_SEARCHSIMILARREQUEST']._serialized_end=808
+  _globals['_SEARCHSIMILARRESPONSE']._serialized_start=810
+  _globals['_SEARCHSIMILARRESPONSE']._serialized_end=894
+  _globals['_SEARCHTEXTREQUEST']._serialized_start=897
+  _globals['_SEARCHTEXTREQUEST']._serialized_end=1041
+  _globals['_SEARCHTEXTRESPONSE']._serialized_start=1043
+  _globals['_SEARCHTEXTRESPONSE']._serialized_end=1100
+  _globals['_GETINDEXREQUEST']._serialized_start=1102
+  _globals['_GETINDEXREQUEST']._serialized_end=1150
+  _globals['_GETINDEXRESPONSE']._serialized_start=1152
+  _globals['_GETINDEXRESPONSE']._serialized_end=1205
+  _globals['_EXPORTVECTORSREQUEST']._serialized_start=1207
+  _globals['_EXPORTVECTORSREQUEST']._serialized_end=1260
+  _globals['_EXPORTVECTORSRESPONSE']._serialized_start=1262
+  _globals['_EXPORTVECTORSRESPONSE']._serialized_end=1355
+  _globals['_FINDDUPLICATESREQUEST']._serialized_start=1357
+  _globals['_FINDDUPLICATESREQUEST']._serialized_end=1439
+  _globals['_FINDDUPLICATESRESPONSE']._serialized_start=1441
+  _globals['_FINDDUPLICATESRESPONSE']._serialized_end=1508
+  _globals['_LISTDUPLICATEGROUPSREQUEST']._serialized_start=1510
+  _globals['_LISTDUPLICATEGROUPSREQUEST']._serialized_end=1594
+  _globals['_LISTDUPLICATEGROUPSRESPONSE']._serialized_start=1596
+  _globals['_LISTDUPLICATEGROUPSRESPONSE']._serialized_end=1695
+  _globals['_DISMISSDUPLICATESREQUEST']._serialized_start=1697
+  _globals['_DISMISSDUPLICATESREQUEST']._serialized_end=1778
+  _globals['_DISMISSDUPLICATESRESPONSE']._serialized_start=1780
+  _globals['_DISMISSDUPLICATESRESPONSE']._serialized_end=1807
+  _globals['_LOCATEVECTORSREQUEST']._serialized_start=1809
+  _globals['_LOCATEVECTORSREQUEST']._serialized_end=1908
+  _globals['_LOCATEVECTORSRESPONSE']._serialized_start=1910
+  _globals['_LOCATEVECTORSRESPONSE']._serialized_end=2014
+  _globals['_SEARCHAMONGREQUEST']._serialized_start=2017
+  _globals['_SEARCHAMONGREQUEST']._serialized_end=2166
+  _globals['_SEARCHAMONGRESPONSE']._serialized_start=2169
+  _globals['_SEARCHAMONGRESPONSE']._serialized_end=2303
+  _globals['_SETLIVEMETRICREQUEST']._serialized_start=2306
+  _globals['_SETLIVEMETRICREQUEST']._serialized_end=2462
+  _globals['_SETLIVEMETRICRESPONSE']._serialized_start=2464
+  _globals['_SETLIVEMETRICRESPONSE']._serialized_end=2487
+  _globals['_SEARCHSERVICE']._serialized_start=2490
+  _globals['_SEARCHSERVICE']._serialized_end=3454
 # @@protoc_insertion_point(module_scope)

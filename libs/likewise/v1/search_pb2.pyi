@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from likewise.v1 import catalog_pb2 as _catalog_pb2
 from likewise.v1 import common_pb2 as _common_pb2
 from likewise.v1 import embedding_pb2 as _embedding_pb2
 from likewise.v1 import operations_pb2 as _operations_pb2
@@ -59,25 +60,58 @@ class Match(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class AttributesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _catalog_pb2.AttributeValue: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _catalog_pb2.AttributeValue | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ITEM_ID_FIELD_NUMBER: _builtins.int
     DISTANCE_FIELD_NUMBER: _builtins.int
     IMAGE_HASH_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
+    ATTRIBUTES_FIELD_NUMBER: _builtins.int
     item_id: _builtins.str
     """The item's id."""
     distance: _builtins.float
-    """Euclidean distance from the query."""
+    """Euclidean distance from the query. For typed words in a catalog that has words: 0 for a
+    perfect fit, and about 1 for none.
+    """
     image_hash: _builtins.str
-    """The item's image that matched best."""
+    """The item's image that matched best; empty if it has none."""
+    title: _builtins.str
+    """The item's title, if the request has `with_details`."""
+    @_builtins.property
+    def attributes(self) -> _containers.MessageMap[_builtins.str, _catalog_pb2.AttributeValue]:
+        """Its attributes as they are now, if the request has `with_details`."""
+
     def __init__(
         self,
         *,
         item_id: _builtins.str = ...,
         distance: _builtins.float = ...,
         image_hash: _builtins.str = ...,
+        title: _builtins.str = ...,
+        attributes: _abc.Mapping[_builtins.str, _catalog_pb2.AttributeValue] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["distance", b"distance", "image_hash", b"image_hash", "item_id", b"item_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes", "distance", b"distance", "image_hash", b"image_hash", "item_id", b"item_id", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -175,6 +209,9 @@ class SearchSimilarRequest(_message.Message):
     IMAGE_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
     FILTER_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    VECTOR_FIELD_NUMBER: _builtins.int
+    WITH_DETAILS_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
     lens: _builtins.str
@@ -185,9 +222,17 @@ class SearchSimilarRequest(_message.Message):
     """An image file."""
     limit: _builtins.int
     """At most this many, up to 1,000; 0 means 10."""
+    text: _builtins.str
+    """Words, read as a product's title."""
+    with_details: _builtins.bool
+    """Whether the matches are to have titles and attributes."""
     @_builtins.property
     def filter(self) -> Global___SearchFilter:
         """Narrows the search."""
+
+    @_builtins.property
+    def vector(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """A vector like those that were supplied with the items."""
 
     def __init__(
         self,
@@ -198,10 +243,13 @@ class SearchSimilarRequest(_message.Message):
         image: _builtins.bytes = ...,
         limit: _builtins.int = ...,
         filter: Global___SearchFilter | None = ...,
+        text: _builtins.str = ...,
+        vector: _abc.Iterable[_builtins.float] | None = ...,
+        with_details: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "image", b"image", "item_id", b"item_id", "query", b"query"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "filter", b"filter", "image", b"image", "item_id", b"item_id", "lens", b"lens", "limit", b"limit", "query", b"query"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "filter", b"filter", "image", b"image", "item_id", b"item_id", "lens", b"lens", "limit", b"limit", "query", b"query", "text", b"text", "vector", b"vector", "with_details", b"with_details"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_query: _TypeAlias = _typing.Literal["item_id", "image"]  # noqa: Y015
     _WhichOneofArgType_query: _TypeAlias = _typing.Literal["query", b"query"]  # noqa: Y015
@@ -248,14 +296,17 @@ class SearchTextRequest(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
     FILTER_FIELD_NUMBER: _builtins.int
+    WITH_DETAILS_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
     lens: _builtins.str
     """The lens whose tree the filter's node belongs to."""
     text: _builtins.str
-    """What to look for."""
+    """What to look for, in up to 2,000 characters."""
     limit: _builtins.int
     """At most this many, up to 1,000; 0 means 10."""
+    with_details: _builtins.bool
+    """Whether the matches are to have titles and attributes."""
     @_builtins.property
     def filter(self) -> Global___SearchFilter:
         """Narrows the search."""
@@ -268,10 +319,11 @@ class SearchTextRequest(_message.Message):
         text: _builtins.str = ...,
         limit: _builtins.int = ...,
         filter: Global___SearchFilter | None = ...,
+        with_details: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "filter", b"filter", "lens", b"lens", "limit", b"limit", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "filter", b"filter", "lens", b"lens", "limit", b"limit", "text", b"text", "with_details", b"with_details"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -92,14 +92,15 @@ class SearchServiceServicer:
     """
 
     def SearchSimilar(self, request, context):
-        """Returns the items most like an item or a photo.
+        """Returns the items most like an item, or like a photo, words or a vector.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def SearchText(self, request, context):
-        """Returns the items that best fit a text. FAILED_PRECONDITION when the text model is off.
+        """Returns the items that best fit a text. FAILED_PRECONDITION when the catalog has no words and
+        the image-text model is off.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

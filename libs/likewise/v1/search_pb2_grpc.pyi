@@ -34,9 +34,11 @@ class SearchServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> SearchServiceAsyncStub: ...
     SearchSimilar: _grpc.UnaryUnaryMultiCallable[_search_pb2.SearchSimilarRequest, _search_pb2.SearchSimilarResponse]
-    """Returns the items most like an item or a photo."""
+    """Returns the items most like an item, or like a photo, words or a vector."""
     SearchText: _grpc.UnaryUnaryMultiCallable[_search_pb2.SearchTextRequest, _search_pb2.SearchTextResponse]
-    """Returns the items that best fit a text. FAILED_PRECONDITION when the text model is off."""
+    """Returns the items that best fit a text. FAILED_PRECONDITION when the catalog has no words and
+    the image-text model is off.
+    """
     GetIndex: _grpc.UnaryUnaryMultiCallable[_search_pb2.GetIndexRequest, _search_pb2.GetIndexResponse]
     """Tells which metric a lens's index follows."""
     ExportVectors: _grpc.UnaryStreamMultiCallable[_search_pb2.ExportVectorsRequest, _search_pb2.ExportVectorsResponse]
@@ -60,9 +62,11 @@ class SearchServiceAsyncStub(SearchServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     SearchSimilar: _aio.UnaryUnaryMultiCallable[_search_pb2.SearchSimilarRequest, _search_pb2.SearchSimilarResponse]  # type: ignore[assignment]
-    """Returns the items most like an item or a photo."""
+    """Returns the items most like an item, or like a photo, words or a vector."""
     SearchText: _aio.UnaryUnaryMultiCallable[_search_pb2.SearchTextRequest, _search_pb2.SearchTextResponse]  # type: ignore[assignment]
-    """Returns the items that best fit a text. FAILED_PRECONDITION when the text model is off."""
+    """Returns the items that best fit a text. FAILED_PRECONDITION when the catalog has no words and
+    the image-text model is off.
+    """
     GetIndex: _aio.UnaryUnaryMultiCallable[_search_pb2.GetIndexRequest, _search_pb2.GetIndexResponse]  # type: ignore[assignment]
     """Tells which metric a lens's index follows."""
     ExportVectors: _aio.UnaryStreamMultiCallable[_search_pb2.ExportVectorsRequest, _search_pb2.ExportVectorsResponse]  # type: ignore[assignment]
@@ -89,7 +93,7 @@ class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _search_pb2.SearchSimilarRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_search_pb2.SearchSimilarResponse, _abc.Awaitable[_search_pb2.SearchSimilarResponse]]:
-        """Returns the items most like an item or a photo."""
+        """Returns the items most like an item, or like a photo, words or a vector."""
 
     @_abc_1.abstractmethod
     def SearchText(
@@ -97,7 +101,9 @@ class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _search_pb2.SearchTextRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_search_pb2.SearchTextResponse, _abc.Awaitable[_search_pb2.SearchTextResponse]]:
-        """Returns the items that best fit a text. FAILED_PRECONDITION when the text model is off."""
+        """Returns the items that best fit a text. FAILED_PRECONDITION when the catalog has no words and
+        the image-text model is off.
+        """
 
     @_abc_1.abstractmethod
     def GetIndex(
