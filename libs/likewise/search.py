@@ -27,7 +27,7 @@ class Search(Part):
     ) -> list[pb.Match]:
         """The items most like an item (its id) or a photo (its bytes), nearest first.
 
-        `text` and `vector` may stand alone or go with a photo. `details` adds titles and attributes.
+        `text` and `vector` stand alone or go with a photo. `details` adds titles and attributes.
         """
         narrowed = pb.SearchFilter(tags=tags, node_id=node_id, published=published)
         request = pb.SearchSimilarRequest(
@@ -71,7 +71,7 @@ class Search(Part):
         return ids, np.frombuffer(values, "<f4").reshape(len(ids), part.index.dimension)
 
     def find_duplicates(self, max_distance: float = 0) -> Operation:
-        """Starts a look for near-identical items, whose groups `duplicates` then lists."""
+        """Starts a look for items that are the same product, whose groups `duplicates` then lists."""
         request = pb.FindDuplicatesRequest(max_distance=max_distance)
         return self._rpc.search.FindDuplicates(request).operation
 

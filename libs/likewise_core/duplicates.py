@@ -1,11 +1,10 @@
 """Groups of near-identical images."""
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Set
 
 import numpy as np
 
-from likewise_core.arrays import Features, Floats, Ints, Progress, no_progress
-from likewise_core.encoders import Block
+from likewise_core.arrays import Floats, Ints, Progress, no_progress
 from likewise_core.neighbours import nearest
 
 _NEIGHBOURS = 8
@@ -13,10 +12,9 @@ _EXACT_UP_TO = 16_384
 _PARTITIONS = 3
 
 
-def appearance(features: Features, blocks: Sequence[Block]) -> Floats:
+def appearance(main: Floats, colours: Floats) -> Floats:
     """The backbone barely tells a red shirt from the same shirt in blue, so colour counts too."""
-    parts = [(0.5 if b.role == "colour" else 1) * b.euclidean(features) for b in blocks]
-    return np.hstack(parts).astype(np.float16)
+    return np.hstack([main, 0.5 * colours], dtype=np.float16)
 
 
 def near_pairs(

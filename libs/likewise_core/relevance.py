@@ -13,11 +13,15 @@ Scores = Mapping[str, float]
 
 
 def closeness(distances: Scores) -> dict[str, float]:
-    """1 for the nearest item, and 0 for the one at rank `DEPTH`, or for the last."""
+    """1 for the nearest item, and 0 for the one at rank `DEPTH`, or for the last.
+
+    Beyond that it never reaches -1/2, so that an exact word can make up for any meaning.
+    """
     squares = sorted(distance**2 for distance in distances.values())[:DEPTH]
     if not squares or squares[0] == squares[-1]:
         return {item: float(d**2 == squares[0]) for item, d in distances.items()}
-    return {i: (squares[-1] - d**2) / (squares[-1] - squares[0]) for i, d in distances.items()}
+    scaled = {i: (squares[-1] - d**2) / (squares[-1] - squares[0]) for i, d in distances.items()}
+    return {item: value / (1 - 2 * min(value, 0)) for item, value in scaled.items()}
 
 
 def keyword_shares(scores: Scores, item_count: int) -> dict[str, float]:

@@ -1,6 +1,7 @@
-"""Finding, listing and dismissing groups of near-identical items."""
+"""Finding, listing and dismissing groups of items that are the same product."""
 
 import uuid
+import zlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
 
@@ -8,15 +9,17 @@ import numpy as np
 import sqlalchemy as sa
 
 from likewise.v1 import search_pb2 as pb
-from likewise_core.arrays import Progress
-from likewise_core.duplicates import appearance, groups_of, near_pairs
-from likewise_core.encoders import with_role
+from likewise_core.arrays import Floats, Progress
+from likewise_core.duplicates import appearance, groups_of
+from likewise_core.encoders import Block, with_role
+from likewise_core.repeats import WORDS_ALONE, Listings, repeated_pairs
 from likewise_runtime.context import Context
 from likewise_runtime.operations.run import Run
 from likewise_runtime.rpc.pages import page
 from likewise_runtime.storage.features import FeatureRows
 from likewise_runtime.storage.records import chunks, upsert
 from likewise_runtime.transaction import Transaction
+from likewise_search.spaces import word_encoders
 from likewise_search.tables import dismissals
 from likewise_search.tables import duplicate_members as members
 
@@ -30,12 +33,15 @@ def scan(context: Context, run: Run) -> pb.DuplicateScan:
     with context.read() as sql:
         for row in sql.execute(sa.select(dismissals).filter_by(catalog=run.catalog)):
             dismissed[row.item_id].add(row.dismissal)
-    groups = run.compute("Comparing images", _find, features, run.params["distance"], dismissed)
+    items = context.items(run.catalog, descriptions=True) if word_encoders(features.encoders) else ()
+    words = {item.id: (item.title, zlib.crc32(item.description.encode())) for item in items}
+    limit = run.params["distance"]
+    groups = run.compute("Comparing products", _find, features, words, limit, dismissed)
     rows = [
         {
             "catalog": run.catalog,
             "item_id": item,
-            "hash": features.hashes[features.row_of[item]],
+            "hash": features.contents[features.row_of[item]],
             "group_number": number,
             "distance": distance,
         }
@@ -50,22 +56,47 @@ def scan(context: Context, run: Run) -> pb.DuplicateScan:
 
 
 def _find(
-    progress: Progress, features: FeatureRows, distance: float, dismissed: Mapping[str, Set[str]]
+    progress: Progress,
+    features: FeatureRows,
+    words: Mapping[str, tuple[str, int]],
+    distance: float,
+    dismissed: Mapping[str, Set[str]],
 ) -> list[tuple[float, list[str]]]:
     if not len(features):
         return []
-    batches = list(features.batches())
-    ids = [item for batch in batches for item in batch.ids]
-    blocks = features.encoders[0].main, *with_role(features.encoders, "colour")
-    names = [block.name for block in blocks]
-    vectors = np.concatenate([appearance(batch.blocks(names), blocks) for batch in batches])
+    features = features.subset(features.storage_order())
+    ids = features.ids
     marks = {row: dismissed[item] for row, item in enumerate(ids) if item in dismissed}
-    groups = groups_of(near_pairs(vectors, distance, progress), marks)
+    groups = groups_of(repeated_pairs(_listings(features, words), distance, progress), marks)
     return [(closest, [ids[row] for row in rows]) for closest, rows in groups]
 
 
+def _listings(features: FeatureRows, words: Mapping[str, tuple[str, int]]) -> Listings:
+    """A catalog without photos is judged by its supplied vectors, if it has any."""
+
+    def read(block: Block) -> Floats:
+        parts = (block.euclidean(batch.blocks([block.name])) for batch in features.batches())
+        return np.concatenate([part.astype(np.float16) for part in parts])
+
+    nothing = np.empty((len(features), 0), np.float16)
+    seen = [e for e in features.encoders if e.reads != "words" and features.has(e).any()][:1]
+    readers = word_encoders(features.encoders)
+    has_words = np.any([features.has(e) for e in readers] or [nothing.any(axis=1)], axis=0)
+    texts = [words.get(i, ("", 0)) if has else ("", 0) for i, has in zip(features.ids, has_words, strict=True)]
+    main = read(seen[0].main) if seen else nothing
+    colours = next(map(read, with_role(seen, "colour")), nothing)
+    return Listings(
+        appearance(main, colours),
+        np.asarray(main.any(axis=1)),
+        colours,
+        read(readers[0].main) if readers else nothing,
+        [title for title, _ in texts],
+        [description for _, description in texts],
+    )
+
+
 def forget_changed(context: Context, catalog: str, ids: Sequence[str]) -> None:
-    """Takes those of these items out of their groups that are gone or have a new first image."""
+    """Takes those of these items out of their groups that are gone or have a new first image or words."""
     listed = sa.select(members.c.item_id, members.c.hash).filter_by(catalog=catalog)
     with context.read() as sql:
         hashes = {
@@ -73,7 +104,8 @@ def forget_changed(context: Context, catalog: str, ids: Sequence[str]) -> None:
             for some in chunks(ids)
             for item, image_hash in sql.execute(listed.where(members.c.item_id.in_(some)))
         }
-    same = {i.id for i in context.items(catalog, hashes) if i.image_hashes[0] == hashes[i.id]}
+    now = context.features(catalog, hashes)
+    same = {item for item, row in now.row_of.items() if now.contents[row] == hashes[item]}
     for some in chunks(hashes.keys() - same):
         with context.write() as tx:
             _ungroup(tx, catalog, some)
@@ -85,7 +117,7 @@ def list_page(
     number = members.c.group_number
     groups = sa.select(number, sa.func.min(members.c.distance)).filter_by(catalog=request.catalog)
     rows, token = page(sql, groups.group_by(number).having(sa.func.count() > 1), request, [number])
-    found = {row[0]: pb.DuplicateGroup(distance=row[1]) for row in rows}
+    found = {row[0]: pb.DuplicateGroup(distance=row[1], words_alone=row[1] == WORDS_ALONE) for row in rows}
     inside = sa.select(members).filter_by(catalog=request.catalog).where(number.in_(list(found)))
     for member in sql.execute(inside.order_by(members.c.item_id)):
         found[member.group_number].item_ids.append(member.item_id)

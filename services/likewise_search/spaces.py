@@ -27,6 +27,7 @@ TEXT = "#text"
 WORDS = "#words"
 """The same for the index of titles and descriptions, whose points also have keywords."""
 
+_FAR_FROM_ANY_MEANING = 3
 _INPUT_NAMES = {"photo": "photos", "words": "words", "vector": "supplied vectors"}
 
 
@@ -35,8 +36,8 @@ def is_lens(name: str) -> bool:
 
 
 def word_encoders(encoders: Encoders) -> Encoders:
-    """What typed search reads: the sentence model, or failing that the next best."""
-    return tuple(encoder for encoder in encoders if encoder.reads == "words")[:1]
+    """The first gives meanings: the sentence model, if there is one."""
+    return tuple(encoder for encoder in encoders if encoder.reads == "words")
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,12 @@ class Space:
         return context.features(self.catalog, ids, encoders=self.encoders, all_images=all_images)
 
     def vectors(self, features: FeatureRows) -> Floats:
-        previews = (self.blobs.get(preview_key(self.catalog, h)) for h in features.hashes)
-        return self._transform(features.blocks, previews)
+        previews = (self.blobs.get(preview_key(self.catalog, h)) for h in features.hashes if h)
+        vectors = self._transform(features.blocks, previews, [bool(h) for h in features.hashes])
+        if self.lens == WORDS:
+            # While the sentence model is not at hand an item has only keywords.
+            vectors[~vectors.any(axis=1), 0] = _FAR_FROM_ANY_MEANING
+        return vectors
 
     def vector_of(self, context: Context, query: Query) -> Floats:
         self._require_readable(query)
@@ -65,8 +70,9 @@ class Space:
         def blocks(_names: Sequence[str]) -> Features:
             return context.embed(self.catalog, self.encoders, [query])
 
+        previews = (prepare(photo).preview for photo in [query.image] if photo)
         try:
-            vector: Floats = self._transform(blocks, (prepare(p).preview for p in [query.image]))[0]
+            vector: Floats = self._transform(blocks, previews, [bool(query.image)])[0]
         except FormatError as error:
             raise InvalidArgument(f"the image cannot be read: {error}") from None
         return vector
@@ -79,11 +85,12 @@ class Space:
         if unread := [_INPUT_NAMES[part] for part in given if given[part] and part not in read]:
             raise InvalidArgument(
                 f"the live metric of the lens {self.lens!r} reads "
-                f"{' and '.join(_INPUT_NAMES[part] for part in read)}, and no {unread[0]}"
+                f"{' and '.join(_INPUT_NAMES[part] for part in read)}, and no {unread[0]}; "
+                "`likewise encoders set` changes what a catalog reads"
             )
 
     def _transform(
-        self, blocks: Callable[[Sequence[str]], Features], previews: Iterable[bytes]
+        self, blocks: Callable[[Sequence[str]], Features], previews: Iterable[bytes], has_photo: list[bool]
     ) -> Floats:
         if not is_lens(self.lens):
             main = self.encoders[0].main.name
@@ -93,7 +100,10 @@ class Space:
         if names := [name for name in metric.inputs if name != "pixels"]:
             inputs |= blocks(names)
         if metric.image_size:
-            inputs["pixels"] = square_pixels(previews, metric.image_size)
+            side = metric.image_size
+            inputs["pixels"] = np.zeros((len(has_photo), side, side, 3), np.uint8)
+            if any(has_photo):
+                inputs["pixels"][has_photo] = square_pixels(previews, side)
         vectors = metric.transform(inputs).astype(np.float32, copy=False)
         # Qdrant would store these without complaint, and then rank at random.
         if not np.isfinite(vectors).all():
@@ -103,7 +113,7 @@ class Space:
 
 @lru_cache(maxsize=16)
 def _metric(space: Space) -> "Metric":
-    from likewise_core.metric import backbone_metric, load_metric
+    from likewise_core.metric import metric_of
 
     key = space.weights_key
-    return load_metric(space.blobs.get(key)) if key else backbone_metric()
+    return metric_of(space.blobs.get(key) if key else None, space.encoders)

@@ -77,6 +77,8 @@ class TypedSearch:
         for hits, target in ((meant, meaning), (exact, keywords)):
             if rest := candidates - hits.keys():
                 hits |= found(target, _only([*rest]))
+        if not meaning.any():  # The sentence model is not at hand.
+            meant = {item: replace(meant[item], distance=0) for item in exact if item in meant}
         return meant, exact
 
     def _no_words(self, catalog: str) -> Exception:
@@ -84,7 +86,7 @@ class TypedSearch:
             return FailedPrecondition("the catalog's words are being indexed; try again shortly")
         return FailedPrecondition(
             f"the catalog {catalog!r} has no words to search: if its items have titles, run "
-            "`likewise encoders words on`; or set LIKEWISE_TEXT_MODEL to search its photos by words"
+            "`likewise encoders set --words default`; or set LIKEWISE_TEXT_MODEL to search its photos by words"
         )
 
 

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TextIO
 
 import click
 
-from likewise import Client
 from likewise.v1 import search_pb2 as pb
 from likewise_cli.groups import cli, export
 from likewise_cli.output import json_option, output_option, print_json, print_table, replacing
@@ -23,25 +23,29 @@ node_option = click.option("--node", default="", help="Only items under this nod
 
 
 @cli.command()
-@click.argument("query", metavar="ID_OR_IMAGE")
+@click.argument("query", metavar="ID_OR_IMAGE", required=False)
+@click.option("--text", default="", help="A title to search by, alone or with a photo.")
+@click.option("--vector", type=click.File(encoding="utf-8-sig"), help="A file of numbers: a vector like those of the items.")
 @limit_option
 @tag_option
 @node_option
 @json_option
 @pass_target
 def similar(
-    target: Target, query: str, limit: int, tags: Sequence[str], node: str, as_json: bool
+    target: Target, query: str | None, text: str, vector: TextIO | None, limit: int, tags: Sequence[str], node: str, as_json: bool
 ) -> None:
     """List the items most like an item or a photo. An id wins over a file of the same name."""
+    values = _read_vector(vector) if vector else []
+    if query is None and not text and not values:
+        raise click.UsageError("give an item's id, a photo, --text or --vector")
     with target.connect() as client:
         if not target.server:
             settle(client, _INDEXING)
         # os.path, because an id may be too long for Path.is_file to look at.
-        is_photo = os.path.isfile(query) and not client.items.get_many([query])  # noqa: PTH113
-        asked = Path(query).read_bytes() if is_photo else query
-        _print_matches(
-            client, client.search.similar(asked, limit, tags=tags, node_id=node), as_json
-        )
+        is_photo = query and os.path.isfile(query) and not client.items.get_many([query])  # noqa: PTH113
+        asked = Path(query).read_bytes() if query and is_photo else query
+        matches = client.search.similar(asked, limit, text=text, vector=values, tags=tags, node_id=node, details=True)
+    _print_matches(matches, as_json)
 
 
 @cli.command()
@@ -54,11 +58,12 @@ def similar(
 def search(
     target: Target, text: str, limit: int, tags: Sequence[str], node: str, as_json: bool
 ) -> None:
-    """List the items that best fit some words. Needs LIKEWISE_TEXT_MODEL."""
+    """List the items that best fit some words, such as a phrase or a model number."""
     with target.connect() as client:
         if not target.server:
             settle(client, _INDEXING)
-        _print_matches(client, client.search.text(text, limit, tags=tags, node_id=node), as_json)
+        matches = client.search.text(text, limit, tags=tags, node_id=node, details=True)
+    _print_matches(matches, as_json)
 
 
 @cli.command()
@@ -66,7 +71,7 @@ def search(
 @json_option
 @pass_target
 def duplicates(target: Target, distance: float, as_json: bool) -> None:
-    """List groups of items with near-identical photos."""
+    """List groups of items that are the same product, by their photos and words."""
     with target.connect() as client:
         settle(client, ["embedding"])
         follow(client, client.search.find_duplicates(distance), pb.DuplicateScan)
@@ -74,7 +79,7 @@ def duplicates(target: Target, distance: float, as_json: bool) -> None:
     if as_json:
         print_json(groups)
     else:
-        rows = ((f"{group.distance:.3f}", ", ".join(group.item_ids)) for group in groups)
+        rows = (("words" if g.words_alone else f"{g.distance:.3f}", ", ".join(g.item_ids)) for g in groups)
         print_table(["distance", "items"], rows)
 
 
@@ -92,10 +97,21 @@ def vectors(target: Target, output: Path) -> None:
         np.savez(file, ids=np.array(ids, dtype=str), vectors=values)
 
 
-def _print_matches(client: Client, matches: list[pb.Match], as_json: bool) -> None:
-    items = client.items.get_many([match.item_id for match in matches])
-    rows = [(m.item_id, m.distance, items[m.item_id].title) for m in matches if m.item_id in items]
+def _read_vector(file: TextIO) -> list[float]:
+    try:
+        return [float(number) for number in file.read().strip().strip("[]").replace(",", " ").split()]
+    except ValueError as error:
+        raise click.UsageError(f"--vector: {file.name} must hold only numbers ({error})") from None
+
+
+def _print_matches(matches: list[pb.Match], as_json: bool) -> None:
     if as_json:
-        print_json([{"id": i, "distance": distance, "title": title} for i, distance, title in rows])
+        print_json(
+            [
+                {"id": m.item_id, "distance": m.distance, "title": m.title, "attributes": attribute_values(m.attributes)}
+                for m in matches
+            ]
+        )
     else:
-        print_table(["id", "distance", "title"], ((i, f"{d:.3f}", title) for i, d, title in rows))
+        rows = ((match.item_id, f"{match.distance:.3f}", match.title) for match in matches)
+        print_table(["id", "distance", "title"], rows)
