@@ -71,7 +71,7 @@ class Search(Part):
         return ids, np.frombuffer(values, "<f4").reshape(len(ids), part.index.dimension)
 
     def find_duplicates(self, max_distance: float = 0) -> Operation:
-        """Starts a look for items that are the same product, whose groups `duplicates` then lists."""
+        """Starts a look for products listed twice, whose groups `duplicates` then lists."""
         request = pb.FindDuplicatesRequest(max_distance=max_distance)
         return self._rpc.search.FindDuplicates(request).operation
 

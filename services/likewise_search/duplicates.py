@@ -33,7 +33,9 @@ def scan(context: Context, run: Run) -> pb.DuplicateScan:
     with context.read() as sql:
         for row in sql.execute(sa.select(dismissals).filter_by(catalog=run.catalog)):
             dismissed[row.item_id].add(row.dismissal)
-    items = context.items(run.catalog, descriptions=True) if word_encoders(features.encoders) else ()
+    items = (
+        context.items(run.catalog, descriptions=True) if word_encoders(features.encoders) else ()
+    )
     words = {item.id: (item.title, zlib.crc32(item.description.encode())) for item in items}
     limit = run.params["distance"]
     groups = run.compute("Comparing products", _find, features, words, limit, dismissed)
@@ -82,7 +84,10 @@ def _listings(features: FeatureRows, words: Mapping[str, tuple[str, int]]) -> Li
     seen = [e for e in features.encoders if e.reads != "words" and features.has(e).any()][:1]
     readers = word_encoders(features.encoders)
     has_words = np.any([features.has(e) for e in readers] or [nothing.any(axis=1)], axis=0)
-    texts = [words.get(i, ("", 0)) if has else ("", 0) for i, has in zip(features.ids, has_words, strict=True)]
+    texts = [
+        words.get(i, ("", 0)) if has else ("", 0)
+        for i, has in zip(features.ids, has_words, strict=True)
+    ]
     main = read(seen[0].main) if seen else nothing
     colours = next(map(read, with_role(seen, "colour")), nothing)
     return Listings(
@@ -96,7 +101,7 @@ def _listings(features: FeatureRows, words: Mapping[str, tuple[str, int]]) -> Li
 
 
 def forget_changed(context: Context, catalog: str, ids: Sequence[str]) -> None:
-    """Takes those of these items out of their groups that are gone or have a new first image or words."""
+    """Takes those of these items out of their groups that are gone, or look or read otherwise."""
     listed = sa.select(members.c.item_id, members.c.hash).filter_by(catalog=catalog)
     with context.read() as sql:
         hashes = {
@@ -117,7 +122,10 @@ def list_page(
     number = members.c.group_number
     groups = sa.select(number, sa.func.min(members.c.distance)).filter_by(catalog=request.catalog)
     rows, token = page(sql, groups.group_by(number).having(sa.func.count() > 1), request, [number])
-    found = {row[0]: pb.DuplicateGroup(distance=row[1], words_alone=row[1] == WORDS_ALONE) for row in rows}
+    found = {
+        row[0]: pb.DuplicateGroup(distance=row[1], words_alone=row[1] == WORDS_ALONE)
+        for row in rows
+    }
     inside = sa.select(members).filter_by(catalog=request.catalog).where(number.in_(list(found)))
     for member in sql.execute(inside.order_by(members.c.item_id)):
         found[member.group_number].item_ids.append(member.item_id)

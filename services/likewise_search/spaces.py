@@ -90,7 +90,10 @@ class Space:
             )
 
     def _transform(
-        self, blocks: Callable[[Sequence[str]], Features], previews: Iterable[bytes], has_photo: list[bool]
+        self,
+        blocks: Callable[[Sequence[str]], Features],
+        previews: Iterable[bytes],
+        has_photo: list[bool],
     ) -> Floats:
         if not is_lens(self.lens):
             main = self.encoders[0].main.name

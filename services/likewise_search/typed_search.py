@@ -86,7 +86,8 @@ class TypedSearch:
             return FailedPrecondition("the catalog's words are being indexed; try again shortly")
         return FailedPrecondition(
             f"the catalog {catalog!r} has no words to search: if its items have titles, run "
-            "`likewise encoders set --words default`; or set LIKEWISE_TEXT_MODEL to search its photos by words"
+            "`likewise encoders set --words default`; "
+            "or set LIKEWISE_TEXT_MODEL to search its photos by words"
         )
 
 

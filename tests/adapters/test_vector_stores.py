@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from qdrant_client import QdrantClient
 
+from likewise_core.keywords import Keywords
 from likewise_runtime.errors import Unavailable
 from likewise_search import qdrant_server
 from likewise_search.edge import EdgeStore
@@ -81,6 +82,29 @@ def test_replacing_adds_changes_and_removes_an_items_points(store):
     store.replace("one", [IDS[3], "unknown"], points([]))
     assert store.count("one") == 198
     assert [hit.image_hash for hit in store.search("one", VECTORS[0], 9, among=IDS[1:4])] == ["h9"]
+
+
+def test_keywords_score_by_their_rarity(store):
+    keywords = [
+        Keywords([1, 2], [1, 0.5]),
+        Keywords([1], [1]),
+        Keywords([], []),
+        Keywords([3], [1]),
+    ]
+    some = Points(IDS[:4], [0] * 4, IDS[:4], VECTORS[:4], TAGS, keywords)
+    store.builder.build("words", 16, [some], keywords=True)
+
+    def scores(target, **narrowed):
+        return {hit.item_id: -hit.distance for hit in store.search("words", target, 9, **narrowed)}
+
+    both = scores(Keywords([1, 2], [1, 1]))
+    assert list(both) == IDS[:2]
+    assert both[IDS[0]] - both[IDS[1]] > both[IDS[1]] / 2 > 0
+    assert list(scores(Keywords([1, 3], [1, 1]), among=IDS[1:])) == [IDS[3], IDS[1]]
+    assert list(scores(Keywords([1], [1]), tags=["even"])) == IDS[:1]
+    assert scores(Keywords([], [])) == {}
+    assert next(iter(scores(VECTORS[2]))) == IDS[2]
+    assert store.count("words") == 4
 
 
 def test_tags_are_replaced(store):

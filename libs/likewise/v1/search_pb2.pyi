@@ -149,14 +149,17 @@ Global___Index: _TypeAlias = Index  # noqa: Y015
 
 @_typing.final
 class DuplicateGroup(_message.Message):
-    """Items whose first images are nearly the same."""
+    """Items that seem to be one product."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     ITEM_IDS_FIELD_NUMBER: _builtins.int
     DISTANCE_FIELD_NUMBER: _builtins.int
+    WORDS_ALONE_FIELD_NUMBER: _builtins.int
     distance: _builtins.float
-    """The distance of the closest two; 0 for the same file."""
+    """The distance of the closest two; 0 for the same file, and 2 with `words_alone`."""
+    words_alone: _builtins.bool
+    """Whether only their words agree, while their photos differ or are missing."""
     @_builtins.property
     def item_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The items, by id."""
@@ -166,10 +169,11 @@ class DuplicateGroup(_message.Message):
         *,
         item_ids: _abc.Iterable[_builtins.str] | None = ...,
         distance: _builtins.float = ...,
+        words_alone: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["distance", b"distance", "item_ids", b"item_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["distance", b"distance", "item_ids", b"item_ids", "words_alone", b"words_alone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -475,7 +479,7 @@ class FindDuplicatesRequest(_message.Message):
     catalog: _builtins.str
     """The catalog's name."""
     max_distance: _builtins.float
-    """The largest distance between backbone tokens that counts as near-identical; 0 means 0.25."""
+    """The largest distance between photos that counts as near-identical; 0 means 0.25."""
     request_id: _builtins.str
     """Makes a retry safe."""
     def __init__(

@@ -121,7 +121,7 @@ class SearchServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def FindDuplicates(self, request, context):
-        """Looks for groups of near-identical items. The operation's result is a DuplicateScan.
+        """Looks for groups of items that are the same product. The operation's result is a DuplicateScan.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -44,7 +44,7 @@ class SearchServiceStub:
     ExportVectors: _grpc.UnaryStreamMultiCallable[_search_pb2.ExportVectorsRequest, _search_pb2.ExportVectorsResponse]
     """Streams every item's vector, all under one metric version."""
     FindDuplicates: _grpc.UnaryUnaryMultiCallable[_search_pb2.FindDuplicatesRequest, _search_pb2.FindDuplicatesResponse]
-    """Looks for groups of near-identical items. The operation's result is a DuplicateScan."""
+    """Looks for groups of items that are the same product. The operation's result is a DuplicateScan."""
     ListDuplicateGroups: _grpc.UnaryUnaryMultiCallable[_search_pb2.ListDuplicateGroupsRequest, _search_pb2.ListDuplicateGroupsResponse]
     """Lists the groups that the last look found, closest first."""
     DismissDuplicates: _grpc.UnaryUnaryMultiCallable[_search_pb2.DismissDuplicatesRequest, _search_pb2.DismissDuplicatesResponse]
@@ -72,7 +72,7 @@ class SearchServiceAsyncStub(SearchServiceStub):
     ExportVectors: _aio.UnaryStreamMultiCallable[_search_pb2.ExportVectorsRequest, _search_pb2.ExportVectorsResponse]  # type: ignore[assignment]
     """Streams every item's vector, all under one metric version."""
     FindDuplicates: _aio.UnaryUnaryMultiCallable[_search_pb2.FindDuplicatesRequest, _search_pb2.FindDuplicatesResponse]  # type: ignore[assignment]
-    """Looks for groups of near-identical items. The operation's result is a DuplicateScan."""
+    """Looks for groups of items that are the same product. The operation's result is a DuplicateScan."""
     ListDuplicateGroups: _aio.UnaryUnaryMultiCallable[_search_pb2.ListDuplicateGroupsRequest, _search_pb2.ListDuplicateGroupsResponse]  # type: ignore[assignment]
     """Lists the groups that the last look found, closest first."""
     DismissDuplicates: _aio.UnaryUnaryMultiCallable[_search_pb2.DismissDuplicatesRequest, _search_pb2.DismissDuplicatesResponse]  # type: ignore[assignment]
@@ -127,7 +127,7 @@ class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _search_pb2.FindDuplicatesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_search_pb2.FindDuplicatesResponse, _abc.Awaitable[_search_pb2.FindDuplicatesResponse]]:
-        """Looks for groups of near-identical items. The operation's result is a DuplicateScan."""
+        """Looks for groups of items that are the same product. The operation's result is a DuplicateScan."""
 
     @_abc_1.abstractmethod
     def ListDuplicateGroups(

@@ -7,7 +7,9 @@ from typing import TextIO
 
 import click
 
+from likewise.attributes import attributes_of
 from likewise.v1 import search_pb2 as pb
+from likewise.v1.catalog_pb2 import Item
 from likewise_cli.groups import cli, export
 from likewise_cli.output import json_option, output_option, print_json, print_table, replacing
 from likewise_cli.progress import follow, settle
@@ -25,14 +27,25 @@ node_option = click.option("--node", default="", help="Only items under this nod
 @cli.command()
 @click.argument("query", metavar="ID_OR_IMAGE", required=False)
 @click.option("--text", default="", help="A title to search by, alone or with a photo.")
-@click.option("--vector", type=click.File(encoding="utf-8-sig"), help="A file of numbers: a vector like those of the items.")
+@click.option(
+    "--vector",
+    type=click.File(encoding="utf-8-sig"),
+    help="A file of numbers: a vector like those of the items.",
+)
 @limit_option
 @tag_option
 @node_option
 @json_option
 @pass_target
 def similar(
-    target: Target, query: str | None, text: str, vector: TextIO | None, limit: int, tags: Sequence[str], node: str, as_json: bool
+    target: Target,
+    query: str | None,
+    text: str,
+    vector: TextIO | None,
+    limit: int,
+    tags: Sequence[str],
+    node: str,
+    as_json: bool,
 ) -> None:
     """List the items most like an item or a photo. An id wins over a file of the same name."""
     values = _read_vector(vector) if vector else []
@@ -44,7 +57,9 @@ def similar(
         # os.path, because an id may be too long for Path.is_file to look at.
         is_photo = query and os.path.isfile(query) and not client.items.get_many([query])  # noqa: PTH113
         asked = Path(query).read_bytes() if query and is_photo else query
-        matches = client.search.similar(asked, limit, text=text, vector=values, tags=tags, node_id=node, details=True)
+        matches = client.search.similar(
+            asked, limit, text=text, vector=values, tags=tags, node_id=node, details=True
+        )
     _print_matches(matches, as_json)
 
 
@@ -79,7 +94,10 @@ def duplicates(target: Target, distance: float, as_json: bool) -> None:
     if as_json:
         print_json(groups)
     else:
-        rows = (("words" if g.words_alone else f"{g.distance:.3f}", ", ".join(g.item_ids)) for g in groups)
+        rows = (
+            ("words" if g.words_alone else f"{g.distance:.3f}", ", ".join(g.item_ids))
+            for g in groups
+        )
         print_table(["distance", "items"], rows)
 
 
@@ -99,7 +117,9 @@ def vectors(target: Target, output: Path) -> None:
 
 def _read_vector(file: TextIO) -> list[float]:
     try:
-        return [float(number) for number in file.read().strip().strip("[]").replace(",", " ").split()]
+        return [
+            float(number) for number in file.read().strip().strip("[]").replace(",", " ").split()
+        ]
     except ValueError as error:
         raise click.UsageError(f"--vector: {file.name} must hold only numbers ({error})") from None
 
@@ -108,7 +128,12 @@ def _print_matches(matches: list[pb.Match], as_json: bool) -> None:
     if as_json:
         print_json(
             [
-                {"id": m.item_id, "distance": m.distance, "title": m.title, "attributes": attribute_values(m.attributes)}
+                {
+                    "id": m.item_id,
+                    "distance": m.distance,
+                    "title": m.title,
+                    "attributes": attributes_of(Item(attributes=m.attributes)),
+                }
                 for m in matches
             ]
         )

@@ -1,4 +1,4 @@
-"""Products whose photos are nearly the same."""
+"""Products that are listed more than once."""
 
 from starlette.responses import Response
 

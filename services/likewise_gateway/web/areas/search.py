@@ -5,13 +5,14 @@ from typing import Any
 
 from starlette.responses import Response
 
-from likewise.v1 import catalog_pb2, hierarchy_pb2, tagging_pb2
+from likewise.v1 import catalog_pb2, embedding_pb2, hierarchy_pb2, tagging_pb2
 from likewise.v1 import search_pb2 as pb
 from likewise_formats.limits import IMAGE_BYTES
 from likewise_gateway.web.failures import if_ready
 from likewise_gateway.web.page_links import GRID_PAGE
 from likewise_gateway.web.routes import Area
 from likewise_gateway.web.visit import Visit
+from likewise_runtime.rpc.encoders import encoders_of
 
 area = Area("/c/{catalog}/search")
 
@@ -23,7 +24,10 @@ _MOST = 1000
 def by_item(visit: Visit) -> Response:
     if not (item_id := next(iter(visit.exact("item")), "")):
         listing = catalog_pb2.ListItemsRequest(
-            text=visit.text("text").strip(), page_size=GRID_PAGE, page_token=visit.pager.token
+            text=visit.text("text").strip(),
+            page_size=GRID_PAGE,
+            page_token=visit.pager.token,
+            with_attributes=True,
         )
         return visit.page("search_pick.html", reply=visit.rpc.catalog.ListItems(listing))
     item = visit.rpc.catalog.GetItem(catalog_pb2.GetItemRequest(item_id=item_id)).item
@@ -50,10 +54,14 @@ def by_photo(visit: Visit) -> Response:
 @area.get("/words")
 def by_words(visit: Visit) -> Response:
     results = None
-    if (text := visit.text("text").strip()) and visit.feature_set.text_model:
+    encoders = visit.rpc.embedding.GetEncoders(embedding_pb2.GetEncodersRequest()).encoders
+    reads_words = any(encoder.reads == "words" for encoder in encoders_of(encoders))
+    if (text := visit.text("text").strip()) and (reads_words or visit.feature_set.text_model):
         request = pb.SearchTextRequest(text=text, limit=_limit(visit), filter=_filter(visit))
         results = _results(visit, visit.rpc.search.SearchText(request).matches)
-    return visit.page("search_words.html", results=results, **_choices(visit))
+    return visit.page(
+        "search_words.html", reads_words=reads_words, results=results, **_choices(visit)
+    )
 
 
 def _limit(visit: Visit) -> int:
