@@ -71,7 +71,7 @@ def alone(annotator: Annotator) -> Team:
 
 
 def version_0(pool: Blocks, encoders: Encoders = RELEASED) -> Contestant:
-    return Contestant.untrained(BackboneMetric(encoders), pool)
+    return Contestant.untrained(BackboneMetric.of(pool, encoders), pool)
 
 
 def untrained(blocks: Blocks) -> np.ndarray:

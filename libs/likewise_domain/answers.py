@@ -38,8 +38,12 @@ def pool_of(
 
 
 def about_current_photos(pool: ArraySet, answers: Iterable[Answer]) -> list[tuple[Answer, Rows]]:
-    """The answers whose three items still have the photos shown, each with those items' rows."""
+    """The answers whose three items still have the photos shown, each with those items' rows.
+
+    An item that was shown by its words alone is the same item once it has a photo.
+    """
     row_of = {photo: row for row, photo in enumerate(zip(pool.ids, pool.hashes, strict=True))}
+    row_of |= {(item_id, ""): row for item_id, row in pool.row_of.items()}
     current = []
     for answer in answers:
         shown = answer.anchor, answer.near, answer.far

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from likewise.v1 import training_pb2 as pb
 from likewise.v1 import triplets_pb2
 from likewise_runtime.context import Context
-from likewise_runtime.errors import Aborted, FailedPrecondition
+from likewise_runtime.errors import FailedPrecondition
 from likewise_runtime.operations.run import Run
 from likewise_runtime.transaction import Transaction
 from likewise_training.networks import IMAGE_SIZES
 from likewise_training.pushes import replace_annotators
+from likewise_training.refits import fill_gaps
 from likewise_training.store import Store
 from likewise_training.study import Files, Findings, Plan, study
 from likewise_training.training_set import TrainingSet, gather
@@ -23,6 +24,14 @@ def train(context: Context, run: Run, lens: triplets_pb2.Lens) -> pb.TrainingRes
         versions = Versions(sql, run.catalog, run.lens)
         state, live = versions.state(), versions.get()
     training_set = gather(context, run.catalog, lens, read_by(context, run.catalog, live))
+    result = _learn(store, run, lens, training_set, state)
+    fill_gaps(store, run, training_set)
+    return result
+
+
+def _learn(
+    store: Store, run: Run, lens: triplets_pb2.Lens, training_set: TrainingSet, state: State
+) -> pb.TrainingResult | None:
     method, epochs = run.params.get("method") or lens.method, run.params.get("epochs", 0)
     fingerprint = training_set.signature.fingerprint(method, epochs if method in IMAGE_SIZES else 0)
     twin = store.twin(fingerprint, training_set.pool.encoders)
@@ -132,11 +141,7 @@ class _Training:
 
     def _versions(self, tx: Transaction) -> Versions:
         versions = Versions(tx.sql, self.run.catalog, self.run.lens)
-        now = versions.state()
-        if (now.live_version, now.held) != (self.before.live_version, self.before.held):
-            raise Aborted(
-                "the lens was rolled back or released meanwhile, so training starts again"
-            )
+        versions.require_unchanged(self.before)
         return versions
 
     def _reason(self, comparison: pb.MetricComparison, forced: bool) -> str:

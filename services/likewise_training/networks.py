@@ -23,11 +23,9 @@ def network_fit(method: str, pixels: Pixels, encoders: Encoders, epochs: int) ->
         schedule = replace(usual, epochs=epochs or usual.epochs)
         if method == finetuned.METHOD:
             backbone = load_backbone(_tunable(encoders))
-            tuned = finetune(backbone, *data, schedule=schedule, progress=progress)
-            return replace(tuned, encoders=encoders)
+            return finetune(backbone, *data, schedule=schedule, progress=progress)
         depth = int(method.removeprefix("resnet"))
-        resnet = fit_resnet(*data, depth=depth, schedule=schedule, progress=progress)
-        return replace(resnet, encoders=encoders)
+        return fit_resnet(*data, depth=depth, schedule=schedule, progress=progress)
 
     return fit
 

@@ -20,6 +20,9 @@ from likewise_runtime.rpc.pages import page
 from likewise_runtime.service import Service
 from likewise_runtime.transaction import Transaction
 from likewise_training import pushes, tables
+from likewise_training.encoder_changes import change_encoders, schedule_change
+from likewise_training.encoder_servicer import EncoderServicer
+from likewise_training.previous_features import CHANGE_JOB
 from likewise_training.versions import UNTRAINED, Versions
 
 Call = grpc.ServicerContext
@@ -39,6 +42,7 @@ _DELAYS = {
     Topic.TAGS_CHANGED: 30,
     Topic.ITEMS_EMBEDDED: 30,
 }
+_ENCODER_TOPICS = (Topic.ENCODERS_CHANGED, Topic.ENCODERS_WANTED)
 
 
 def build(context: Context) -> Service:
@@ -46,8 +50,10 @@ def build(context: Context) -> Service:
         servicer=TrainingServicer(context),
         tables=tables.metadata,
         handlers=dict.fromkeys(_DELAYS, partial(_schedule_training, context))
+        | dict.fromkeys(_ENCODER_TOPICS, partial(schedule_change, context))
         | {Topic.METRIC_PROMOTED: partial(pushes.push_live_metric, context)},
         jobs=dict.fromkeys((_TRAIN, _COMPARE), partial(_perform, context))
+        | {CHANGE_JOB: partial(change_encoders, context)}
         | {pushes.PUSH_WEIGHTS: partial(pushes.push_weights, context)},
         sweep=partial(pushes.schedule_due_weights, context),
     )
@@ -81,7 +87,7 @@ def _schedule_training(context: Context, event: Event) -> None:
             tx.schedule(_TRAIN, event.catalog, name, delay=_DELAYS[event.topic])
 
 
-class TrainingServicer:
+class TrainingServicer(EncoderServicer):
     def __init__(self, context: Context) -> None:
         self._context = context
 

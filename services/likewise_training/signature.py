@@ -18,6 +18,7 @@ _ENOUGH = {
     "constraints": (1, 0.0),
     "labels": (10, 0.05),
     "photos": (50, 0.5),
+    "references": (5, 0.5),
     "settings": (1, 0.0),
 }
 
@@ -41,8 +42,8 @@ class Signature:
         hashes = {kind: [stable_hash(piece) for piece in kinds[kind]] for kind in _ENOUGH}
         return cls({kind: np.unique(np.array(own, np.int64)) for kind, own in hashes.items()})
 
-    def dump(self) -> bytes:
-        return safetensors.numpy.save(self.hashes)
+    def dump(self, kinds: Iterable[str] = _ENOUGH) -> bytes:
+        return safetensors.numpy.save({kind: self.hashes[kind] for kind in kinds})
 
     def fingerprint(self, method: str, epochs: int) -> str:
         """Equal for two trainings that would give the same metric."""
@@ -56,8 +57,13 @@ class Signature:
             return len(self.hashes["answers"]) >= _ENOUGH["answers"][0] or any(
                 len(self.hashes[kind]) >= _ENOUGH[kind][0] for kind in ("constraints", "labels")
             )
+        return self.differs(earlier, _ENOUGH)
+
+    def differs(self, earlier: bytes, kinds: Iterable[str]) -> bool:
+        """Whether enough has changed, in any of those kinds."""
         before = safetensors.numpy.load(earlier)
-        for kind, (count, share) in _ENOUGH.items():
+        for kind in kinds:
+            count, share = _ENOUGH[kind]
             old = before.get(kind, np.empty(0, np.int64))
             if len(np.setxor1d(old, self.hashes[kind])) >= max(count, share * len(old)):
                 return True

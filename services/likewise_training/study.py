@@ -8,9 +8,17 @@ from numpy.typing import NDArray
 
 from likewise.v1 import training_pb2 as pb
 from likewise_core.arrays import Features, Progress
-from likewise_core.encoders import same_features
+from likewise_core.encoders import Encoders, same_features
 from likewise_core.learning import Contestant, learn
-from likewise_core.metric import BackboneMetric, dump_metric, load_metric, pool_blocks
+from likewise_core.metric import (
+    BackboneMetric,
+    Metric,
+    NetworkMetric,
+    dump_metric,
+    load_metric,
+    metric_of,
+    pool_blocks,
+)
 from likewise_core.metric.promotion import LIVE_METRIC
 from likewise_domain.image_keys import preview_key
 from likewise_formats.pixels import square_pixels
@@ -56,11 +64,10 @@ class Findings:
 def study(progress: Progress, plan: Plan) -> Findings:
     files, method = plan.candidate, plan.candidate.method
     pool, baseline, network = plan.training_set.pool, plan.baseline, None
-    features = theirs = _features(files, plan)
-    if baseline.method in IMAGE_SIZES or not same_features(
-        baseline.pool.encoders, files.pool.encoders
-    ):
-        theirs = _features(baseline, plan)
+    features = theirs = _features(plan.catalog, files, pool)
+    alike = same_features(baseline.pool.encoders, files.pool.encoders)
+    if baseline.method in IMAGE_SIZES or not alike:
+        theirs = _features(plan.catalog, baseline, pool)
     if method in IMAGE_SIZES:
         network = network_fit(method, features["pixels"], pool.encoders, plan.epochs)
     stored = bool(files.contents) or method == UNTRAINED
@@ -85,31 +92,43 @@ def study(progress: Progress, plan: Plan) -> Findings:
     )
 
 
-def _features(files: Files, plan: Plan) -> Features:
-    own, pool = files.pool, plan.training_set.pool
+def completed(_progress: Progress, catalog: str, files: Files, encoders: Encoders) -> Files:
+    """An untrained metric or a stored network, on `encoders` and with the pool as references."""
+    if not len(files.pool):
+        return replace(files, contents=[dump_metric(BackboneMetric(encoders))])
+    features = _features(catalog, files, files.pool)
+    metric: Metric = (
+        BackboneMetric.of(features, encoders)
+        if files.method == UNTRAINED
+        else NetworkMetric.of(load_metric(files.contents[0]), features, encoders)
+    )
+    return replace(files, contents=[dump_metric(metric)])
+
+
+def _features(catalog: str, files: Files, pool: FeatureRows) -> Features:
+    """What a version reads, with a row for each of the pool's."""
+    own = files.pool
     blocks: dict[str, NDArray[Any]] = dict(own.blocks(pool_blocks(own.encoders)))
     if files.method in IMAGE_SIZES:
-        previews = (own.blobs.get(preview_key(plan.catalog, image)) for image in own.hashes)
-        blocks["pixels"] = square_pixels(previews, IMAGE_SIZES[files.method])
+        rows = [row for row, image in enumerate(own.hashes) if image]
+        previews = (own.blobs.get(preview_key(catalog, own.hashes[row])) for row in rows)
+        pixels = square_pixels(previews, IMAGE_SIZES[files.method])
+        blocks["pixels"] = _spread(pixels, rows, len(own))
     if own.ids == pool.ids:
         return blocks
-    return {
-        name: _spread(block, [pool.row_of[i] for i in own.ids], len(pool))
-        for name, block in blocks.items()
-    }
+    rows = [pool.row_of[item_id] for item_id in own.ids]
+    return {name: _spread(block, rows, len(pool)) for name, block in blocks.items()}
 
 
 def _spread(block: NDArray[Any], rows: list[int], count: int) -> NDArray[Any]:
-    """With zeros for the items that other encoders know and these do not."""
+    """`count` rows: these, and zeros in all others."""
     spread = np.zeros((count, *block.shape[1:]), block.dtype)
     spread[rows] = block
     return spread
 
 
 def _load(files: Files, features: Features) -> Contestant:
-    metric, *folds = [load_metric(content) for content in files.contents] or [
-        BackboneMetric(files.pool.encoders)
-    ]
+    metric, *folds = (metric_of(data, files.pool.encoders) for data in files.contents or [b""])
     if files.method == UNTRAINED:
         return Contestant.untrained(metric, features)
     return Contestant(metric, folds, features)

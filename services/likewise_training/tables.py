@@ -10,6 +10,7 @@ metadata = sa.MetaData(naming_convention=NAMING)
 # `switches` counts the changes of the live version, so that search can order pushes.
 # `weights_due` is set until the triplets service has people's weights as they stand.
 # `encoders` are version 0's. Empty means those that the catalog began with.
+# `completed` is the Signature of the reference items that the last untrained version was given.
 states = sa.Table(
     "training_lenses",
     metadata,
@@ -22,6 +23,7 @@ states = sa.Table(
     sa.Column("switches", sa.Integer, nullable=False, server_default="0"),
     sa.Column("weights_due", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("encoders", sa.Text, nullable=False, server_default=""),
+    sa.Column("completed", sa.LargeBinary),
 )
 
 # `fold_keys` are the blobs of the same fit with each cross-validation fold left out.

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from likewise.v1 import training_pb2 as pb
 from likewise_core.encoders import Encoders, dump_encoders, load_encoders
 from likewise_runtime.context import Context
-from likewise_runtime.errors import FailedPrecondition, NotFound
+from likewise_runtime.errors import Aborted, FailedPrecondition, NotFound
 from likewise_runtime.events.topics import Topic
 from likewise_runtime.operations.rows import timestamp
 from likewise_runtime.rpc.encoders import encoder_messages, encoders_of
@@ -35,6 +35,7 @@ class State:
     studied: bytes = b""
     switches: int = 0
     encoders: str = ""
+    completed: bytes | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,11 @@ class Versions:
     def state(self) -> State:
         row = self.sql.execute(self._select(states)).first()
         return State(*(row._mapping[f.name] for f in fields(State))) if row else State()
+
+    def require_unchanged(self, before: State) -> None:
+        now = self.state()
+        if (now.live_version, now.held) != (before.live_version, before.held):
+            raise Aborted("the lens's live version changed meanwhile, so training starts again")
 
     def begin(self, tx: Transaction, encoders: Encoders) -> None:
         """Makes a new lens's version 0 live, which gives it an index and a tree."""

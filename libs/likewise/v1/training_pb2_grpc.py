@@ -80,6 +80,16 @@ class TrainingServiceStub:
                 request_serializer=likewise_dot_v1_dot_training__pb2.ListAnnotatorsRequest.SerializeToString,
                 response_deserializer=likewise_dot_v1_dot_training__pb2.ListAnnotatorsResponse.FromString,
                 _registered_method=True)
+        self.ChangeEncoders = channel.unary_unary(
+                '/likewise.v1.TrainingService/ChangeEncoders',
+                request_serializer=likewise_dot_v1_dot_training__pb2.ChangeEncodersRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_training__pb2.ChangeEncodersResponse.FromString,
+                _registered_method=True)
+        self.DropPreviousEncoders = channel.unary_unary(
+                '/likewise.v1.TrainingService/DropPreviousEncoders',
+                request_serializer=likewise_dot_v1_dot_training__pb2.DropPreviousEncodersRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_training__pb2.DropPreviousEncodersResponse.FromString,
+                _registered_method=True)
 
 
 class TrainingServiceServicer:
@@ -151,6 +161,21 @@ class TrainingServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ChangeEncoders(self, request, context):
+        """Changes a catalog's encoders in place: computes features aside, refits every lens from its
+        answers, and switches all at once. The operation's result is an EncoderChange.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DropPreviousEncoders(self, request, context):
+        """Drops the previous encoders' features, which ends the chance of a rollback.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_TrainingServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -198,6 +223,16 @@ def add_TrainingServiceServicer_to_server(servicer, server):
                     servicer.ListAnnotators,
                     request_deserializer=likewise_dot_v1_dot_training__pb2.ListAnnotatorsRequest.FromString,
                     response_serializer=likewise_dot_v1_dot_training__pb2.ListAnnotatorsResponse.SerializeToString,
+            ),
+            'ChangeEncoders': grpc.unary_unary_rpc_method_handler(
+                    servicer.ChangeEncoders,
+                    request_deserializer=likewise_dot_v1_dot_training__pb2.ChangeEncodersRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_training__pb2.ChangeEncodersResponse.SerializeToString,
+            ),
+            'DropPreviousEncoders': grpc.unary_unary_rpc_method_handler(
+                    servicer.DropPreviousEncoders,
+                    request_deserializer=likewise_dot_v1_dot_training__pb2.DropPreviousEncodersRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_training__pb2.DropPreviousEncodersResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -444,6 +479,60 @@ class TrainingService:
             '/likewise.v1.TrainingService/ListAnnotators',
             likewise_dot_v1_dot_training__pb2.ListAnnotatorsRequest.SerializeToString,
             likewise_dot_v1_dot_training__pb2.ListAnnotatorsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ChangeEncoders(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.TrainingService/ChangeEncoders',
+            likewise_dot_v1_dot_training__pb2.ChangeEncodersRequest.SerializeToString,
+            likewise_dot_v1_dot_training__pb2.ChangeEncodersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DropPreviousEncoders(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.TrainingService/DropPreviousEncoders',
+            likewise_dot_v1_dot_training__pb2.DropPreviousEncodersRequest.SerializeToString,
+            likewise_dot_v1_dot_training__pb2.DropPreviousEncodersResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -55,6 +55,12 @@ class TrainingServiceStub:
     """Returns the learning curve as of the last training, and whether more answers still help."""
     ListAnnotators: _grpc.UnaryUnaryMultiCallable[_training_pb2.ListAnnotatorsRequest, _training_pb2.ListAnnotatorsResponse]
     """Lists people by name, with their reliability as of the last training."""
+    ChangeEncoders: _grpc.UnaryUnaryMultiCallable[_training_pb2.ChangeEncodersRequest, _training_pb2.ChangeEncodersResponse]
+    """Changes a catalog's encoders in place: computes features aside, refits every lens from its
+    answers, and switches all at once. The operation's result is an EncoderChange.
+    """
+    DropPreviousEncoders: _grpc.UnaryUnaryMultiCallable[_training_pb2.DropPreviousEncodersRequest, _training_pb2.DropPreviousEncodersResponse]
+    """Drops the previous encoders' features, which ends the chance of a rollback."""
 
 @_typing.type_check_only
 class TrainingServiceAsyncStub(TrainingServiceStub):
@@ -83,6 +89,12 @@ class TrainingServiceAsyncStub(TrainingServiceStub):
     """Returns the learning curve as of the last training, and whether more answers still help."""
     ListAnnotators: _aio.UnaryUnaryMultiCallable[_training_pb2.ListAnnotatorsRequest, _training_pb2.ListAnnotatorsResponse]  # type: ignore[assignment]
     """Lists people by name, with their reliability as of the last training."""
+    ChangeEncoders: _aio.UnaryUnaryMultiCallable[_training_pb2.ChangeEncodersRequest, _training_pb2.ChangeEncodersResponse]  # type: ignore[assignment]
+    """Changes a catalog's encoders in place: computes features aside, refits every lens from its
+    answers, and switches all at once. The operation's result is an EncoderChange.
+    """
+    DropPreviousEncoders: _aio.UnaryUnaryMultiCallable[_training_pb2.DropPreviousEncodersRequest, _training_pb2.DropPreviousEncodersResponse]  # type: ignore[assignment]
+    """Drops the previous encoders' features, which ends the chance of a rollback."""
 
 class TrainingServiceServicer(metaclass=_abc_1.ABCMeta):
     """Trains in the background as answers, tags and tree edits arrive, and promotes what is better."""
@@ -162,5 +174,23 @@ class TrainingServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_training_pb2.ListAnnotatorsResponse, _abc.Awaitable[_training_pb2.ListAnnotatorsResponse]]:
         """Lists people by name, with their reliability as of the last training."""
+
+    @_abc_1.abstractmethod
+    def ChangeEncoders(
+        self,
+        request: _training_pb2.ChangeEncodersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_training_pb2.ChangeEncodersResponse, _abc.Awaitable[_training_pb2.ChangeEncodersResponse]]:
+        """Changes a catalog's encoders in place: computes features aside, refits every lens from its
+        answers, and switches all at once. The operation's result is an EncoderChange.
+        """
+
+    @_abc_1.abstractmethod
+    def DropPreviousEncoders(
+        self,
+        request: _training_pb2.DropPreviousEncodersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_training_pb2.DropPreviousEncodersResponse, _abc.Awaitable[_training_pb2.DropPreviousEncodersResponse]]:
+        """Drops the previous encoders' features, which ends the chance of a rollback."""
 
 def add_TrainingServiceServicer_to_server(servicer: TrainingServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -6,7 +6,7 @@ from likewise_core.deep.finetuned import FinetunedMetric, finetune
 from likewise_core.deep.metric import ResNetMetric
 from likewise_core.deep.resnet import ResNet
 from likewise_core.deep.resnet_fit import fit_resnet
-from likewise_core.states import load_state
+from likewise_core.states import State, load_state
 
 __all__ = [
     "FinetunedMetric",
@@ -15,13 +15,17 @@ __all__ = [
     "Schedule",
     "finetune",
     "fit_resnet",
+    "from_state",
     "load",
 ]
 
 
 def load(data: bytes) -> ResNetMetric | FinetunedMetric:
     """The metric that `dump_metric` wrote."""
-    state = load_state(data)
+    return from_state(load_state(data))
+
+
+def from_state(state: State) -> ResNetMetric | FinetunedMetric:
     method = state[1]["method"]
     if method == finetuned.METHOD:
         return FinetunedMetric.from_state(state)

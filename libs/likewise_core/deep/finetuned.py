@@ -11,7 +11,7 @@ from likewise_core.arrays import Features, Floats, Ints, Pixels, Progress, no_pr
 from likewise_core.deep.descent import Schedule, arrays_of, descend, tensors_of
 from likewise_core.deep.metric import best_device, in_batches
 from likewise_core.deep.vit import Shape, VisionTransformer
-from likewise_core.encoders import RELEASED, Encoders, dump_encoders, load_encoders
+from likewise_core.encoders import RELEASED, Encoders
 from likewise_core.states import State
 from likewise_core.teams import Snapshot, Team, executor
 
@@ -42,14 +42,13 @@ class FinetunedMetric:
     def state(self) -> State:
         shape = json.dumps(asdict(self.network.shape))
         metadata = {"method": METHOD, "image_size": str(self.image_size), "shape": shape}
-        return arrays_of(self.network), metadata | {"encoders": dump_encoders(self.encoders)}
+        return arrays_of(self.network), metadata
 
     @classmethod
     def from_state(cls, state: State) -> "FinetunedMetric":
         arrays, metadata = state
         network = VisionTransformer.of(Shape(**json.loads(metadata["shape"])), tensors_of(arrays))
-        encoders = load_encoders(metadata.get("encoders"))
-        return cls(network, int(metadata["image_size"]), encoders=encoders)
+        return cls(network, int(metadata["image_size"]))
 
 
 def finetune(

@@ -10,7 +10,7 @@ from torch import Tensor
 from likewise_core.arrays import Features, Floats, Pixels
 from likewise_core.deep.descent import arrays_of, tensors_of
 from likewise_core.deep.resnet import DIMENSION, ResNet
-from likewise_core.encoders import RELEASED, Encoders, dump_encoders, load_encoders
+from likewise_core.encoders import RELEASED, Encoders
 from likewise_core.states import State
 
 _PIXELS_AT_ONCE = 256 * 28 * 28
@@ -50,13 +50,11 @@ class ResNetMetric:
 
     def state(self) -> State:
         method = f"resnet{self.network.depth}"
-        read = {"image_size": str(self.image_size), "encoders": dump_encoders(self.encoders)}
-        return arrays_of(self.network), {"method": method, **read}
+        return arrays_of(self.network), {"method": method, "image_size": str(self.image_size)}
 
     @classmethod
     def from_state(cls, state: State) -> "ResNetMetric":
         arrays, metadata = state
         network = ResNet(int(metadata["method"].removeprefix("resnet")))
         network.load_state_dict(tensors_of(arrays))
-        encoders = load_encoders(metadata.get("encoders"))
-        return cls(network, int(metadata["image_size"]), encoders=encoders)
+        return cls(network, int(metadata["image_size"]))

@@ -51,12 +51,12 @@ def learning_curve(learner: Learner, judgments: Judgments, latest: Contestant) -
         each = [margins(metric.transform(features), answers.triplets) for metric in metrics]
         return outcomes(np.choose(judgments.folds[held_out] % len(metrics), each))
 
-    results = {0: score([BackboneMetric(learner.encoders)])}
+    results = {0: score([BackboneMetric.of(features, learner.encoders)])}
     for count in _earlier_counts(judgments):
         early = judgments.earliest(count)
         if folded:
             results[count] = score([learner.fit_without(early, fold) for fold in range(FOLDS)])
-        elif decided_weights(early.comparisons[early.answered & early.trained_on()]).any():
+        elif (learner.teaching(early) & early.answered).any():
             results[count] = score([learner.fit(early)])
     results[total] = score(latest.fold_metrics if folded else [latest.metric])
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from likewise_core.arrays import Features, Progress, no_progress
-from likewise_core.encoders import Encoders
+from likewise_core.arrays import Bools, Features, Progress, no_progress
+from likewise_core.encoders import Encoders, of_kind
 from likewise_core.learning.judgments import Judgments
-from likewise_core.metric import Answers, Metric, fit_metric
+from likewise_core.metric import Answers, Metric, NetworkMetric, fit_metric
 from likewise_core.people import Weighing, weigh_answers
 
 NetworkFit = Callable[[Answers, Progress], Metric]
@@ -51,13 +51,20 @@ class Learner:
     def fit(self, judgments: Judgments) -> Metric:
         if self.network is None:
             return self.fit_without(judgments, None)
-        decided = ~judgments.comparisons.ties
-        if not (judgments.trained_on() & decided).any():
+        if not self.teaching(judgments).any():
             # Everyone is flagged. A network needs something to fit, and the gate will judge it.
             judgments = judgments.weighted(np.ones(len(judgments.answers)))
-        metric = self.network(judgments.comparisons[judgments.trained_on() & decided], self._report)
+        network = self.network(judgments.comparisons[self.teaching(judgments)], self._report)
+        metric = NetworkMetric.of(network, self.features, self.encoders)
         self._fits += 1
         return metric
+
+    def teaching(self, judgments: Judgments) -> Bools:
+        """The decided comparisons that `fit` learns from. A network needs three photos."""
+        decided = judgments.trained_on() & ~judgments.comparisons.ties
+        if self.network and (photo := of_kind(self.encoders, "photo")):
+            decided &= photo.main.present(self.features)[judgments.comparisons.triplets].all(axis=1)
+        return decided
 
     def _report(self, done: int, total: int) -> None:
         steps = max(self.planned_fits, self._fits + 1) * _STEPS_PER_FIT

@@ -12,6 +12,7 @@ from likewise_core.metric.evidence import (
 from likewise_core.metric.fit import fit_metric
 from likewise_core.metric.labels import Labels
 from likewise_core.metric.learned import LearnedMetric
+from likewise_core.metric.network import NetworkMetric
 from likewise_core.metric.promotion import Decision, decide_promotion
 from likewise_core.metric.smoother import POOL_SAMPLE
 from likewise_core.metric.storage import dump_metric, load_metric, metric_of
@@ -27,6 +28,7 @@ __all__ = [
     "Labels",
     "LearnedMetric",
     "Metric",
+    "NetworkMetric",
     "State",
     "backbone_metric",
     "decide_promotion",

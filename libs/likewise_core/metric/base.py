@@ -14,6 +14,7 @@ from likewise_core.encoders import (
     dump_encoders,
     load_encoders,
 )
+from likewise_core.metric.completion import NO_COMPLETION, Completion
 from likewise_core.states import State
 
 METHOD = "backbone"
@@ -50,7 +51,13 @@ class BackboneMetric:
     """Blocks side by side, each with the share of the distance that its encoder gives it."""
 
     encoders: Encoders
+    completion: Completion = NO_COMPLETION
     image_size: int = 0
+
+    @classmethod
+    def of(cls, features: Features, encoders: Encoders) -> Self:
+        """The same vectors for whole items, and predicted blocks for the others, from a pool."""
+        return cls(encoders, Completion.of(features, encoders, cls(encoders).inputs))
 
     @property
     def block_weights(self) -> dict[str, float]:
@@ -71,23 +78,24 @@ class BackboneMetric:
 
     def transform(self, features: Features) -> Floats:
         """The blocks that a row has share all its length, so photos alone keep their distances."""
-        blocks = self._blocks
+        blocks = self.completion(features, self.encoders, self.inputs)
         if len(blocks) == 1:
-            return blocks[0].euclidean(features)
-        shares = np.stack([b.weight * b.present(features) for b in blocks], dtype=np.float32)
+            return blocks[0]
+        weights = np.array(list(self.block_weights.values()), np.float32)
+        shares = weights[:, None] * np.array([block.any(axis=1) for block in blocks])
         scales = np.sqrt(shares / np.maximum(shares.sum(axis=0), 1e-9))[..., None]
-        return np.hstack([s * b.euclidean(features) for s, b in zip(scales, blocks, strict=True)])
+        return np.hstack([scale * block for scale, block in zip(scales, blocks, strict=True)])
 
     def state(self) -> State:
         metadata = {"method": METHOD, "encoders": dump_encoders(self.encoders)}
-        return {"dimension": np.array([self.dimension])}, metadata
+        return {"dimension": np.array([self.dimension])} | self.completion.tensors(), metadata
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         tensors, metadata = state
         if "encoders" not in metadata:
             return cls(_released(int(tensors["dimension"][0])))
-        return cls(load_encoders(metadata["encoders"]))
+        return cls(load_encoders(metadata["encoders"]), Completion.split_from(tensors)[0])
 
 
 def backbone_metric(dimension: int = RELEASED[0].main.width) -> Metric:

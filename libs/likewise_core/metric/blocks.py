@@ -27,7 +27,9 @@ BLOCKS = tuple(pool_blocks(RELEASED))
 
 def block_variance(block: Floats) -> float:
     """Bounded below, so that a block in which all items agree does not have its noise magnified."""
-    return max(float(block.var(axis=0).sum()), _LEAST_VARIANCE)
+    present = block.any(axis=1)
+    rows = block if present.all() or not present.any() else block[present]
+    return max(float(rows.var(axis=0).sum()), _LEAST_VARIANCE)
 
 
 def option_gaps(vectors: Floats, triplets: Ints) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from likewise_core.arrays import Features, Floats, Progress, no_progress
-from likewise_core.encoders import RELEASED, Encoders
+from likewise_core.encoders import RELEASED, Block, Encoders
 from likewise_core.metric.answers import Answers
 from likewise_core.metric.axes import principal_axes, with_sketch
 from likewise_core.metric.blocks import (
@@ -15,6 +15,7 @@ from likewise_core.metric.blocks import (
     option_gaps,
     squared_lengths,
 )
+from likewise_core.metric.completion import COMMON_SHARE, Completion
 from likewise_core.metric.directions import FREE_DIRECTIONS, FREEDOM, Reshaping
 from likewise_core.metric.labels import Labels, label_answers
 from likewise_core.metric.learned import LearnedMetric
@@ -46,29 +47,40 @@ def fit_metric(
     arguments always give the same metric. Of the blocks of `encoders`, only the main ones must
     be in `features`.
     """
-    read = [b for b in learned_blocks(encoders) if b.role == "main" or b.name in features]
-    names, blocks = [b.name for b in read], [b.euclidean(features) for b in read]
-    _check_pool(names, blocks, answers, labels)
+    known = [b for b in learned_blocks(encoders) if b.role == "main" or b.name in features]
+    _check_pool(known, features, answers, labels)
+    read = _worth_reading(known, features)
+    names = [block.name for block in read]
+    completion = Completion.of(features, encoders, names)
+    blocks = completion(features, encoders, names)
     if labels is not None:
         answers = Answers.concatenate([answers, label_answers(labels, answers)])
     weights = fit_block_weights(blocks, np.array([block.prior for block in read]), answers)
     progress(1, _STEPS)
     metric = _starting_metric(names, blocks, weights, float(answers.weights.sum()))
     progress(2, _STEPS)
-    metric = _reshaped(replace(metric, encoders=encoders), features, answers)
+    metric = _reshaped(replace(metric, encoders=encoders, completion=completion), features, answers)
     progress(3, _STEPS)
     return metric
 
 
+def _worth_reading(blocks: list[Block], features: Features) -> list[Block]:
+    """Those that enough items have, unless that leaves an item with none."""
+    present = np.array([block.present(features) for block in blocks])
+    common = present.mean(axis=1) >= COMMON_SHARE
+    needed = present[:, ~present[common].any(axis=0)].any(axis=1)
+    return [block for block, read in zip(blocks, common | needed, strict=True) if read] or blocks
+
+
 def _check_pool(
-    names: list[str], blocks: list[Floats], answers: Answers, labels: Labels | None
+    blocks: list[Block], features: Features, answers: Answers, labels: Labels | None
 ) -> None:
-    items = len(blocks[0])
+    items = len(features[blocks[0].name])
     if items == 0:
         raise ValueError("a metric cannot be fitted to no items")
-    for name, block in zip(names, blocks, strict=True):
-        if len(block) != items or not np.isfinite(block).all():
-            raise ValueError(f"the block {name} must hold {items} rows of finite numbers")
+    for block in blocks:
+        if len(rows := block.euclidean(features)) != items or not np.isfinite(rows).all():
+            raise ValueError(f"the block {block.name} must hold {items} rows of finite numbers")
     if labels is not None and len(labels) != items:
         raise ValueError(f"{items} items need as many sets of labels, not {len(labels)}")
     answers.check_rows(items)

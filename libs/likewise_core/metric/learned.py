@@ -9,12 +9,12 @@ from likewise_core.arrays import Features, Floats
 from likewise_core.encoders import (
     RELEASED,
     Encoders,
-    blocks_of,
     dump_encoders,
     load_encoders,
     row_count,
 )
 from likewise_core.metric.blocks import squared_lengths
+from likewise_core.metric.completion import NO_COMPLETION, Completion
 from likewise_core.metric.smoother import Smoother
 from likewise_core.states import State
 
@@ -43,10 +43,11 @@ class LearnedMetric:
     """The prior standard deviation under which each free direction of `mixing` was fitted."""
     image_size: int = 0
     encoders: Encoders = RELEASED
+    completion: Completion = NO_COMPLETION
 
     @property
     def inputs(self) -> tuple[str, ...]:
-        return tuple(self.block_weights)
+        return self.completion.reads(list(self.block_weights))
 
     @property
     def dimension(self) -> int:
@@ -62,8 +63,7 @@ class LearnedMetric:
 
     def coordinates(self, features: Features) -> tuple[Floats, Floats]:
         """The smoothed coordinates, which `mixing` reads, and the detail."""
-        blocks = {block.name: block for block in blocks_of(self.encoders)}
-        stacked = np.hstack([blocks[name].euclidean(features) for name in self.inputs])
+        stacked = np.hstack(self.completion(features, self.encoders, list(self.block_weights)))
         if stacked.shape[1] != len(self.centre):
             raise ValueError(
                 f"this metric was fitted to {len(self.centre)} features an item, "
@@ -87,8 +87,8 @@ class LearnedMetric:
             "mixing": self.mixing,
             "freedom": self.freedom,
         }
-        read = {"inputs": ",".join(self.inputs), "encoders": dump_encoders(self.encoders)}
-        return tensors, {"method": METHOD, **read}
+        read = {"inputs": ",".join(self.block_weights), "encoders": dump_encoders(self.encoders)}
+        return tensors | self.completion.tensors(), {"method": METHOD, **read}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -105,4 +105,5 @@ class LearnedMetric:
             tensors["mixing"],
             tensors["freedom"],
             encoders=load_encoders(metadata.get("encoders")),
+            completion=Completion.split_from(tensors)[0],
         )

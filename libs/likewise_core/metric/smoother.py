@@ -38,7 +38,7 @@ class Smoother:
         if count < _FEWEST_NEIGHBOURS * _ITEMS_PER_NEIGHBOUR or strength == 0:
             return cls(own[:0, :key_width], own[:0], 1.0, 0.0)
         keys = own[:, :key_width]
-        means, spreads = _neighbour_means(keys, keys)
+        means, spreads = neighbour_means(keys, keys, _neighbour_count(keys))
         reach = _REACH * float(np.median(spreads)) + 1e-6
         pull = _pull(spreads, reach, strength)
         values = own
@@ -50,14 +50,19 @@ class Smoother:
         if not len(self.keys) or not len(coordinates):
             return coordinates
         keys = self.keys.astype(np.float32)
-        means, spreads = _neighbour_means(coordinates[:, : keys.shape[1]], keys)
+        means, spreads = neighbour_means(
+            coordinates[:, : keys.shape[1]], keys, _neighbour_count(keys)
+        )
         step: Floats = means @ self.values.astype(np.float32) - coordinates
         return coordinates + _pull(spreads, self.reach, self.strength) * step
 
 
-def _neighbour_means(queries: Floats, keys: Floats) -> tuple[sparse.csr_array, Floats]:
+def _neighbour_count(keys: Floats) -> int:
+    return min(_MOST_NEIGHBOURS, len(keys) // _ITEMS_PER_NEIGHBOUR)
+
+
+def neighbour_means(queries: Floats, keys: Floats, count: int) -> tuple[sparse.csr_array, Floats]:
     """A matrix that averages over each query's neighbours, and their mean squared distance."""
-    count = min(_MOST_NEIGHBOURS, len(keys) // _ITEMS_PER_NEIGHBOUR)
     rows, distances = nearest(queries, keys, count + 1)
     # The nearest counts as the second nearest, so that a reference does not mostly find itself.
     inner = np.maximum(distances[:, :-1], distances[:, 1:2])

@@ -1,8 +1,10 @@
 """Metrics as safetensors bytes."""
 
-from likewise_core.encoders import Encoders
+from likewise_core.encoders import Encoders, load_encoders
 from likewise_core.metric import base, learned
 from likewise_core.metric.base import BackboneMetric, Metric
+from likewise_core.metric.completion import Completion
+from likewise_core.metric.network import NetworkMetric
 from likewise_core.states import dump_state, load_state
 
 __all__ = ["dump_metric", "dump_state", "load_metric", "load_state", "metric_of"]
@@ -29,4 +31,8 @@ def load_metric(data: bytes) -> Metric:
         return learned.LearnedMetric.from_state((tensors, metadata))
     from likewise_core import deep
 
-    return deep.load(data)
+    completion, own = Completion.split_from(tensors)
+    network = deep.from_state((own, metadata))
+    if "encoders" not in metadata:
+        return network
+    return NetworkMetric(network, load_encoders(metadata["encoders"]), completion)

@@ -1,14 +1,16 @@
 """`likewise train`, `likewise metrics` and `likewise annotators`."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 import click
 
 from likewise.v1 import training_pb2 as pb
 from likewise_cli.groups import cli
-from likewise_cli.output import json_option, print_json, print_table
+from likewise_cli.output import json_option, print_json, print_table, printable
 from likewise_cli.progress import follow, settle
 from likewise_cli.target import Target, pass_target, target_options
+from likewise_domain.metric_labels import looks_at, reads
 
 METHOD = click.Choice(["default", "resnet20", "resnet110", "finetune"])
 _VERSION = click.IntRange(0, 2**31 - 1)
@@ -35,6 +37,7 @@ def train(
         return
     metric = result.metric
     click.echo(f"Version {metric.version} ({metric.method}) learned from {_sources(metric)}.")
+    click.echo(f"It looks at: {looks_at(metric)}.")
     if result.stale_answer_count:
         click.echo(f"Left out: {result.stale_answer_count:,} answers about photos that have gone.")
     print_comparison(result.comparison)
@@ -56,14 +59,23 @@ def metrics() -> None:
 @json_option
 @pass_target
 def list_metrics(target: Target, as_json: bool) -> None:
-    """List the versions, with the held-out accuracy that each had when it was trained."""
+    """List the versions, what each looks at, and its held-out accuracy when it was trained."""
     with target.connect() as client:
         found = list(client.metrics.all())
     if as_json:
         print_json(found)
         return
+    for read, group in groupby(found, reads):
+        if read:
+            newest, *_, oldest = [m.version for m in group] * 2
+            span = (
+                f"Version {newest} reads"
+                if newest == oldest
+                else f"Versions {oldest} to {newest} read"
+            )
+            click.echo(printable(f"{span} {read}."))
     print_table(
-        ["version", "state", "method", "trained (UTC)", "accuracy", "learned from", "blocks"],
+        ["version", "state", "method", "trained (UTC)", "accuracy", "learned from", "looks at"],
         (
             [
                 m.version,
@@ -71,8 +83,8 @@ def list_metrics(target: Target, as_json: bool) -> None:
                 m.method,
                 f"{m.create_time.ToDatetime():%Y-%m-%d %H:%M}" if m.version else "",
                 _accuracy(m.figures),
-                _sources(m) if m.version else "",
-                _blocks(m),
+                _sources(m),
+                looks_at(m),
             ]
             for m in found
         ),
@@ -185,8 +197,3 @@ def _sources(metric: pb.Metric) -> str:
         "triplets from tree edits": metric.constraint_count,
     }
     return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "nothing"
-
-
-def _blocks(metric: pb.Metric) -> str:
-    ranked = sorted(metric.block_weights.items(), key=lambda block: -block[1])
-    return ", ".join(f"{name} {share:.0%}" for name, share in ranked if share >= 0.05)

@@ -3,6 +3,7 @@
 from starlette.responses import Response
 
 from likewise.v1 import training_pb2 as pb
+from likewise_domain import metric_labels
 from likewise_gateway.web.areas.operations import result_of
 from likewise_gateway.web.curve import plot
 from likewise_gateway.web.page_links import LIST_PAGE
@@ -16,7 +17,9 @@ area = Area("/c/{catalog}/learning")
 def progress(visit: Visit) -> Response:
     curve = visit.rpc.training.GetLearningCurve(pb.GetLearningCurveRequest()).curve
     live = visit.rpc.training.GetLiveMetric(pb.GetLiveMetricRequest()).metric
-    return visit.page("learning.html", curve=curve, plot=plot(curve), live=live)
+    return visit.page(
+        "learning.html", curve=curve, plot=plot(curve), live=live, labels=metric_labels
+    )
 
 
 @area.get("/curve")
@@ -30,7 +33,8 @@ def curve_alone(visit: Visit) -> Response:
 def versions(visit: Visit) -> Response:
     request = pb.ListMetricsRequest(page_size=LIST_PAGE, page_token=visit.pager.token)
     live = visit.rpc.training.GetLiveMetric(pb.GetLiveMetricRequest()).metric
-    return visit.page("versions.html", reply=visit.rpc.training.ListMetrics(request), live=live)
+    reply = visit.rpc.training.ListMetrics(request)
+    return visit.page("versions.html", reply=reply, live=live, labels=metric_labels)
 
 
 @area.post("/train")
