@@ -1,8 +1,8 @@
 """The job that builds a lens's next draft aside and then swaps it in."""
 
 import time
-from collections import Counter
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,13 @@ from likewise.v1 import hierarchy_pb2 as pb
 from likewise.v1 import search_pb2
 from likewise_core.arrays import Bools, Floats
 from likewise_core.hierarchy import METHODS
+from likewise_core.hierarchy.namesakes import without_namesakes
 from likewise_core.hierarchy.outline import Outline
 from likewise_core.hierarchy.taxonomy import Inertia, Shape, Taxonomy
-from likewise_hierarchy import choices, messages, names, tables, trees
+from likewise_hierarchy import choices, messages, tables, trees
 from likewise_hierarchy.build_tasks import make_taxonomy
 from likewise_hierarchy.dendrograms import Dendrograms
+from likewise_hierarchy.names import Namer
 from likewise_hierarchy.placer import Placer
 from likewise_hierarchy.places import described, photo_of
 from likewise_hierarchy.tables import arrivals, placements
@@ -24,6 +26,7 @@ from likewise_hierarchy.trees import DRAFT, RETIRED, STAGED, Lens, Tree
 from likewise_hierarchy.views import View, Views
 from likewise_runtime.errors import Aborted, InvalidArgument
 from likewise_runtime.events.topics import Topic
+from likewise_runtime.names import DEFAULT
 from likewise_runtime.operations.run import Run
 from likewise_runtime.storage.records import ROWS_PER_WRITE
 from likewise_runtime.storage.shards import ArraySet
@@ -86,23 +89,22 @@ class Builder:
         taxonomy, distances = run.compute(
             "Shaping the tree", make_taxonomy, found, key, shape, previous, anchored, inertia
         )
+        run.progress(0, 0, "Naming nodes")
+        name = partial(
+            Namer(self._context, lens.catalog, new.words).name_rows, found.ids, distances
+        )
+        # Other lenses are there to draw distinctions that a shop's words may not make.
+        if lens.lens == DEFAULT:
+            fixed = taxonomy.outline.protected(set(taxonomy.leaves[anchored].tolist()))
+            taxonomy = without_namesakes(taxonomy, name, fixed, new.width, view.outline)
+        else:
+            taxonomy = taxonomy._replace(outline=name(taxonomy).outline)
         with run.write() as tx:
             new = replace(new, id=trees.insert(tx.sql, lens, new, taxonomy.outline))
         self._stage(run, new, found, taxonomy, distances, held, categories)
-        run.progress(0, 0, "Naming nodes")
-        staged = View(new, taxonomy.outline, Counter(taxonomy.leaves.tolist()))
-        with self._context.read() as sql:
-            outline = names.named(
-                self._context,
-                lens.catalog,
-                staged.outline,
-                staged.sizes,
-                lambda node, count: staged.typical(sql, node, count),
-                new.words,
-            )
         expected = self._context.require_catalog(lens.catalog).item_count
         provisional = inertia is Inertia.NONE and expected > _STILL_ARRIVING * len(found)
-        self._swap(run, lens, old, replace(new, provisional=provisional), outline)
+        self._swap(run, lens, old, replace(new, provisional=provisional), taxonomy.outline)
 
     def _stage(
         self,

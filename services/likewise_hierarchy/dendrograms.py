@@ -41,7 +41,9 @@ class Dendrograms:
         """The blob key of the dendrogram of these vectors."""
         version, vectors = located
         digest = hashlib.sha256(f"{method} {version}".encode())
-        for chunk in chunks(zip(vectors.ids, vectors.hashes, strict=True)):
+        # New words give an item a new vector, in a new shard, under the same photo hash.
+        shards = (vectors.shards[index] for index in vectors.shard_indexes)
+        for chunk in chunks(zip(vectors.ids, vectors.hashes, shards, strict=True)):
             digest.update(json.dumps(chunk).encode())
         folder = f"{self._context.blob_prefix(lens.catalog)}/{lens.lens}"
         key, blobs = f"{folder}/{digest.hexdigest()}.safetensors", self._context.blobs

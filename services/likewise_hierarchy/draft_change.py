@@ -8,8 +8,9 @@ import sqlalchemy as sa
 from likewise_core.hierarchy.edits import Edited
 from likewise_core.hierarchy.names import with_distinct_names, with_numbering_from
 from likewise_core.hierarchy.outline import ROOT
-from likewise_hierarchy import choices, names, trees
+from likewise_hierarchy import choices, trees
 from likewise_hierarchy.centres import ITEMS_PER_CENTRE, Centres
+from likewise_hierarchy.names import Namer
 from likewise_hierarchy.places import LEAST_TYPICAL, Place, placements_of
 from likewise_hierarchy.tables import placements
 from likewise_hierarchy.trees import Lens
@@ -114,9 +115,8 @@ class DraftChange:
         self._drop_empty_nodes()
         unnamed = {node.id for node in self.outline.nodes.values() if not node.name}
         sizes, words = self.outline.sizes(self._leaf_sizes), self.view.tree.words
-        outline = names.named(
-            self.context, self.lens.catalog, self.outline, sizes, self.typical, words, unnamed
-        )
+        namer = Namer(self.context, self.lens.catalog, words)
+        outline = namer.name(self.outline, sizes, self.typical, unnamed).outline
         for node in outline.subtree()[1:]:
             former = self.view.outline.nodes.get(node)
             if former and former.name != outline.nodes[node].name:

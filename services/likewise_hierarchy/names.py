@@ -1,15 +1,21 @@
 """Gathers the words about each node's items, from which the nodes are named."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 
 import grpc
 import numpy as np
 
 from likewise.v1 import catalog_pb2, embedding_pb2
 from likewise.v1 import hierarchy_pb2 as pb
-from likewise_core.encoders import IMAGE_TEXT
-from likewise_core.hierarchy.names import MAX_NAME, Terms, name_nodes, terms_of
-from likewise_core.hierarchy.outline import Outline
+from likewise_core.arrays import Floats
+from likewise_core.encoders import IMAGE_TEXT, Encoder, of_kind
+from likewise_core.hierarchy.departments import Embed
+from likewise_core.hierarchy.groups import group_rows
+from likewise_core.hierarchy.names import MAX_NAME, Named, name_nodes
+from likewise_core.hierarchy.outline import ROOT, Outline
+from likewise_core.hierarchy.taxonomy import Taxonomy
+from likewise_core.hierarchy.terms import Vocabulary, Wording
 from likewise_hierarchy import messages, trees
 from likewise_hierarchy.trees import Lens
 from likewise_hierarchy.views import Views
@@ -19,41 +25,78 @@ from likewise_runtime.operations.run import Run
 
 _ITEMS_PER_NODE = 96
 _ITEMS_IN_ALL = 40_000
+_ITEMS_AROUND = 300
 _MOST_WORDS = 1000
 
+Typical = Callable[[int, int], Sequence[str]]
+"""Gives up to so many items to judge a node by."""
 
-def named(
-    context: Context,
-    catalog: str,
-    outline: Outline,
-    sizes: Mapping[int, int],
-    typical: Callable[[int, int], Sequence[str]],
-    words: Sequence[str],
-    only: Collection[int] | None = None,
-) -> Outline:
-    """Names all nodes, or `only` some. `typical(node, count)` gives items to judge a node by."""
-    parents = {outline.nodes[node].parent for node in (outline.nodes if only is None else only)}
-    nodes = [node.id for node in outline.nodes.values() if node.parent in parents - {None}]
-    count = max(8, min(_ITEMS_PER_NODE, _ITEMS_IN_ALL // max(1, len(nodes))))
-    members = {node: typical(node, count) for node in nodes}
-    ids = {item for items in members.values() for item in items}
-    best_word = _best_words(context, catalog, ids, words) if words and ids else {}
-    terms = {
-        item.id: _terms(item, best_word.get(item.id, "")) for item in context.items(catalog, ids)
-    }
-    samples = {node: [terms[i] for i in items if i in terms] for node, items in members.items()}
-    return name_nodes(outline, samples, sizes, only)
+
+class Namer:
+    """Fetches each item once, however often a tree is named."""
+
+    def __init__(self, context: Context, catalog: str, words: Sequence[str]) -> None:
+        self._context, self._catalog, self._words = context, catalog, words
+        self._wordings: dict[str, Wording] = {}
+        self._vocabulary: Vocabulary | None = None
+
+    def name(
+        self,
+        outline: Outline,
+        sizes: Mapping[int, int],
+        typical: Typical,
+        only: Collection[int] | None = None,
+    ) -> Named:
+        """Names all nodes, or `only` some."""
+        parents = {outline.nodes[n].parent for n in (outline.nodes if only is None else only)}
+        nodes = [node.id for node in outline.nodes.values() if node.parent in parents - {None}]
+        if not nodes:
+            return Named(outline, [], is_titled=False)
+        count = max(8, min(_ITEMS_PER_NODE, _ITEMS_IN_ALL // len(nodes)))
+        members = {node: typical(node, count) for node in nodes}
+        # A few nodes say too little about the catalog's language and habits.
+        around = [] if only is None else typical(ROOT, _ITEMS_AROUND)
+        self._fetch(set(around).union(*members.values()) - self._wordings.keys())
+        known = self._wordings
+        if self._vocabulary is None:
+            self._vocabulary = Vocabulary([known[item] for item in sorted(known)], self._embed())
+        samples = {
+            node: [self._vocabulary.terms(known[item]) for item in items if item in known]
+            for node, items in members.items()
+        }
+        return name_nodes(outline, self._vocabulary, samples, sizes, only)
+
+    def name_rows(self, ids: Sequence[str], distances: Floats, taxonomy: Taxonomy) -> Named:
+        """The same for a tree that is not stored yet."""
+        outline, members = taxonomy.outline, group_rows(taxonomy.leaves)
+        leaf_sizes = {leaf: len(rows) for leaf, rows in members.items()}
+        ranked = {leaf: r[np.argsort(distances[r], kind="stable")] for leaf, r in members.items()}
+
+        def typical(node: int, count: int) -> list[str]:
+            quotas = outline.quotas(node, leaf_sizes, count)
+            return [ids[row] for leaf, quota in quotas.items() for row in ranked[leaf][:quota]]
+
+        return self.name(outline, outline.sizes(leaf_sizes), typical)
+
+    def _embed(self) -> Embed | None:
+        encoder = of_kind(self._context.encoders(self._catalog), "words")
+        return partial(_phrase_vectors, self._context, self._catalog, encoder) if encoder else None
+
+    def _fetch(self, ids: Collection[str]) -> None:
+        context, catalog = self._context, self._catalog
+        listed = _best_words(context, catalog, ids, self._words) if self._words and ids else {}
+        for item in context.items(catalog, ids, attributes=True):
+            self._wordings[item.id] = _wording(item, listed.get(item.id, ""))
 
 
 def rename_draft(views: Views, run: Run) -> pb.Tree:
-    """The job that brings automatic names up to date with tags, or with a new word list."""
+    """The job that brings automatic names up to date with titles, tags or a new word list."""
     context, lens = views.context, Lens(run.catalog, run.lens)
     run.progress(0, 0, "Naming nodes")
     with views.reading(lens) as (sql, view):
         draft, words = view.tree, run.params.get("words", view.tree.words)
-        outline = named(
-            context, lens.catalog, view.outline, view.sizes, lambda *a: view.typical(sql, *a), words
-        )
+        namer = Namer(context, lens.catalog, words)
+        outline = namer.name(view.outline, view.sizes, partial(view.typical, sql)).outline
     if outline != view.outline or words != draft.words:
         stored = trees.encoded(outline)
         with context.lock(*lens), run.write() as tx:
@@ -72,9 +115,18 @@ def checked_words(context: Context, catalog: str, given: Sequence[str]) -> list[
     return words
 
 
-def _terms(item: catalog_pb2.Item, word: str) -> Terms:
-    tags = [tag.spelling for tag in item.tags if tag.state != catalog_pb2.TAG_STATE_REJECTED]
-    return terms_of(item.title, tags, [path.levels for path in item.categories], word)
+def _wording(item: catalog_pb2.Item, listed: str) -> Wording:
+    tags = (tag.spelling for tag in item.tags if tag.state != catalog_pb2.TAG_STATE_REJECTED)
+    categories = (tuple(path.levels) for path in item.categories)
+    brand = item.attributes["brand"].text if "brand" in item.attributes else ""
+    return Wording(item.title, brand, tuple(tags), tuple(categories), listed)
+
+
+def _phrase_vectors(
+    context: Context, catalog: str, encoder: Encoder, phrases: Sequence[str]
+) -> Floats:
+    queries = (embedding_pb2.Query(title=phrase) for phrase in phrases)
+    return context.embed(catalog, (encoder,), queries)[encoder.main.name]
 
 
 def _best_words(

@@ -42,12 +42,17 @@ class Placer:
         self._views, self._context = views, views.context
         self._known_centres = cached(LRUCache(16), _revision_of, Lock())(self._leaf_centres)
 
-    def look_again(self, lens: Lens, ids: Sequence[str], *, catching_up: bool = False) -> None:
-        """Makes the draft and the published tree agree with the catalog about these items."""
+    def look_again(
+        self, lens: Lens, ids: Sequence[str], *, catching_up: bool = False, reindexed: bool = False
+    ) -> None:
+        """Makes the draft and the published tree agree with the catalog about these items.
+
+        An item is placed again for a new photo or, if it has none, when it was `reindexed`.
+        """
         with self._context.lock(*lens):
             with self._context.read() as sql:
                 live = self._live(sql, lens)
-                changes = self._changes(sql, lens, live, ids) if live else []
+                changes = self._changes(sql, lens, live, ids, reindexed) if live else []
             with self._context.write() as tx:
                 if [tree.id for tree in self._live(tx.sql, lens)] != [tree.id for tree in live]:
                     raise Aborted("the tree was replaced while items were being placed")
@@ -75,7 +80,12 @@ class Placer:
         return [tree for role in (DRAFT, PUBLISHED) if (tree := trees.find(sql, lens, role))]
 
     def _changes(
-        self, sql: sa.Connection, lens: Lens, live: Sequence[trees.Tree], ids: Sequence[str]
+        self,
+        sql: sa.Connection,
+        lens: Lens,
+        live: Sequence[trees.Tree],
+        ids: Sequence[str],
+        reindexed: bool,
     ) -> list[_Changes]:
         categories = {i.id: described(i) for i in self._context.items(lens.catalog, ids)}
         version, found = self._context.vectors(*lens, categories)
@@ -91,7 +101,8 @@ class Placer:
             unplaced = [
                 item
                 for item, photo in photos.items()
-                if item not in old or (old[item].photo != photo and not old[item].held)
+                if item not in old
+                or (not old[item].held and (old[item].photo != photo or (reindexed and not photo)))
             ]
             places = self._places(sql, lens, change.tree, version, _part(found, unplaced))
             # The published tree takes no edits, so a choice counts there only on arrival.

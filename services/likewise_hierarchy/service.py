@@ -33,14 +33,17 @@ def build(context: Context) -> Service:
 
     def look_again(event: Event) -> None:
         for lens in lenses_of(event):
-            placer.look_again(lens, event.item_ids)
+            placer.look_again(lens, event.item_ids, reindexed=event.topic is Topic.ITEMS_INDEXED)
 
     def rename_soon(event: Event) -> None:
-        look_again(event)
         lenses = lenses_of(event)
         with context.write() as tx:
             for lens in lenses:
                 tx.schedule(NAME, *lens, delay=_NAME_DELAY_S)
+
+    def follow_labels(event: Event) -> None:
+        look_again(event)
+        rename_soon(event)
 
     def rebuild(event: Event) -> None:
         with context.write() as tx:
@@ -66,7 +69,8 @@ def build(context: Context) -> Service:
         handlers={
             Topic.ITEMS_INDEXED: look_again,
             Topic.ITEMS_DELETED: look_again,
-            Topic.TAGS_CHANGED: rename_soon,
+            Topic.ITEMS_STORED: rename_soon,
+            Topic.TAGS_CHANGED: follow_labels,
             Topic.INDEX_SWITCHED: rebuild,
             Topic.CATALOG_DELETED: drop_placements,
         },

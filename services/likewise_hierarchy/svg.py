@@ -2,6 +2,7 @@
 
 import base64
 import re
+import textwrap
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 import grpc
@@ -18,9 +19,7 @@ _NOT_IN_XML = re.compile("[\x00-\x1f\ufffe\uffff]")
 
 def draw(context: Context, catalog: str, title: str, layout: pb.GetDendrogramResponse) -> bytes:
     shown = [item for tip in layout.tips for item in tip.representative_item_ids]
-    pictures = {
-        item.id: _thumbnail(context, catalog, item) for item in context.items(catalog, shown)
-    }
+    items = {item.id: item for item in context.items(catalog, shown)}
     columns = max((len(tip.representative_item_ids) for tip in layout.tips), default=0)
     tips_x = _MARGIN + _BRANCHES
     labels_x = tips_x + 8 + columns * _STEP + 6
@@ -42,9 +41,13 @@ def draw(context: Context, catalog: str, title: str, layout: pb.GetDendrogramRes
         path = f"{start}H{x(join.height)}V{y(join.second_position)}H{x(join.second_height)}"
         _element(svg, "path", d=path, fill="none", stroke="#475569", stroke_width=1.5)
     for position, tip in enumerate(layout.tips):
-        for column, link in enumerate(filter(None, map(pictures.get, tip.representative_item_ids))):
+        present = (items[item] for item in tip.representative_item_ids if item in items)
+        for column, item in enumerate(present):
             corner = {"x": tips_x + 8 + column * _STEP, "y": y(position) - _THUMBNAIL / 2}
-            _element(svg, "image", "", href=link, width=_THUMBNAIL, height=_THUMBNAIL, **corner)
+            if link := _thumbnail(context, catalog, item):
+                _element(svg, "image", "", href=link, width=_THUMBNAIL, height=_THUMBNAIL, **corner)
+            else:
+                _add_word_card(svg, item.title or item.id, **corner)
         name = tip.name if len(tip.name) <= _LONGEST_LABEL else tip.name[: _LONGEST_LABEL - 1] + "…"
         count = f"{tip.size:,} item{'' if tip.size == 1 else 's'}"
         _element(svg, "text", name, x=labels_x, y=y(position) - 2, font_size=15, fill="#0f172a")
@@ -62,8 +65,18 @@ def _element(parent: Element | None, tag: str, text: str = "", /, **attributes: 
     return element
 
 
+def _add_word_card(svg: Element, title: str, x: float, y: float) -> None:
+    card = _element(svg, "svg", x=x, y=y, width=_THUMBNAIL, height=_THUMBNAIL)
+    _element(card, "title", title)
+    _element(card, "rect", width=_THUMBNAIL, height=_THUMBNAIL, rx=4, fill="#f1f5f9")
+    for row, line in enumerate(textwrap.wrap(title, 11, max_lines=4, placeholder="…")):
+        _element(card, "text", line, x=3, y=14 + 11 * row, font_size=9, fill="#0f172a")
+
+
 def _thumbnail(context: Context, catalog: str, item: catalog_pb2.Item) -> str:
-    """A data URL, or nothing for an item that has just been deleted."""
+    """A data URL, or nothing for an item that has no photo or has just been deleted."""
+    if not item.image_hashes:
+        return ""
     request = catalog_pb2.GetImageRequest(catalog=catalog, hash=item.image_hashes[0], max_side=96)
     try:
         image = context.peers.catalog.GetImage(request)

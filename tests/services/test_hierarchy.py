@@ -1,5 +1,6 @@
 import json
 import random
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import grpc
@@ -166,9 +167,45 @@ def test_a_misfiled_item_is_a_disagreement(labelled, likewise):
 def test_names_follow_new_tags(stocked):
     node = stocked.tree.node().children[0]
     assert node.name.startswith("Group ")
-    stocked.items.accept_tag("Bestseller", list(stocked.tree.items(node.id)))
+    stocked.items.accept_tag("Coasters", list(stocked.tree.items(node.id)))
     stocked.operations.settle()
-    assert stocked.tree.node(node.id).node.name == "Bestseller"
+    assert stocked.tree.node(node.id).node.name == "Coasters"
+
+
+def titled(**kinds):
+    return [replace(item, title=kinds[item.id.split("-")[0]]) for item in products()]
+
+
+def test_a_kind_is_one_group_and_new_titles_alone_renew_its_name(client):
+    client.items.ingest(titled(disc="Plate", triangle="Tent", bars="Fence"))
+    client.operations.settle()
+    before = checked(client)
+    assert {node.name for node in before.values()} == {"All items", "Plates", "Tents", "Fences"}
+    rebuild(client)
+    assert checked(client) == before
+    client.items.ingest(titled(disc="Coaster", triangle="Tent", bars="Fence"))
+    client.operations.settle()
+    assert checked(client)[leaf_of(client)["disc-red-0"]].name == "Coasters"
+
+    ran = {operation.id for operation in client.operations.all()}
+    client.items.patch({"disc-red-0": {"price": 9, "brand": "Coaster"}})
+    client.operations.settle()
+    assert {operation.id for operation in client.operations.all()} == ran
+
+
+def test_products_without_a_photo_are_placed_drawn_and_exported(client):
+    titles = [f"{c} {kind}" for kind in ("coffee mug", "wool sweater") for c in "ABCDEFGH"]
+    client.items.ingest((NewItem(t, [], title=t) for t in titles), without_photos=True)
+    client.operations.settle()
+    assert {n.name for n in client.tree.node().children} == {"Coffee Mugs", "Sweaters"}
+    before = client.tree.linkage()[1]
+    client.items.ingest([NewItem(titles[0], [], title="Z wool sweater")], without_photos=True)
+    client.operations.settle()
+    leaves = leaf_of(client)
+    assert leaves[titles[0]] == leaves[titles[-1]] != leaves[titles[1]]
+    assert not np.array_equal(client.tree.linkage()[1], before)
+    picture = ElementTree.fromstring(client.tree.dendrogram_svg())
+    assert titles[1] in [title.text for title in picture.iter(f"{SVG}title")]
 
 
 def test_nodes_are_named_from_a_word_list_until_it_is_dropped(tmp_path):

@@ -11,7 +11,7 @@ from tests.taxonomies import checked, leaf_of, rebuild
 
 def triplets(system, client):
     request = pb.ListEditTripletsRequest(catalog=client.catalog, page_size=1000)
-    return list(system.contexts["hierarchy"].peers.hierarchy.ListEditTriplets(request).triplets)
+    return list(system.peers.hierarchy.ListEditTriplets(request).triplets)
 
 
 def random_edit(client, rng):

@@ -34,7 +34,7 @@ class PreviousTaxonomy:
         self.sealed = self.frozen | {node.id for node in outline.nodes.values() if node.closed}
         kept = {node.id for node in outline.nodes.values() if node.kept or node.renamed}
         kept |= set(leaves[held].tolist())
-        self.protected = {step for node in kept | self.sealed for step in outline.path(node)}
+        self.protected = outline.protected(kept)
         self._taken = {ROOT} | self.protected
 
         self.anchor_depth: Ints = np.where(held, self._paths.shape[1], 0)

@@ -1,79 +1,46 @@
-"""Names each node from the words that set its items apart from its siblings'."""
+"""Names each node after the kinds of product in it, and apart from its siblings."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from itertools import count, pairwise
+from itertools import count
 from typing import NamedTuple
 
+from likewise_core.hierarchy._kinds import MOST, Cover, Group
+from likewise_core.hierarchy._languages import Language
 from likewise_core.hierarchy.outline import ROOT, Outline
+from likewise_core.hierarchy.terms import Quality, Terms, Vocabulary
 
 MAX_NAME = 100
 
-_WORD = re.compile(r"[^\W_]+(?:['\u2019-][^\W_]+)*")
-_FILLERS = frozenset(
-    {"a", "an", "and", "at", "by", "for", "from", "in", "of", "on", "or", "the", "to", "with"}
-    | {"img", "image", "photo", "dsc", "jpg", "jpeg", "png", "copy"}
-)
-_BARE_VALUES = re.compile(r"yes|no|true|false|[\W\d]*", re.IGNORECASE)
-_SPELLING = re.compile(r"[ '\u2019-]|(?<=ss|sh|ch)es$|(?<=[^s])s$")
-_LONGEST_TERM = 40
-_PAIR = 0.72
-_LEAST_SHARE = 0.2
-_LEAST_EXCLUSIVE = 0.12
-_ENOUGH_ITEMS = 8
+_LEAST = 0.4
+_MIXED = 0.5
+_FEW_KINDS = 0.6
+_NEARLY_ALL = 0.75
 
 
-class Term(NamedTuple):
-    """A word or phrase about an item, and how good a name its source makes."""
-
-    text: str
-    weight: float
-
-
-Terms = Mapping[str, Term]
-"""An item's terms, by a key that ignores case, hyphens and English plurals."""
-
-
-def terms_of(
-    title: str = "",
-    tags: Iterable[str] = (),
-    categories: Iterable[Sequence[str]] = (),
-    word: str = "",
-) -> Terms:
-    """`word` is the entry of a person's word list that fits the item's photo."""
-    words = [w if _is_telling(w) else "" for w in _WORD.findall(title)]
-    found = [Term(w, 0.7) for w in words]
-    found += [Term(f"{a} {b}", _PAIR) for a, b in pairwise(words) if a and b]
-    for tag in tags:
-        value = tag.partition(":")[2].strip()
-        found.append(Term(tag if _BARE_VALUES.fullmatch(value) else value, 1.0))
-    found += [Term(level, 1.3) for path in categories for level in path]
-    found.append(Term(word, 4.0))
-    shortened = (Term(" ".join(text.split())[:_LONGEST_TERM], weight) for text, weight in found)
-    return {_key(term.text): term for term in shortened if term.text}
-
-
-def _is_telling(word: str) -> bool:
-    return len(word) > 1 and word.casefold() not in _FILLERS and not any(map(str.isdigit, word))
-
-
-def _key(text: str) -> str:
-    return _SPELLING.sub("", text.casefold())
+class Named(NamedTuple):
+    outline: Outline
+    namesakes: list[list[int]]
+    """Siblings of one kind that only a number tells apart."""
+    is_titled: bool
+    """Without titles, to share a name is too little reason to think two groups the same."""
 
 
 def name_nodes(
     outline: Outline,
+    vocabulary: Vocabulary,
     samples: Mapping[int, Sequence[Terms]],
     sizes: Mapping[int, int],
     only: Collection[int] | None = None,
-) -> Outline:
+) -> Named:
     """Names all nodes, or `only` some, but for those that people named or pinned.
 
     `samples` holds the terms of some items under each of those nodes and their siblings.
     """
     nodes, frozen = dict(outline.nodes), outline.frozen()
+    namesakes = []
     for parent in outline.subtree():
         siblings = outline.children(parent)
         unnamed = [
@@ -84,12 +51,22 @@ def name_nodes(
         ]
         if not unnamed:
             continue
-        groups = {node: _Group(samples.get(node, ()), sizes[node]) for node in siblings}
+        groups = {
+            node: Group(samples.get(node, ()), sizes[node], vocabulary, not outline.children(node))
+            for node in siblings
+        }
+        names = _sibling_names(groups, vocabulary, nodes[parent].name)
         taken = [nodes[node].name for node in siblings if node not in unnamed]
-        fallback = "Group" if parent == ROOT else nodes[parent].name
-        for node, name in _sibling_names(groups, unnamed, taken, fallback).items():
+        uses = Counter(name.casefold() for name in [*taken, *(names[n] for n in unnamed)])
+        used, same = set(uses), defaultdict(list)
+        for node in unnamed:
+            if name := names[node]:
+                same[name.casefold()].append(node)
+            if not name or uses[name.casefold()] > 1:
+                name = _numbered(name or ("Group" if parent == ROOT else nodes[parent].name), used)
             nodes[node] = replace(nodes[node], name=name)
-    return replace(outline, nodes=nodes)
+        namesakes += [group for group in same.values() if len(group) > 1]
+    return Named(replace(outline, nodes=nodes), namesakes, vocabulary.is_titled)
 
 
 def with_numbering_from(outline: Outline, node: int, former_name: str) -> Outline:
@@ -116,82 +93,142 @@ def with_distinct_names(outline: Outline) -> Outline:
     return outline.with_nodes(renamed)
 
 
-class _Group:
-    """The sampled items of one node."""
-
-    def __init__(self, items: Sequence[Terms], size: int) -> None:
-        self.items, self.size = items, size
-        counts = Counter(key for terms in items for key in terms)
-        self.shares = {key: seen / len(items) for key, seen in counts.items()}
-        # A word that only one of several items has describes that item, not the group.
-        least = max(min(2, len(items)), min(_ENOUGH_ITEMS, _LEAST_SHARE * len(items)))
-        self.common = sorted(k for k, seen in counts.items() if seen >= least and self._stands(k))
-
-    def _stands(self, key: str) -> bool:
-        """Two words of a title are one term only if they come together, as "flip flops" do."""
-        text, weight = self.term(key)
-        alone = max(self.shares.get(_key(word), 0) for word in text.split())
-        return weight != _PAIR or self.shares[key] >= 0.8 * alone
-
-    def term(self, key: str) -> Term:
-        spellings = Counter(terms[key] for terms in self.items if key in terms)
-        text, weight = spellings.most_common(1)[0][0]
-        return Term(text[0].upper() + text[1:] if text.islower() else text, weight)
-
-    def distinctive(self, others: Sequence["_Group"]) -> list[str]:
-        """Terms that are commoner here than in `others`, the most telling first."""
-        total = sum(other.size for other in others) or 1
-        scores = {}
-        for key in self.common:
-            elsewhere = sum(other.shares.get(key, 0) * other.size for other in others) / total
-            exclusive = (self.shares[key] - elsewhere) / (self.shares[key] + elsewhere)
-            if exclusive >= _LEAST_EXCLUSIVE:
-                # Squared, so that "Men", which is everywhere, loses to a kind that is only here.
-                scores[key] = self.term(key).weight * self.shares[key] * exclusive**2
-        return sorted(scores, key=scores.__getitem__, reverse=True)
-
-    def headline(self, others: Sequence["_Group"]) -> list[str]:
-        """The best term, and a second one if that covers many items that the first does not."""
-        keys = self.distinctive(others)
-        if not keys:
-            # A category or listed word that siblings have too is still better than none.
-            shared = (k for k in self.common if self.shares[k] > 0.5 and self.term(k).weight > 1)
-            return sorted(shared, key=lambda key: -self.term(key).weight * self.shares[key])[:1]
-        for key in keys[1:]:
-            alone = sum(key in terms and keys[0] not in terms for terms in self.items)
-            if alone >= max(0.3 * self.shares[keys[0]], 0.8 * self.shares[key]) * len(self.items):
-                return [keys[0], key]
-        return keys[:1]
-
-
 def _sibling_names(
-    groups: Mapping[int, _Group], unnamed: Sequence[int], taken: Iterable[str], fallback: str
+    groups: Mapping[int, Group], vocabulary: Vocabulary, parent: str
 ) -> dict[int, str]:
-    def others(node: int, among: Iterable[int]) -> list[_Group]:
-        return [groups[other] for other in among if other != node]
+    language = vocabulary.language
+    covers = _covers(groups, vocabulary)
+    by_kinds = defaultdict(list)
+    for node, cover in covers.items():
+        by_kinds[cover.keys].append(node)
+    worded = sum(groups[node].size for node, cover in covers.items() if cover.kinds)
+    mostly_worded = 2 * worded >= sum(group.size for group in groups.values())
+    names: dict[int, str] = {}
+    for kinds, same in by_kinds.items():
+        if kinds:
+            names |= _names_within_kind({node: groups[node] for node in same}, covers, language)
+        else:
+            names |= dict.fromkeys(same, _others(language.products, language) * mostly_worded)
+    # A mixed group is better known by what its products share, if that sets it apart.
+    for node, quality in _qualities(groups).items():
+        if covers[node].share < _MIXED:
+            names[node] = _qualified(language.products, quality, language)
+        elif covers[node].is_broad and quality.is_audience:
+            names[node] = _qualified(_joined(covers[node], language, False), quality, language)
+    for node, name in names.items():
+        if covers[node].is_broad and groups[node].is_leaf and name in parent:
+            names[node] = _others(name, language)
+    return {node: name[:MAX_NAME] for node, name in names.items()}
 
-    keys = {node: groups[node].headline(others(node, groups)) for node in unnamed}
-    namesakes = defaultdict(list)
-    for node in unnamed:
-        namesakes[frozenset(keys[node])].append(node)
-    names = {}
-    for node in unnamed:
-        group = groups[node]
-        name = " & ".join(group.term(key).text for key in keys[node])
-        if name and sum(group.shares[key] for key in keys[node]) < 0.4:
-            name += " etc."
-        elif name and (rivals := others(node, namesakes[frozenset(keys[node])])):
-            said = {*keys[node], *terms_of(fallback)}
-            telling = (key for key in group.distinctive(rivals) if key not in said)
-            if detail := next((key for key in telling if group.shares[key] > 0.5), None):
-                name += f" ({group.term(detail).text})"
-        names[node] = name[:MAX_NAME]
-    uses = Counter(name.casefold() for name in [*taken, *names.values()])
-    used = set(uses)
-    return {
-        node: name if name and uses[name.casefold()] == 1 else _numbered(name or fallback, used)
-        for node, name in names.items()
+
+def _names_within_kind(
+    groups: Mapping[int, Group], covers: Mapping[int, Cover], language: Language
+) -> dict[int, str]:
+    """Siblings that nothing tells apart get the same name."""
+    first = covers[next(iter(groups))]
+    narrow = {node: _joined(covers[node], language, True) for node in groups}
+    names: dict[int, str] = {}
+    if len(set(narrow.values())) == 1:
+        kinds = _joined(first, language, True)
+    else:
+        kinds = _joined(first, language, False)
+        for text in {text for text in narrow.values() if text != kinds and len(first.kinds) == 1}:
+            chosen = [node for node in groups if narrow[node] == text]
+            if _sets_apart(groups, chosen, {n: g.share_with(text) for n, g in groups.items()}):
+                names |= dict.fromkeys(chosen, text)
+    rest = {node: group for node, group in groups.items() if node not in names}
+    names |= {node: _qualified(kinds, q, language) for node, q in _qualities(rest).items()}
+    return dict.fromkeys(groups, _others(kinds, language) if names else kinds) | names
+
+
+def _qualities(groups: Mapping[int, Group]) -> dict[int, Quality]:
+    """For some of the groups, what their items are like and the others' are not."""
+    found: dict[int, Quality] = {}
+    usual = {
+        q
+        for group in groups.values()
+        for q, share in group.qualities.items()
+        if share > _NEARLY_ALL
     }
+    for quality in sorted(usual, key=lambda quality: (not quality.is_audience, quality.text)):
+        shares = {node: group.qualities.get(quality, 0) for node, group in groups.items()}
+        chosen = [node for node in groups if shares[node] > _NEARLY_ALL]
+        if _sets_apart(groups, chosen, shares):
+            found = dict.fromkeys(chosen, quality) | found
+    return found
+
+
+def _sets_apart(
+    groups: Mapping[int, Group], chosen: Collection[int], shares: Mapping[int, float]
+) -> bool:
+    """Whether a shopper who looks in the `chosen` groups finds most of what has the word."""
+    having = {node: shares[node] * group.size for node, group in groups.items()}
+    elsewhere = sum(count for node, count in having.items() if node not in chosen)
+    others = sum(group.size for node, group in groups.items() if node not in chosen)
+    return elsewhere < (1 - MOST) * sum(having.values()) and elsewhere < _MIXED * others
+
+
+def _covers(groups: Mapping[int, Group], vocabulary: Vocabulary) -> dict[int, Cover]:
+    wide = Counter(key for group in groups.values() for key in group.wide_categories())
+    shared = frozenset(key for key, siblings in wide.items() if siblings > 1)
+    covers = {node: _best_cover(group, shared) for node, group in groups.items()}
+    if not all(cover.kinds for cover in covers.values()):
+        # Titles that are bare model numbers take the kind of the products around them.
+        pooled = [terms for group in groups.values() for terms in group.items]
+        around = Group(pooled, len(pooled), vocabulary).titled
+        agreed = all(around.keys <= cover.keys for cover in covers.values() if cover.kinds)
+        if len(around.kinds) == 1 and around.share >= MOST and agreed:
+            covers = {
+                node: cover if cover.kinds or groups[node].titled.kinds else around
+                for node, cover in covers.items()
+            }
+    return covers
+
+
+def _best_cover(group: Group, shared: frozenset[str]) -> Cover:
+    """`shared` are the categories that several siblings lie in, which tell none of them apart."""
+    if group.listed.kinds:
+        return group.listed
+    own = group.filed(shared)
+    if own.share >= MOST and (len(own.kinds) == 1 or len(group.titled.kinds) != 1):
+        return own
+    titled = group.titled
+    if (
+        titled.share < (_MIXED if group.is_leaf else _FEW_KINDS)
+        and group.departments.share >= _FEW_KINDS
+    ):
+        return group.departments
+    is_long = not group.is_leaf and len(titled.kinds) > 2
+    if is_long and group.departments.share >= titled.share:
+        return group.departments
+    if titled.share >= (_MIXED if shared else MOST):
+        return titled
+    best = max(group.filed(), titled, group.tagged, key=lambda cover: cover.share)
+    return Cover() if group.is_leaf and best is titled and best.share < _LEAST else best
+
+
+def _joined(cover: Cover, language: Language, narrowed: bool) -> str:
+    parts = [kind.compound if narrowed else kind.text for kind in cover.kinds]
+    if language.noun_first:
+        parts[1:] = map(_lowered, parts[1:])
+    if len(parts) < 2 or any(language.conjunction in part for part in parts):
+        return language.comma.join(parts)
+    return language.comma.join(parts[:-1]) + language.conjunction + parts[-1]
+
+
+def _qualified(kinds: str, quality: Quality, language: Language) -> str:
+    if quality.is_audience:
+        return language.with_audience.format(kind=kinds, word=quality.text)
+    word = quality.text.lower() if language.noun_first else language.cased(quality.text)
+    return language.with_quality.format(kind=kinds, word=word)
+
+
+def _others(kinds: str, language: Language) -> str:
+    return language.others.format(_lowered(kinds) if language.noun_first else kinds)
+
+
+def _lowered(phrase: str) -> str:
+    return phrase[:1].lower() + phrase[1:]
 
 
 def _numbered(base: str, used: set[str], first: int = 1) -> str:

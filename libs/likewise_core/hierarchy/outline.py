@@ -77,6 +77,11 @@ class Outline:
             below for node in self.nodes.values() if node.pinned for below in self.subtree(node.id)
         }
 
+    def protected(self, also: Iterable[int] = ()) -> set[int]:
+        """The nodes that a rebuild must keep: those that people edited, `also`, and all above."""
+        edited = {n.id for n in self.nodes.values() if n.renamed or n.kept or n.closed}
+        return {step for node in edited.union(self.frozen(), also) for step in self.path(node)}
+
     def sizes(self, leaf_sizes: Mapping[int, int]) -> dict[int, int]:
         """The number of items under every node."""
         sizes: dict[int, int] = {}
