@@ -187,10 +187,10 @@ def test_a_kind_is_one_group_and_new_titles_alone_renew_its_name(client):
     client.operations.settle()
     assert checked(client)[leaf_of(client)["disc-red-0"]].name == "Coasters"
 
-    ran = {operation.id for operation in client.operations.all()}
+    ran = {operation.id for operation in client.operations.list()}
     client.items.patch({"disc-red-0": {"price": 9, "brand": "Coaster"}})
     client.operations.settle()
-    assert {operation.id for operation in client.operations.all()} == ran
+    assert {operation.id for operation in client.operations.list()} == ran
 
 
 def test_products_without_a_photo_are_placed_drawn_and_exported(client):

@@ -171,7 +171,8 @@ class French(Language):
         return super().words(re.sub(r"(?i)\b([dl])'", r"\1e ", text))
 
     def may_be_noun(self, word: str) -> bool:
-        return self.knows(word) and self._lemma(word.lower()) not in _ADJECTIVES_BEFORE
+        is_known = self.knows(word) or English().knows(word)
+        return is_known and self._lemma(word.lower()) not in _ADJECTIVES_BEFORE
 
     def cased(self, phrase: str) -> str:
         return re.sub(r"\bde (?=[aeiouéè])", "d'", phrase.capitalize())

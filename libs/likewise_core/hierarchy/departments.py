@@ -28,12 +28,12 @@ _DEPARTMENTS = {
     "feeding bottle, bib",
     "Home Textiles|Heimtextilien|Linge de maison|寝具・ファブリック": "bedsheet, blanket, quilt, "
     "towel, curtain, cushion cover, rug, tablecloth",
-    "Home Decor|Wohndeko|Décoration|インテリア雑貨": "vase, figurine, ornament, painting, wall art, picture frame, "
-    "candle, wall clock, wall sticker, artificial plant",
+    "Home Decor|Wohndeko|Décoration|インテリア雑貨": "vase, figurine, ornament, painting, "
+    "wall art, picture frame, candle, wall clock, wall sticker, artificial plant",
     "Lighting|Beleuchtung|Luminaires|照明": "table lamp, light bulb, ceiling light, string lights",
     "Furniture|Möbel|Meubles|家具": "sofa, chair, dining table, bed frame, wardrobe, bookshelf",
-    "Kitchenware|Küchenartikel|Articles de cuisine|キッチン用品": "frying pan, cooking pot, kitchen knife, mug, "
-    "plate, water bottle, food container, wine glass, kitchen utensil",
+    "Kitchenware|Küchenartikel|Articles de cuisine|キッチン用品": "frying pan, cooking pot, "
+    "kitchen knife, mug, plate, water bottle, food container, wine glass, kitchen utensil",
     "Appliances|Haushaltsgeräte|Électroménager|家電": "vacuum cleaner, blender, washing machine, "
     "kettle, refrigerator",
     "Electronics|Elektronik|Électronique|電子機器": "laptop, smartphone, headphones, camera, "

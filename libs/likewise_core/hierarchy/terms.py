@@ -222,7 +222,7 @@ class Vocabulary:
         compound = ""
         if language.noun_first:
             binder, other = [*words[place + 1 : place + 3], "", ""][:2]
-            if binder.casefold() in language.binders and self._is_modifier(other):
+            if binder.casefold() in language.binders and self._is_plain(other):
                 compound = f"{word} {binder} {other}"
         elif place and not language.elsewhere and self._is_modifier(words[place - 1]):
             compound = f"{words[place - 1]} {word}"
