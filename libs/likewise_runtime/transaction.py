@@ -33,10 +33,11 @@ def caused_at(origin: float) -> Iterator[None]:
 
 
 class Transaction:
-    def __init__(self, sql: sa.Connection, service: str) -> None:
+    def __init__(self, sql: sa.Connection, service: str, delay_scale: float = 1) -> None:
         self.sql = sql
         self.given_work: set[str] = set()
         self._service = service
+        self._delay_scale = delay_scale
 
     def emit(
         self, topic: Topic, catalog: str, lens: str = "", item_ids: Iterable[str] = ()
@@ -94,7 +95,7 @@ class Transaction:
                 background=True,
             )
         ).first()
-        asked = _times(delay, items or 0)
+        asked = _times(delay * self._delay_scale, items or 0)
         if waiting is None:
             self._insert(self._service, kind, catalog, lens, {}, True, asked)
             return
