@@ -6,6 +6,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 DECIMAL_MARKS = {"point": ".", "comma": ","}
+PLAIN = re.compile(r"[0-9]{1,15}(\.[0-9]{1,2})?")
+"""The commonest form, for which `float` is right."""
 
 _LONGEST = 64
 _CURRENCY = (
@@ -19,7 +21,6 @@ _AMOUNT = re.compile(
     r"(?:(?P<exponent>[eE][-+]?[0-9]{1,2})|[.,:/]--?|€(?P<cents>[0-9]{2}))?"
     rf" ?(?P<after>{_CURRENCY})? ?(?:\*|\([^0-9()]*\))?"
 )
-_PLAIN = re.compile(r"[0-9]+(?:\.[0-9]{1,2})?")
 _PUNCTUATION = str.maketrans("\u2019\u2013\u2014\u2212", "'---")
 _FORMS = {
     # Thousands come in threes, or in India in twos and a last three.
@@ -55,8 +56,6 @@ def read_amount(cell: str) -> Amount | None:
     """None if the cell is not one number, with or without a currency."""
     if len(cell) > _LONGEST:
         return None
-    if _PLAIN.fullmatch(cell):
-        return Amount(dict.fromkeys("." if "." in cell else ".,", float(cell)), "")
     text = " ".join(unicodedata.normalize("NFKC", cell).translate(_PUNCTUATION).split())
     if not (found := _AMOUNT.fullmatch(text)):
         return None

@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from likewise_formats import limits
-from likewise_formats.amounts import DECIMAL_MARKS, read_amount
+from likewise_formats.amounts import DECIMAL_MARKS, PLAIN, read_amount
 from likewise_formats.errors import FormatError, quoted
 from likewise_formats.tables.table import column_key
 
@@ -79,7 +80,10 @@ class AttributeColumn:
         self._marks: set[str] = set()
 
     def observe(self, cell: str) -> None:
-        if NUMBER in self._possible and (amount := read_amount(cell)):
+        if self._given_kind == NUMBER and (plain := PLAIN.fullmatch(cell)):
+            if plain[1]:
+                self._marks.add(".")
+        elif NUMBER in self._possible and (amount := read_amount(cell)):
             if amount.mark:
                 self._marks.add(amount.mark)
             if not self._given_kind:
@@ -90,8 +94,9 @@ class AttributeColumn:
         elif self._possible and not self._given_kind and cell.casefold() not in _NOTHING:
             self._possible &= {FLAG} if column_key(cell) in _FLAGS else set()
 
-    @property
+    @cached_property
     def kind(self) -> str:
+        """Ask only once every cell has been observed."""
         return next(iter(self._possible)) if len(self._possible) == 1 else TEXT
 
     def read(self, cell: str) -> Value | None:
@@ -101,10 +106,18 @@ class AttributeColumn:
             if len(cell) > limits.ATTRIBUTE_CHARACTERS:
                 limit = limits.ATTRIBUTE_CHARACTERS
                 raise self._refusal(cell, f"is longer than the limit of {limit:,} characters")
-            return Value(cell.replace("\0", "")) if cell else None
+            return Value(unicodedata.normalize("NFC", cell.replace("\0", ""))) if cell else None
+        if kind == NUMBER and PLAIN.fullmatch(cell):
+            return Value(float(cell))
         if cell.casefold() in _NOTHING:
             return None
-        return self._number(cell) if kind == NUMBER else Value(self._flag(cell))
+        if kind == NUMBER:
+            return self._number(cell)
+        is_stock = self.name == "in_stock"
+        if len(cell) < 100 and (flag := _flag(cell, is_stock)):
+            return flag
+        expected = "'in stock', 'out of stock', yes, no or a quantity" if is_stock else "yes or no"
+        raise self._refusal(cell, f"is not {expected}")
 
     def _number(self, cell: str) -> Value:
         if not (amount := read_amount(cell)):
@@ -121,19 +134,19 @@ class AttributeColumn:
             raise self._refusal(cell, "is below zero")
         return Value(number, amount.currency)
 
-    def _flag(self, cell: str) -> bool:
-        is_stock = self.name == "in_stock"
-        word = column_key(cell.rpartition("schema.org/")[2]) if len(cell) < 100 else ""
-        if (said := (_STOCK if is_stock else _FLAGS).get(word)) is not None:
-            return said
-        counted = _COUNT.fullmatch(cell) if is_stock else None
-        if amount := read_amount(counted[1] if counted else cell):
-            number = max(amount.by_mark.values())
-            if is_stock or number in (0, 1):
-                return number > 0
-        expected = "'in stock', 'out of stock', yes, no or a quantity" if is_stock else "yes or no"
-        raise self._refusal(cell, f"is not {expected}")
-
     def _refusal(self, cell: str, cause: str) -> FormatError:
         what = "availability" if self.name == "in_stock" else self.name
         return FormatError(f"the {what} {quoted(cell)} {cause}")
+
+
+@lru_cache(maxsize=1024)
+def _flag(cell: str, is_stock: bool) -> Value | None:
+    word = column_key(cell.rpartition("schema.org/")[2])
+    if (said := (_STOCK if is_stock else _FLAGS).get(word)) is not None:
+        return Value(said)
+    counted = _COUNT.fullmatch(cell) if is_stock else None
+    if amount := read_amount(counted[1] if counted else cell):
+        number = max(amount.by_mark.values())
+        if is_stock or number in (0, 1):
+            return Value(number > 0)
+    return None

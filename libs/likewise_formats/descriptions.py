@@ -2,6 +2,7 @@
 
 import html
 import re
+import unicodedata
 from html.parser import HTMLParser
 
 from likewise_formats import limits
@@ -39,7 +40,8 @@ def plain_text(cell: str) -> str:
         text = "".join(parser.pieces)
     else:
         text = _unescaped(cell[: limits.MARKUP_CHARACTERS])
-    lines = (" ".join(line.split()) for line in _INVISIBLE.sub("", text).splitlines())
+    text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    lines = (" ".join(line.split()) for line in text.splitlines())
     return shortened("\n".join(filter(None, lines)))
 
 

@@ -1,7 +1,6 @@
 """Checks an item's attributes, and merges them into those that it has."""
 
 import math
-from collections.abc import Mapping
 from functools import lru_cache
 
 from likewise.v1 import catalog_pb2 as pb
@@ -9,15 +8,20 @@ from likewise_formats import limits
 from likewise_formats.attributes import NUMBER, TEXT, USUAL, attribute_name
 from likewise_formats.errors import quoted
 
-Values = Mapping[str, pb.AttributeValue]
+Values = list[tuple[str, str | None, pb.AttributeValue]]
+"""Each attribute's name, type and value. One without a type is to be removed."""
 
 _LONGEST_CURRENCY = 8
 
 
+def values_of(message: pb.ItemInput | pb.ItemPatch) -> Values:
+    """A protobuf map is slow to go through, so that is done once."""
+    given = message.attributes
+    return [(name, (value := given[name]).WhichOneof("kind"), value) for name in given]
+
+
 def problem_of(values: Values) -> str:
-    for name in values:
-        value = values[name]
-        kind = value.WhichOneof("kind")
+    for name, kind, value in values:
         if len(name) > limits.ATTRIBUTE_NAME_CHARACTERS or not _is_name(name):
             return (
                 f"the attribute {quoted(name)} needs a name like "
@@ -44,9 +48,7 @@ def merged(stored: bytes | None, values: Values) -> bytes:
     """The cell of `items.attributes` with these values in it. Equal ones give equal bytes."""
     holder = pb.Item.FromString(stored or b"")
     held = holder.attributes
-    for name in values:
-        value = values[name]
-        kind = value.WhichOneof("kind")
+    for name, kind, value in values:
         if kind == NUMBER and not value.currency:
             held[name].number = value.number
         elif kind:

@@ -58,7 +58,7 @@ def _problem(item: pb.ItemInput, without_photos: bool) -> str:
         item.error
         or problem_of(item.id if item.id.strip() else "", item.title, references, item.tags, levels)
         or vector_problem(item.vector)
-        or attributes.problem_of(item.attributes)
+        or attributes.problem_of(attributes.values_of(item))
         or ("" if item.images or _needs_no_photo(item, without_photos) else _lack(item))
     )
 

@@ -85,7 +85,9 @@ FIELDS = {
         topic=Topic.TAGS_CHANGED,
     ),
     "attributes": Field(
-        lambda draft, old: attributes.merged(old.get("attributes"), draft.item.attributes),
+        lambda draft, old: attributes.merged(
+            old.get("attributes"), attributes.values_of(draft.item)
+        ),
         read=lambda cell: pb.Item.FromString(cell).attributes,
         flag="with_attributes",
     ),

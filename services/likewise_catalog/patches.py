@@ -23,7 +23,7 @@ def patch_items(
     schema = Schema(sql, catalog)
     reply = pb.PatchItemsResponse()
     for item, patch in zip(ids, patches, strict=True):
-        values = dict(patch.attributes.items())
+        values = attributes.values_of(patch)
         if item not in cells:
             problem = f"the catalog {catalog!r} has no such item"
         else:

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from likewise.v1 import catalog_pb2 as pb
 from likewise_catalog import catalogs
-from likewise_catalog.attributes import Values
+from likewise_catalog.attributes import Values, values_of
 from likewise_catalog.tables import attribute_types
 from likewise_formats import limits
 from likewise_runtime.storage.records import upsert
@@ -31,7 +31,7 @@ class Schema:
         length = len(item.vector)
         if length and self._vector_length not in (0, length):
             return f"its vector has {length:,} numbers; this catalog's have {self._vector_length:,}"
-        if problem := self._record(self._news(item.attributes)):
+        if problem := self._record(self._news(values_of(item))):
             return problem
         if length and not self._vector_length:
             self._vector_length = length
@@ -39,18 +39,15 @@ class Schema:
         return ""
 
     def admit_patch(self, values: Values) -> str:
-        news = self._news(values)
+        if not (news := self._news(values)):
+            return ""
         for name, kind in news.items():
             if name in self._types:
                 return f"the attribute {name} is of the type {self._types[name]}, not {kind}"
         return self._record(news)
 
     def _news(self, values: Values) -> dict[str, str]:
-        news: dict[str, str] = {}
-        for name in values:
-            if (kind := values[name].WhichOneof("kind")) and self._types.get(name) != kind:
-                news[name] = kind
-        return news
+        return {name: kind for name, kind, _ in values if kind and self._types.get(name) != kind}
 
     def _record(self, news: dict[str, str]) -> str:
         if not news:

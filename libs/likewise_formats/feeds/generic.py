@@ -20,12 +20,13 @@ _IMAGE = re.compile(
 _FILE = ("file name", "file", "file path", "path", "thumbnail")
 _ATTRIBUTES = {
     "brand": ("brand", "brand name", "manufacturer", "vendor"),
-    "price": ("price", "regular price", "retail price", "product price", "unit price"),
+    "price": ("price", "regular price", "retail price", "product price", "unit price",
+              "price usd", "price eur", "price gbp"),
     SALE_PRICE: ("sale price", "special price", "discounted price"),
     CURRENCY: ("currency", "price currency"),
     "in_stock": ("availability", "in stock", "stock status", "available", "stock", "quantity"),
     "url": ("product url", "product link", "permalink", "url", "link"),
-}
+}  # fmt: skip
 _PATH_SEPARATOR = re.compile(r"[|\n]")
 
 
