@@ -1,0 +1,201 @@
+"""The placer: kernel ridge regression from an item's vector to the settled leaves."""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.sparse import csr_array
+
+from likewise_core.arrays import Features, Floats, Ints
+from likewise_core.metric.base import BackboneMetric
+from likewise_core.sorting.labels import NOWHERE, Labels
+from likewise_core.sorting.pool import Pool, Space, largest, ranks_within, unit
+from likewise_core.states import dump_state, load_state
+
+OPTIONS = 5
+
+_GAMMA = 1.5
+_RIDGE = 0.15
+_SHARPNESS = 9.0
+"""Turns scores into logits."""
+_NOWHERE_SCORE = 0.25
+"""The score that "none of these leaves" has beside theirs."""
+_LEAST_SCORE = 0.08
+_NAME_WEIGHT = 1.0
+_REFERENCES = 3000
+_REFERENCES_PER_LEAF = 3
+_BATCH = 1024
+
+
+@dataclass(frozen=True)
+class Guesses:
+    """A row for each item."""
+
+    leaves: Ints
+    """Its label if it has one, and else its predicted leaf, or `NOWHERE` if it fits none."""
+    confidence: Floats
+    """The chance that this leaf is right. Below a half, a label is probably a mistake."""
+    options: Ints
+    """Up to five leaves, likeliest first, whatever its label or refusals say."""
+    chances: Floats
+    """Those leaves' chances."""
+    novelty: Floats
+    """The chance that it belongs in no settled leaf."""
+
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+
+
+@dataclass(frozen=True)
+class Placer:
+    space: Space
+    references: Floats
+    coefficients: Floats
+    """[reference, leaf]."""
+    sizes: Ints
+    """Each leaf's number of examples."""
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return self.space.metric.inputs
+
+    def guess(self, features: Features, labels: Labels | None = None) -> Guesses:
+        """For items that it was not fitted to. `fit_placer` gives the guesses for the others."""
+        vectors = self.space(features)
+        labels = labels or Labels.of(np.full(len(vectors), NOWHERE))
+        parts = []
+        for start in range(0, max(1, len(vectors)), _BATCH):
+            scores = _kernel(vectors[start : start + _BATCH], self.references) @ self.coefficients
+            parts.append(_guesses(scores, labels.part(start, start + _BATCH), self.sizes))
+        return Guesses.joined(parts)
+
+    def dump(self) -> bytes:
+        tensors, metadata = self.space.metric.state()
+        own = {
+            "centre": self.space.centre,
+            "references": self.references.astype(np.float16),
+            "coefficients": self.coefficients,
+            "sizes": self.sizes,
+        }
+        return dump_state((tensors | {f"placer.{n}": v for n, v in own.items()}, metadata))
+
+    @classmethod
+    def load(cls, data: bytes) -> Self:
+        tensors, metadata = load_state(data)
+        names = "centre", "references", "coefficients", "sizes"
+        centre, references, coefficients, sizes = (tensors.pop(f"placer.{n}") for n in names)
+        space = Space(BackboneMetric.from_state((tensors, metadata)), centre)
+        return cls(space, references.astype(np.float32), coefficients, sizes)
+
+
+def fit_placer(
+    pool: Pool, labels: Labels, leaf_count: int, names: Features | None = None
+) -> tuple[Placer, Guesses]:
+    """The placer, and its guesses for the pool, each made without that row's own label.
+
+    `names` are the features of the leaves' names, a row for each leaf and zeros for none. Each
+    counts as one more example, so names alone place items.
+    """
+    rows = np.flatnonzero(labels.leaves != NOWHERE)
+    sizes = np.bincount(labels.leaves[rows], minlength=leaf_count)
+    reference_of = np.full(len(pool), -1)
+    reference_of[rows] = _references(pool.vectors[rows], labels.leaves[rows], sizes)
+    count = int(reference_of.max(initial=-1)) + 1
+    members = csr_array(
+        (np.ones(len(rows), np.float32), (reference_of[rows], rows)), (count, len(pool))
+    )
+    references, weights = unit(members @ pool.vectors), members @ labels.trust
+    leaves = np.zeros(count, np.int64)
+    leaves[reference_of[rows]] = labels.leaves[rows]
+    if names is not None:
+        named = np.flatnonzero(np.any([block.any(axis=1) for block in names.values()], axis=0))
+        references = np.vstack([references, pool.space(names)[named]])
+        weights = np.concatenate([weights, np.full(len(named), _NAME_WEIGHT)])
+        leaves = np.concatenate([leaves, named])
+    # Rounded as they will be stored, so that a loaded placer is the one that was fitted.
+    references = references.astype(np.float16).astype(np.float32)
+    inverse = _inverse(_kernel(references, references), _RIDGE / np.maximum(weights, 0.01))
+    targets = csr_array(
+        (np.ones(len(leaves), np.float32), (leaves, np.arange(len(leaves)))),
+        (leaf_count, len(leaves)),
+    )
+    coefficients = np.ascontiguousarray((targets @ inverse).T)
+
+    parts = []
+    for start in range(0, max(1, len(pool)), _BATCH):
+        near = _kernel(pool.vectors[start : start + _BATCH], references)
+        scores = near @ coefficients
+        inside = np.flatnonzero(reference_of[start : start + _BATCH] >= 0)
+        own = reference_of[start + inside]
+        # Taking a reference out of a ridge fit is a rank-one change.
+        pull = np.einsum("ij,ij->i", near[inside], inverse[own]) / inverse[own, own]
+        scores[inside] -= pull[:, None] * coefficients[own]
+        parts.append(_guesses(scores, labels.part(start, start + _BATCH), sizes))
+    return Placer(pool.space, references, coefficients, sizes), Guesses.joined(parts)
+
+
+def _references(vectors: Floats, leaves: Ints, sizes: Ints) -> Ints:
+    """Each example's reference: itself or, if there are too many, the mean of some like it."""
+    most = max(_REFERENCES, _REFERENCES_PER_LEAF * len(sizes))
+    if len(vectors) <= most:
+        return np.arange(len(vectors))
+    shuffled = np.random.default_rng(0).permutation(len(vectors))
+    seeds = shuffled[np.argsort(ranks_within(leaves[shuffled]), kind="stable")[:most]]
+    reference_of = np.empty(len(vectors), np.int64)
+    for leaf in np.flatnonzero(sizes):
+        members, own = np.flatnonzero(leaves == leaf), seeds[leaves[seeds] == leaf]
+        reference_of[members] = own[(vectors[members] @ vectors[own].T).argmax(axis=1)]
+    reference_of[seeds] = seeds
+    return np.unique(reference_of, return_inverse=True)[1]
+
+
+def _kernel(some: Floats, others: Floats) -> Floats:
+    """1 for equal vectors and 0 for unrelated ones, so an item unlike any example scores 0."""
+    kernel: Floats = some @ others.T
+    kernel *= _GAMMA
+    np.expm1(kernel, out=kernel)
+    kernel /= np.expm1(np.float32(_GAMMA))
+    return kernel
+
+
+def _inverse(gram: Floats, ridges: Floats) -> Floats:
+    if not len(gram):
+        return gram
+    # The floor outweighs single-precision rounding, even if all the examples are the same.
+    gram[np.diag_indices(len(gram))] += np.maximum(ridges, 0.02)
+    factor, failed = lapack.spotrf(gram.T, lower=True, overwrite_a=True)
+    if failed:
+        raise ValueError("the placer cannot be fitted: some features are not finite")
+    lower = lapack.spotri(factor, lower=True, overwrite_c=True)[0]
+    inverse: Floats = lower + np.tril(lower, -1).T
+    return np.ascontiguousarray(inverse)
+
+
+def _guesses(scores: Floats, labels: Labels, sizes: Ints) -> Guesses:
+    count, rows = len(scores), np.arange(len(scores))
+    if not len(sizes):
+        none = np.empty((count, 0))
+        return Guesses(labels.leaves, np.zeros(count), none.astype(np.int64), none, np.ones(count))
+    odds = np.exp(_SHARPNESS * (np.clip(scores, -1, 2) - _NOWHERE_SCORE))
+    refused = tuple(labels.refusals.T)
+    # Whoever unticked it may have slipped, so a refused leaf stays an option to ask about.
+    odds[refused] *= 0.05
+    novelty = 1 / (1 + odds.sum(axis=1))
+    chances = odds * novelty[:, None]
+    scores[refused] = -np.inf
+    best = scores.argmax(axis=1)
+    fits = scores[rows, best] >= _LEAST_SCORE
+
+    labelled = labels.leaves != NOWHERE
+    # Without its one example a leaf is unknown, so "none of these" speaks for that label.
+    support = chances[rows, labels.leaves] + novelty / np.maximum(sizes[labels.leaves], 1)
+    slip = (1 - labels.trust) * (1 - support).clip(0) / min(len(sizes), OPTIONS)
+    upheld = labels.trust * support / (labels.trust * support + slip + 1e-30)
+    return Guesses(
+        np.where(labelled, labels.leaves, np.where(fits, best, NOWHERE)),
+        np.where(labelled, upheld, chances[rows, best] * fits),
+        *largest(chances, min(OPTIONS, len(sizes))),
+        novelty,
+    )

@@ -1,0 +1,100 @@
+"""The items that a placer is fitted on and that questions are chosen from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from likewise_core.arrays import Features, Floats, Ints
+from likewise_core.encoders import Encoders
+from likewise_core.metric.base import BackboneMetric
+from likewise_core.sorting.labels import NOWHERE
+
+UNLABELLED_SAMPLE = 3000
+_LABELLED_SAMPLE = 12_000
+_LABELLED_PER_LEAF = 12
+_NEIGHBOURS = 15
+_BATCH = 1024
+
+
+def pool_rows(leaves: Ints, rng: np.random.Generator) -> Ints:
+    """Which of a catalog's items to read: a sample of each leaf, and one of the unlabelled.
+
+    The size depends on the number of leaves alone, and small leaves are taken whole.
+    """
+    order = rng.permutation(len(leaves))
+    labelled = order[leaves[order] != NOWHERE]
+    most = max(_LABELLED_SAMPLE, _LABELLED_PER_LEAF * len(np.unique(leaves)))
+    labelled = labelled[np.argsort(ranks_within(leaves[labelled]), kind="stable")[:most]]
+    unlabelled = order[leaves[order] == NOWHERE][:UNLABELLED_SAMPLE]
+    return np.sort(np.concatenate([labelled, unlabelled]))
+
+
+def ranks_within(groups: Ints) -> Ints:
+    """For each entry, how many earlier ones are of its group."""
+    order = np.argsort(groups, kind="stable")
+    ranks = np.empty(len(groups), np.int64)
+    ranks[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return ranks
+
+
+def unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-6))
+
+
+def pool_inputs(encoders: Encoders) -> tuple[str, ...]:
+    """The blocks that sorting reads."""
+    return BackboneMetric(encoders).inputs
+
+
+@dataclass(frozen=True)
+class Space:
+    """Version 0 of the metric, centred so that unrelated items have a cosine near 0.
+
+    It is not the lens's own metric, which learns from placements and would echo them.
+    """
+
+    metric: BackboneMetric
+    centre: Floats
+
+    def __call__(self, features: Features) -> Floats:
+        return unit(self.metric.transform(features) - self.centre)
+
+
+@dataclass(frozen=True)
+class Pool:
+    space: Space
+    vectors: Floats
+
+    @classmethod
+    def of(cls, features: Features, encoders: Encoders) -> Self:
+        metric = BackboneMetric.of(features, encoders)
+        vectors = metric.transform(features)
+        # The mean of a handful of items would cancel what they have in common.
+        centre = vectors.sum(axis=0) / np.float32(len(vectors) + 2)
+        return cls(Space(metric, centre), unit(vectors - centre))
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    @cached_property
+    def neighbours(self) -> tuple[Ints, Floats]:
+        """Each row's nearest other rows, nearest first, and their cosines."""
+        count = min(_NEIGHBOURS, len(self) - 1)
+        rows = np.zeros((len(self), count), np.int64)
+        cosines = np.zeros((len(self), count), np.float32)
+        for start in range(0, len(self) if count else 0, _BATCH):
+            part = slice(start, start + _BATCH)
+            near = self.vectors[part] @ self.vectors.T
+            near[np.arange(len(near)), start + np.arange(len(near))] = -np.inf
+            rows[part], cosines[part] = largest(near, count)
+        return rows, cosines
+
+
+def largest(values: Floats, count: int) -> tuple[Ints, Floats]:
+    """The columns of each row's `count` largest values, largest first, and those values."""
+    columns = np.argpartition(-values, count - 1, axis=1)[:, :count]
+    order = np.argsort(-np.take_along_axis(values, columns, axis=1), axis=1, kind="stable")
+    columns = np.take_along_axis(columns, order, axis=1)
+    return columns, np.take_along_axis(values, columns, axis=1)
