@@ -83,7 +83,7 @@ def _listings(features: FeatureRows, words: Mapping[str, tuple[str, int]]) -> Li
     nothing = np.empty((len(features), 0), np.float16)
     seen = [e for e in features.encoders if e.reads != "words" and features.has(e).any()][:1]
     readers = word_encoders(features.encoders)
-    has_words = np.any([features.has(e) for e in readers] or [nothing.any(axis=1)], axis=0)
+    has_words = np.any([np.zeros(len(features), bool), *map(features.has, readers)], axis=0)
     texts = [
         words.get(i, ("", 0)) if has else ("", 0)
         for i, has in zip(features.ids, has_words, strict=True)

@@ -1,10 +1,12 @@
 """The items most like an item, or like a photo, words or a vector, under a lens's metric."""
 
+from dataclasses import replace
+
 from likewise.v1 import search_pb2 as pb
 from likewise.v1.embedding_pb2 import Query
 from likewise_runtime.context import Context
 from likewise_runtime.errors import FailedPrecondition, InvalidArgument, NotFound
-from likewise_search import indexes
+from likewise_search import indexes, partial_queries
 from likewise_search.indexes import IndexRow
 from likewise_search.lookups import Among, Lookups, Scope
 from likewise_search.vector_store import Hit
@@ -46,8 +48,14 @@ class Lookalikes:
         return self._lookups.nearest(index, vector, scope)
 
     def _like_query(self, index: IndexRow, query: Query, scope: Scope) -> list[Hit]:
-        vector = indexes.space_of(self._context, index).vector_of(self._context, query)
-        return self._lookups.nearest(index, vector, scope)
+        space = indexes.space_of(self._context, index)
+        features = space.features_of(self._context, query)
+        vector = space.transform(features)[0]
+        if not partial_queries.is_partial(space, features):
+            return self._lookups.nearest(index, vector, scope)
+        deep = replace(scope, limit=max(scope.limit, partial_queries.DEPTH))
+        hits = self._lookups.nearest(index, vector, deep)
+        return partial_queries.reranked(self._context, space, features, hits)[: scope.limit]
 
     def _not_indexed(self, catalog: str, item_id: str, index: IndexRow | None) -> Exception:
         item = next(self._context.items(catalog, [item_id]), None)

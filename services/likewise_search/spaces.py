@@ -1,6 +1,6 @@
 """How an index's vectors come from features: by a lens's metric, or as an encoder gives them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -27,6 +27,7 @@ TEXT = "#text"
 WORDS = "#words"
 """The same for the index of titles and descriptions, whose points also have keywords."""
 
+_PIXELS = "pixels"
 _FAR_FROM_ANY_MEANING = 3
 _INPUT_NAMES = {"photo": "photos", "words": "words", "vector": "supplied vectors"}
 
@@ -49,6 +50,10 @@ class Space:
     encoders: Encoders
 
     @property
+    def metric(self) -> "Metric":
+        return _metric(self)
+
+    @property
     def needs_photos(self) -> bool:
         return {encoder.reads for encoder in self.encoders} == {"photo"}
 
@@ -56,26 +61,41 @@ class Space:
         all_images = self.lens != WORDS
         return context.features(self.catalog, ids, encoders=self.encoders, all_images=all_images)
 
-    def vectors(self, features: FeatureRows) -> Floats:
-        previews = (self.blobs.get(preview_key(self.catalog, h)) for h in features.hashes if h)
-        vectors = self._transform(features.blocks, previews, [bool(h) for h in features.hashes])
-        if self.lens == WORDS:
+    def vectors(self, rows: FeatureRows) -> Floats:
+        if not is_lens(self.lens):
+            vectors = rows.main()
             # While the sentence model is not at hand an item has only keywords.
             vectors[~vectors.any(axis=1), 0] = _FAR_FROM_ANY_MEANING
-        return vectors
+            return vectors
+        blocks = rows.blocks(name for name in self.metric.inputs if name != _PIXELS)
+        previews = (self.blobs.get(preview_key(self.catalog, h)) for h in rows.hashes if h)
+        return self.transform(blocks | self._pixels(previews, [bool(h) for h in rows.hashes]))
 
-    def vector_of(self, context: Context, query: Query) -> Floats:
+    def features_of(self, context: Context, query: Query) -> Features:
+        """One row, for a lens's metric."""
         self._require_readable(query)
-
-        def blocks(_names: Sequence[str]) -> Features:
-            return context.embed(self.catalog, self.encoders, [query])
-
         previews = (prepare(photo).preview for photo in [query.image] if photo)
         try:
-            vector: Floats = self._transform(blocks, previews, [bool(query.image)])[0]
+            pixels = self._pixels(previews, [bool(query.image)])
         except FormatError as error:
             raise InvalidArgument(f"the image cannot be read: {error}") from None
-        return vector
+        if self.metric.inputs == (_PIXELS,):
+            return pixels
+        return context.embed(self.catalog, self.encoders, [query]) | pixels
+
+    def transform(self, features: Features) -> Floats:
+        vectors = self.metric.transform(features).astype(np.float32, copy=False)
+        # Qdrant would store these without complaint, and then rank at random.
+        if not np.isfinite(vectors).all():
+            raise FailedPrecondition("the live metric gives vectors that are not finite; roll back")
+        return vectors
+
+    def _pixels(self, previews: Iterable[bytes], has_photo: list[bool]) -> dict[str, Any]:
+        if not (side := self.metric.image_size):
+            return {}
+        pixels = np.zeros((len(has_photo), side, side, 3), np.uint8)
+        pixels[has_photo] = square_pixels(previews, side)
+        return {_PIXELS: pixels}
 
     def _require_readable(self, query: Query) -> None:
         given = {"photo": query.image, "words": query.title.strip(), "vector": query.vector}
@@ -88,30 +108,6 @@ class Space:
                 f"{' and '.join(_INPUT_NAMES[part] for part in read)}, and no {unread[0]}; "
                 "`likewise encoders set` changes what a catalog reads"
             )
-
-    def _transform(
-        self,
-        blocks: Callable[[Sequence[str]], Features],
-        previews: Iterable[bytes],
-        has_photo: list[bool],
-    ) -> Floats:
-        if not is_lens(self.lens):
-            main = self.encoders[0].main.name
-            return np.asarray(blocks([main])[main], np.float32)
-        metric = _metric(self)
-        inputs: dict[str, Any] = {}
-        if names := [name for name in metric.inputs if name != "pixels"]:
-            inputs |= blocks(names)
-        if metric.image_size:
-            side = metric.image_size
-            inputs["pixels"] = np.zeros((len(has_photo), side, side, 3), np.uint8)
-            if any(has_photo):
-                inputs["pixels"][has_photo] = square_pixels(previews, side)
-        vectors = metric.transform(inputs).astype(np.float32, copy=False)
-        # Qdrant would store these without complaint, and then rank at random.
-        if not np.isfinite(vectors).all():
-            raise FailedPrecondition("the live metric gives vectors that are not finite; roll back")
-        return vectors
 
 
 @lru_cache(maxsize=16)

@@ -65,8 +65,9 @@ class TypedSearch:
         self, index: IndexRow, text: str, scope: Scope, seen: Sequence[Hit]
     ) -> tuple[Hits, Hits]:
         """By meaning and by keywords, each for all the items that any source puts forward."""
-        space = indexes.space_of(self._context, index)
-        meaning = space.vector_of(self._context, embedding_pb2.Query(title=text))
+        encoders = indexes.space_of(self._context, index).encoders
+        features = self._context.embed(index.catalog, encoders, [embedding_pb2.Query(title=text)])
+        meaning = features[encoders[0].main.name][0]
         keywords = query_keywords(text)
 
         def found(target: Target, within: Scope) -> dict[str, Hit]:

@@ -1,6 +1,7 @@
 """Search in catalogs that have words, with the default sentence model."""
 
 import json
+import threading
 import uuid
 
 import grpc
@@ -89,6 +90,9 @@ def test_a_photo_alone_or_words_alone_find_their_item(shop):
     assert shop.search.similar(photo("bars", "blue"))[0].item_id == "sofa"
     by_second_photo = shop.search.similar(photo("triangle", "green", 9))[0]
     assert by_second_photo.image_hash == shop.items.get("watch").image_hashes[1]
+    by_title = shop.search.similar(text="Cotton bath towel")
+    assert ids(by_title)[:2] == ["towel", "bare-towel"]
+    assert by_title[0].distance < by_title[1].distance / 2
     assert shop.search.similar("bare-towel")[0].item_id == "towel"
     assert shop.search.similar("towel")[0].item_id == "bare-towel"
     assert shop.search.similar(photo("bars", "green"), text="Cotton bath towel")[0].distance < 0.1
@@ -129,6 +133,43 @@ def test_results_follow_words_and_attributes_and_a_patch_indexes_nothing(client,
     stock(client, [NewItem("sofa", [], "Kivik sofa bed")])
     assert "watch" not in ids(client.search.text("lcs4032"))
     assert [(m.item_id, m.image_hash) for m in client.search.text("kivik", 1)] == [("sofa", "")]
+
+
+def test_search_answers_through_a_change_of_encoder_and_its_rollback(client, system):
+    stock(client)
+    ended, answers = threading.Event(), []
+
+    def ask():
+        while not ended.wait(0.05):
+            try:
+                found = client.search.text("lcs4032"), client.search.similar(text=ITEMS[3].title)
+                answers.append(tuple(matches[0].item_id for matches in found))
+            except (LikewiseError, IndexError) as error:
+                answers.append(error)
+
+    def widths():
+        return {lens: index.dimension for lens, index in live_indexes(system, client).items()}
+
+    asker, before = threading.Thread(target=ask), widths()
+    asker.start()
+    try:
+        client.operations.wait(client.encoders.change(words="terms"))
+        client.operations.settle()
+        assert all(width != before[lens] for lens, width in widths().items())
+        client.operations.wait(client.encoders.roll_back())
+        client.operations.settle()
+    finally:
+        ended.set()
+        asker.join()
+    assert widths() == before
+    assert set(answers) == {("watch", "kettle")}
+
+    client.operations.wait(client.encoders.change(words="off"))
+    client.operations.settle()
+    with pytest.raises(LikewiseError, match="encoders set --words"):
+        client.search.text("watch")
+    with pytest.raises(LikewiseError, match="reads only photos"):
+        client.search.similar("bare-towel")
 
 
 def test_a_supplied_vector_is_a_query(client, likewise, tmp_path):

@@ -7,7 +7,7 @@ from likewise_gateway.web.server import WebServer
 from likewise_runtime.settings import Settings
 from tests.photos import photo, products
 from tests.text_model import tiny_text_model
-from tests.web.browsing import audit, button, follow, heading, link, send
+from tests.web.browsing import PHONE, audit, button, follow, heading, link, send
 
 pytestmark = pytest.mark.programs
 
@@ -66,6 +66,31 @@ def test_a_dismissed_duplicate_stays_dismissed(page, home, client):
     send(page, "Not duplicates")
     send(page, "Look for duplicates")
     expect(page.get_by_role("heading", name="No duplicates found")).to_be_visible()
+
+
+def test_words_find_products_with_their_prices_and_their_repeats(page, home, client):
+    title = "<marquee>Titan</marquee> 1639SL03 Analog Watch"
+    watch = NewItem("watch", [photo()], title, attributes={"price": 1695})
+    again = NewItem("again", [], title, attributes={"in_stock": False})
+    client.items.ingest([watch, again, *products(1, tagged=True)], without_photos=True)
+    client.operations.settle()
+    page.goto(f"{home}/search/words")
+    for text, first in (("green bars", "Green Bars"), ("1639sl03", title)):
+        page.get_by_label("Describe it").fill(text)
+        send(page, "Search")
+        assert names(page)[0] == first
+    assert set(page.locator(".tile .offer").all_inner_texts()) == {"1,695", "Out of stock"}
+    audit(page)
+    page.goto(f"{home}/search?item=again")
+    assert names(page)[0] == title
+    page.set_viewport_size(PHONE)
+    audit(page)
+
+    page.goto(f"{home}/duplicates")
+    send(page, "Look for duplicates")
+    expect(page.get_by_role("heading", name="with the same title")).to_be_visible()
+    assert names(page) == [title, title]
+    audit(page)
 
 
 def test_without_the_text_model_pages_say_how_to_turn_it_on(page, home):
