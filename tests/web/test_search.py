@@ -79,7 +79,7 @@ def test_words_find_products_with_their_prices_and_their_repeats(page, home, cli
         page.get_by_label("Describe it").fill(text)
         send(page, "Search")
         assert names(page)[0] == first
-    assert set(page.locator(".tile .offer").all_inner_texts()) == {"1,695", "Out of stock"}
+    assert set(page.locator(".tile .offer").all_inner_texts()) == {"1,695.00", "Out of stock"}
     audit(page)
     page.goto(f"{home}/search?item=again")
     assert names(page)[0] == title
