@@ -47,7 +47,7 @@ class EncoderLists:
     vector_width: int = 0
     """That of the vectors that came with items, if any did."""
     skipped: bool = False
-    """Whether an item came that none of the live encoders could read."""
+    """Whether an item came that the live or the staged encoders could not read."""
 
     @property
     def kept(self) -> Encoders:

@@ -77,8 +77,11 @@ class FeatureStore:
             ]
             with write() as tx:
                 # The catalog may have been deleted since.
-                if stored_lists(tx.sql, catalog):
-                    _add(tx, catalog, lists, ids, rows)
+                if not stored_lists(tx.sql, catalog):
+                    return
+                _add(tx, catalog, lists, ids, rows)
+                if lists.staged and not lists.skipped and _skips(lists.staged, contents.values()):
+                    save_lists(tx.sql, catalog, replace(lists, skipped=True))
 
     def _contents(self, catalog: str, ids: Sequence[str]) -> Contents:
         items = self.context.items(catalog, ids, descriptions=True, vectors=True)
@@ -147,10 +150,14 @@ def _note(
         lists = replace(lists, words="wanted", lack=lack)
     if width := max((len(content.vector) for content in contents), default=0):
         lists = replace(lists, vector_width=width)
-    if not all(any(map(content.inputs, lists.live)) for content in contents):
+    if _skips(lists.live, contents):
         lists = replace(lists, skipped=True)
     if lists != stored_lists(tx.sql, catalog):
         save_lists(tx.sql, catalog, lists)
+
+
+def _skips(encoders: Encoders, contents: Collection[Content]) -> bool:
+    return not all(any(map(content.inputs, encoders)) for content in contents)
 
 
 def _replace(
