@@ -209,7 +209,8 @@ def test_terms_stand_in_until_the_sentence_model_is_at_hand(tmp_path):
             folder.symlink_to(model_folder(SENTENCES))
         registry.describe.cache_clear()
         with System(settings) as system, Client(system.address) as client:
-            client.operations.settle() if client.catalogs.list() else None
+            client.catalogs.create(client.catalog, exist_ok=True)
+            client.operations.settle()
             yield system.contexts["search"], client
 
     def with_sentences(context):

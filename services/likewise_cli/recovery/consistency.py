@@ -88,7 +88,7 @@ def _holders(sql: sa.Connection, catalog: str) -> Iterator[tuple[str, Ids, Ids]]
     stored = sa.select(items.c.id).filter_by(catalog=catalog)
     has_photo = sa.func.json_array_length(items.c.image_hashes) > 0
     # Without a photo, an item may rightly have nothing that the catalog's encoders read.
-    unsure = lists is not None and (lists.skipped or lists.switched > 0)
+    unsure = lists is not None and lists.skipped
     readable = stored.where(has_photo | items.c.id.in_(features)) if unsure else stored
     yield "the feature store", features, readable
     yield "the tagger", sa.select(tagged_items.c.item_id).filter_by(catalog=catalog), readable
