@@ -1,20 +1,20 @@
 """Where several encoders' rows of the same items lie."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from functools import lru_cache
 
 import sqlalchemy as sa
 
 from likewise.v1 import embedding_pb2 as pb
 from likewise.v1.common_pb2 import RowLocations, RowSelection
 from likewise_embedding.tables import feature_rows
-from likewise_runtime.storage.locations import placed, selected
+from likewise_runtime.storage.locations import Source, placed, selected
 
 
 def locate_joined(
     sql: sa.Connection, catalog: str, labels: Sequence[str], selection: RowSelection
 ) -> Iterator[pb.LocateFeaturesResponse]:
-    sources = [_led_by(catalog, labels, leader) for leader in range(len(labels))]
+    sources = [_led_by(catalog, tuple(labels), leader) for leader in range(len(labels))]
     for rows in selected(sql, sources, selection):
         ids, positions, *columns = zip(*rows, strict=True)
         first, *others = (
@@ -25,9 +25,8 @@ def locate_joined(
         yield pb.LocateFeaturesResponse(locations=first, joined=others)
 
 
-def _led_by(
-    catalog: str, labels: Sequence[str], leader: int
-) -> tuple[sa.FromClause, sa.Select[Any]]:
+@lru_cache(maxsize=256)
+def _led_by(catalog: str, labels: tuple[str, ...], leader: int) -> Source:
     """The rows that one encoder has and no earlier one does, so that each item comes once."""
     tables = [feature_rows.alias() for _ in labels]
     own = tables[leader]

@@ -39,9 +39,9 @@ class EmbeddingServicer:
         feature_set = pb.FeatureSet(
             backbone=photo.model if photo else settings.backbone,
             token_budget=budget,
-            item_count=self._count(request.catalog, list(map(lists.label, lists.live))),
+            item_count=self._count(request.catalog, lists.label(photo)) if photo else 0,
             text_model=settings.text_model,
-            text_item_count=self._count(request.catalog, [IMAGE_TEXT_LABEL]),
+            text_item_count=self._count(request.catalog, IMAGE_TEXT_LABEL),
         )
         return pb.GetFeatureSetResponse(feature_set=feature_set)
 
@@ -140,10 +140,9 @@ class EmbeddingServicer:
             return image_text
         return (lists.resolve(stored) if lists.live else (self._defaults.photo(),)) + image_text
 
-    def _count(self, catalog: str, labels: list[str]) -> int:
-        c = feature_rows.c
-        count = sa.func.count(c.item_id.distinct()) if len(labels) > 1 else sa.func.count()
-        query = sa.select(count).where(c.catalog == catalog, c.kind.in_(labels), c.position == 0)
+    def _count(self, catalog: str, label: str) -> int:
+        query = sa.select(sa.func.count()).select_from(feature_rows)
+        query = query.filter_by(catalog=catalog, kind=label, position=0)
         with self._context.read() as sql:
             return sql.execute(query).scalar_one()
 

@@ -356,7 +356,7 @@ class FeatureSet(_message.Message):
     token_budget: _builtins.int
     """The most patches that an image is cut into; 0 for a model of fixed resolution."""
     item_count: _builtins.int
-    """Items that have features."""
+    """Items that have photo features."""
     text_model: _builtins.str
     """The text model's name or folder; empty when it is off."""
     text_item_count: _builtins.int
