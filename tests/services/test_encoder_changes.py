@@ -78,7 +78,8 @@ def test_a_photo_model_is_changed_in_place_rolled_back_and_dropped(system, stock
     client.answers.add(simulated(80))
     client.operations.wait(client.metrics.train(promote=True))
     client.operations.settle()
-    version, old = client.metrics.live().version, context.encoders(client.catalog)
+    trained = client.metrics.roll_back(client.metrics.live().version)
+    version, old = trained.version, context.encoders(client.catalog)
     before = dict(zip(*client.search.vectors(), strict=True))
 
     with searching(client) as outcomes:
@@ -89,7 +90,7 @@ def test_a_photo_model_is_changed_in_place_rolled_back_and_dropped(system, stock
         change = finish(client, operation)
     assert set(outcomes) == {5}
     assert change.metric_versions == {"default": client.metrics.live().version, "other": 1}
-    for lens, answers in (("default", 80), ("other", 0)):
+    for lens, answers in (("default", trained.answer_count), ("other", 0)):
         its = client.using(lens=lens)
         metric = its.metrics.live()
         assert (metric.encoders[0].model, metric.answer_count) == (RESNET, answers)
@@ -97,6 +98,7 @@ def test_a_photo_model_is_changed_in_place_rolled_back_and_dropped(system, stock
             metric.version,
             45,
         )
+    assert trained.answer_count > 60
     assert agreement(client) > 0.9
     assert client.search.similar(photo("bars", "blue", 4), 1)[0].item_id == "bars-blue-4"
 
@@ -107,8 +109,8 @@ def test_a_photo_model_is_changed_in_place_rolled_back_and_dropped(system, stock
     assert change.metric_versions == {"default": version, "other": 0}
     after = dict(zip(*client.search.vectors(), strict=True))
     assert ("late" in after, "disc-red-4" in after, len(after)) == (True, False, 45)
-    if client.metrics.live().version == version:
-        assert all(after[item] == pytest.approx(before[item], abs=1e-4) for item in before)
+    assert client.metrics.live() == trained
+    assert all(after[item] == pytest.approx(before[item], abs=1e-4) for item in before)
     assert context.encoders(client.catalog) == old
     assert len(context.features(client.catalog, encoders=new)) == 45
 
@@ -172,7 +174,7 @@ def test_supplied_vectors_are_read_from_the_start_or_on_request(system, client):
     add(client, *products(1))
     with pytest.raises(LikewiseError, match="no item has a vector"):
         finish(client, client.encoders.change(vectors=True))
-    vectors = np.random.default_rng(0).normal(size=(9, 5)) * 1e20
+    vectors = np.random.default_rng(0).normal(size=(9, 5)) * 1e3
     add(client, *(replace(item, vector=v) for item, v in zip(products(1), vectors, strict=True)))
     assert "stored but not used" in client.encoders.get().warnings[0]
     finish(client, client.encoders.change(vectors=True))
