@@ -50,7 +50,7 @@ class Context:
     def write(self, *, lazy: bool = False) -> Iterator[Transaction]:
         """Commits on success. Other writers wait, so do no slow work and call no RPC inside."""
         with self.records.write(self.service, lazy=lazy) as sql:
-            transaction = Transaction(sql, self.service)
+            transaction = Transaction(sql, self.service, self.settings.delay_scale)
             yield transaction
         if transaction.given_work:
             self.records.announce(*transaction.given_work)

@@ -101,6 +101,12 @@ class Settings(BaseSettings):
     lease_seconds: float = Field(
         default=30, ge=1, description="How long a silent replica keeps its events and operations."
     )
+    delay_scale: float = Field(
+        default=1,
+        gt=0,
+        le=100,
+        description="Multiplies how long background work waits for more of the same.",
+    )
 
     admin_key: Secret = Field(
         default=SecretStr(""),
