@@ -1,14 +1,17 @@
-"""Photos a second from file to searchable, against the plain transformers pipeline."""
+"""Photos a second from file to searchable, against plain transformers, and what words add."""
 
 import argparse
 import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import torch
 from PIL import Image
 
-from benchmarks.data import BACKBONE, CACHE, TOKEN_BUDGET, features
+from benchmarks.data import BACKBONE, CACHE, TOKEN_BUDGET, catalog_rows, features
 from benchmarks.timing import timed
 from likewise import Client, NewItem
 from likewise_cli.cluster import engines
@@ -19,10 +22,12 @@ from likewise_domain.pretrained import model_folder
 from likewise_embedding.inference import LocalInference
 from likewise_embedding.torchserve.client import TorchServeInference
 from likewise_formats.images import prepare
-from likewise_runtime.settings import Settings
+from likewise_runtime.settings import WORD_MODEL, Settings
 from likewise_runtime.storage.records import chunks
 
-PARTS = ("speed", "accuracy", "serving")
+PARTS = ("speed", "words", "accuracy", "serving")
+_WARM_UP = 16
+_ROUND = 64
 
 
 class Baseline:
@@ -44,6 +49,16 @@ class Baseline:
         return torch.cat(tokens).numpy()
 
 
+@contextmanager
+def fresh_home(**settings) -> Iterator[Client]:
+    with (
+        tempfile.TemporaryDirectory() as home,
+        System(Settings(home=home, **settings)) as system,
+        Client(system.address) as client,
+    ):
+        yield client
+
+
 def ingest(client: Client, paths: list[Path]) -> None:
     client.items.ingest(NewItem(str(path), [path]) for path in paths)
     client.operations.settle(["embedding", "search"])
@@ -56,11 +71,7 @@ def speed(photos: list[Path], others: list[Path]) -> None:
     plain = timed(baseline, photos)[1]
     print(f"transformers: {len(photos) / plain:.1f} photos/s")
     for preset in ("fast", "accurate"):
-        with (
-            tempfile.TemporaryDirectory() as home,
-            System(Settings(home=home, preset=preset)) as system,
-            Client(system.address) as client,
-        ):
+        with fresh_home(preset=preset, word_model="off") as client:
             ingest(client, others)
             client.operations.settle()
             first = timed(ingest, client, photos)[1]
@@ -72,6 +83,38 @@ def speed(photos: list[Path], others: list[Path]) -> None:
         )
 
 
+def words(data: Path, count: int) -> None:
+    """The same products go into two homes by turns, so that a busy moment slows both."""
+    folder, rows = data / "marketplace", catalog_rows("marketplace", data)
+    products = [
+        NewItem(row["id"], [folder / row["image"]], row["title"], description=row["description"])
+        for row in np.random.default_rng(0).permutation(rows)[: _WARM_UP + count]
+    ]
+
+    def seconds(client: Client, items: list[NewItem]) -> np.ndarray:
+        start = np.array([time.perf_counter(), time.process_time()])
+        client.items.ingest(items)
+        client.operations.settle(["embedding", "search"])
+        spent = np.array([time.perf_counter(), time.process_time()]) - start
+        client.operations.settle()
+        return spent
+
+    with fresh_home(word_model="off") as off, fresh_home(word_model=WORD_MODEL) as on:
+        seconds(off, products[:_WARM_UP])
+        first = seconds(on, products[:_WARM_UP])
+        rounds = [
+            (seconds(off, some), seconds(on, some)) for some in chunks(products[_WARM_UP:], _ROUND)
+        ]
+    without, with_words = np.sum(rounds, axis=0) / count
+    loading = first - _WARM_UP * with_words
+    for place, clock in enumerate(("wall clock", "CPU time")):
+        print(
+            f"{clock}: {without[place] * 1000:.0f} ms a product without words and "
+            f"{with_words[place] * 1000:.0f} with, {with_words[place] / without[place] - 1:+.0%}; "
+            f"loading the sentence model, once, {loading[place]:.1f} s"
+        )
+
+
 def accuracy(data: Path) -> None:
     ids, blocks = features("clothing", data)
     paths = [data / "clothing" / item for item in ids]
@@ -79,11 +122,12 @@ def accuracy(data: Path) -> None:
     if not cache.exists():
         np.save(cache, Baseline()(paths))
     previews = [prepare(path.read_bytes()).preview for path in paths]
-    budget = Settings(preset="accurate").token_budget
+    inference = LocalInference(BACKBONE)
+    accurate = inference.describe("photo", "", Settings(preset="accurate").token_budget)
     tokens = {
         "transformers": np.load(cache),
-        "fast": blocks["token"],
-        "accurate": LocalInference(BACKBONE, "").embed("image", previews, budget).blocks["token"],
+        "fast": blocks[accurate.main.name],
+        "accurate": inference.embed_photos(accurate, previews).blocks[accurate.main.name],
     }
     kinds = np.unique([item.split("/")[0] for item in ids], return_inverse=True)[1]
     for name, vectors in tokens.items():
@@ -96,11 +140,12 @@ def serving(photos: list[Path]) -> None:
     previews = [prepare(path.read_bytes()).preview for path in photos]
 
     def rate(inference) -> float:
-        inference.embed("image", previews[:16], TOKEN_BUDGET)
-        times = (timed(inference.embed, "image", b, TOKEN_BUDGET)[1] for b in chunks(previews, 64))
+        encoder = inference.describe("photo", "", TOKEN_BUDGET)
+        inference.embed_photos(encoder, previews[:_WARM_UP])
+        times = (timed(inference.embed_photos, encoder, b)[1] for b in chunks(previews, _ROUND))
         return len(previews) / sum(times)
 
-    local = rate(LocalInference(BACKBONE, ""))
+    local = rate(LocalInference(BACKBONE))
     with scratch_folder() as folder, running([process := engines.torchserve(folder)]):
         served = rate(TorchServeInference(process.provides["LIKEWISE_TORCHSERVE_URL"]))
     print(f"in process {local:.1f} images/s, TorchServe {served:.1f}: {served / local:.2f}x")
@@ -110,10 +155,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--products", type=int, default=960, help="for the part `words`")
     arguments = parser.parse_args()
     photos = sorted((arguments.data / "feeds" / "magento").rglob("*.jpg"))
     if "speed" in arguments.only:
-        speed(photos, sorted((arguments.data / "clothing").rglob("*.jpg"))[:16])
+        speed(photos, sorted((arguments.data / "clothing").rglob("*.jpg"))[:_WARM_UP])
+    if "words" in arguments.only:
+        words(arguments.data, arguments.products)
     if "accuracy" in arguments.only:
         accuracy(arguments.data)
     if "serving" in arguments.only:

@@ -2,24 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Literal, Protocol
+from functools import partial
+from typing import Protocol
 
 from PIL import Image
 
-from likewise_core import encoders
 from likewise_core.arrays import Floats
-from likewise_core.encoders import Encoder
+from likewise_core.encoders import Encoder, Kind
+from likewise_core.passages import passage_vectors
 from likewise_domain.pretrained import is_at_hand
 from likewise_embedding.blocks import histograms, open_preview
 from likewise_embedding.models import registry
 from likewise_formats.errors import FormatError
 from likewise_runtime.errors import FailedPrecondition
 
-Kind = Literal["image", "text"]
-"""Which model describes an image: the backbone, or the one that also reads words."""
-
-SETTINGS: Mapping[encoders.Kind, str] = {
+SETTINGS: Mapping[Kind, str] = {
     "photo": "LIKEWISE_BACKBONE",
     "words": "LIKEWISE_WORD_MODEL",
     "image_text": "LIKEWISE_TEXT_MODEL",
@@ -44,51 +41,27 @@ class Words:
 class Inference(Protocol):
     """Any model can be named. Weights that differ from an encoder's fingerprint are refused."""
 
-    def describe(self, kind: encoders.Kind, model: str = "", token_budget: int = 0) -> Encoder:
+    def describe(self, kind: Kind, model: str = "", token_budget: int = 0) -> Encoder:
         """The encoder that `model` makes; if empty, the model that is set where models run."""
 
     def embed_photos(self, encoder: Encoder, previews: Sequence[bytes]) -> Embedded:
         """Every block of a `photo` or `image_text` encoder."""
 
     def embed_texts(self, encoder: Encoder, texts: Sequence[str]) -> Floats:
-        """The main block of a `words` encoder, for at least one text."""
+        """The main block of a `words` encoder, for at least one passage."""
 
     def embed_phrases(self, encoder: Encoder, texts: Sequence[str]) -> Words:
         """Typed phrases, in the space of an `image_text` encoder."""
 
-    def fingerprint(self, kind: Kind) -> str: ...
 
-    def embed(self, kind: Kind, previews: Sequence[bytes], token_budget: int) -> Embedded: ...
-
-    def embed_words(self, texts: Sequence[str]) -> Words: ...
-
-
-class ByKind:
-    """The calls that name no encoder."""
-
-    def fingerprint(self: Inference, kind: Kind) -> str:
-        return self.describe("photo" if kind == "image" else "image_text").fingerprint
-
-    def embed(
-        self: Inference, kind: Kind, previews: Sequence[bytes], token_budget: int
-    ) -> Embedded:
-        encoder = self.describe("photo" if kind == "image" else "image_text", "", token_budget)
-        embedded = self.embed_photos(encoder, previews)
-        stored = {b.stored_name: embedded.blocks[b.name] for b in encoder.blocks if embedded.blocks}
-        return Embedded(stored, embedded.failures)
-
-    def embed_words(self: Inference, texts: Sequence[str]) -> Words:
-        return self.embed_phrases(self.describe("image_text"), texts)
-
-
-class LocalInference(ByKind):
+class LocalInference:
     """Loads each model on first use, so that commands which need none start quickly."""
 
     def __init__(self, backbone: str, text_model: str = "", word_model: str = "") -> None:
         self._set = {"photo": backbone, "image_text": text_model, "words": word_model}
         self._found: dict[tuple[str, str, str], str] = {}
 
-    def describe(self, kind: encoders.Kind, model: str = "", token_budget: int = 0) -> Encoder:
+    def describe(self, kind: Kind, model: str = "", token_budget: int = 0) -> Encoder:
         if not (name := model or self._set.get(kind)):
             raise FailedPrecondition(f"{SETTINGS[kind]} is not set where the models run")
         return registry.describe(kind, name, token_budget)
@@ -114,17 +87,13 @@ class LocalInference(ByKind):
 
     def embed_texts(self, encoder: Encoder, texts: Sequence[str]) -> Floats:
         model = registry.sentence_model(self._weights(encoder))
-        return model(texts, encoder.preprocessing["max_tokens"])
+        return passage_vectors(
+            texts, partial(model, max_tokens=encoder.preprocessing["max_tokens"])
+        )
 
     def embed_phrases(self, encoder: Encoder, texts: Sequence[str]) -> Words:
         model = registry.siglip(self._weights(encoder))
         return Words(model.of_phrases(texts), model.logit_scale, model.logit_bias)
-
-    def fingerprint(self, kind: Kind) -> str:
-        folder = Path(self._set["photo"])
-        if kind == "image" and folder.is_dir() and not any(folder.glob("*.safetensors")):
-            return ""
-        return super().fingerprint(kind)
 
     def _weights(self, encoder: Encoder) -> str:
         key = encoder.kind, encoder.model, encoder.fingerprint

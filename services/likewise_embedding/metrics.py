@@ -2,13 +2,12 @@
 
 import time
 from collections.abc import Sequence
-from typing import Literal
 
 from prometheus_client import Counter, Histogram
 
 from likewise_core.arrays import Floats
 from likewise_core.encoders import Encoder, Kind
-from likewise_embedding.inference import ByKind, Embedded, Inference, Words
+from likewise_embedding.inference import Embedded, Inference, Words
 
 _LABELS = {"photo": "image", "image_text": "text"}
 
@@ -29,7 +28,7 @@ _texts = Counter("likewise_texts_embedded", "Texts that a sentence model describ
 _text_seconds = Counter("likewise_text_embedding_seconds", "The time that sentence models took.")
 
 
-class Metered(ByKind):
+class Metered:
     """Any `Inference`, measured."""
 
     def __init__(self, inference: Inference) -> None:
@@ -40,9 +39,6 @@ class Metered(ByKind):
 
     def describe(self, kind: Kind, model: str = "", token_budget: int = 0) -> Encoder:
         return self._inference.describe(kind, model, token_budget)
-
-    def fingerprint(self, kind: Literal["image", "text"]) -> str:
-        return self._inference.fingerprint(kind)
 
     def embed_photos(self, encoder: Encoder, previews: Sequence[bytes]) -> Embedded:
         label = _LABELS[encoder.kind]

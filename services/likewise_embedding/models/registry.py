@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 M = TypeVar("M")
 
-MAX_TOKENS = 48
-"""Of a passage, for new encoders. Each token costs the same, and the later ones add little."""
+MAX_TOKENS = 32
+"""Of each line of a passage, for new encoders."""
 
 _MOST_LOADED = 8
 _SIGLIP_WIDTH = 768

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from likewise_domain.pretrained import model_folder
+from likewise_embedding.defaults import OFF, TERMS_ONLY
 from likewise_embedding.models.registry import describe
 from likewise_embedding.torchserve.wire import MODEL
 from likewise_runtime.errors import FailedPrecondition
@@ -29,7 +30,6 @@ def build_archive(settings: Settings, store: Path, workers: int = 1) -> Path:
     describe("photo", settings.backbone)  # Fetches every file that it needs, or says why not.
     backbone = model_folder(settings.backbone)
     weights = [*backbone.glob("*.json"), *backbone.glob("*.safetensors")]
-    word_model = getattr(settings, "word_model", "")
     configuration = {
         "minWorkers": workers,
         "maxWorkers": workers,
@@ -40,7 +40,7 @@ def build_archive(settings: Settings, store: Path, workers: int = 1) -> Path:
         "handler": {
             "backbone": settings.backbone,
             "text_model": settings.text_model,
-            "word_model": "" if word_model in ("off", "terms") else word_model,
+            "word_model": "" if settings.word_model in (OFF, TERMS_ONLY) else settings.word_model,
         },
     }
     store.mkdir(parents=True, exist_ok=True)

@@ -18,7 +18,7 @@ from PIL import Image
 
 from likewise_core.arrays import Floats
 from likewise_core.encoders import Encoder, Kind, dinov2_encoder, image_text_encoder
-from likewise_embedding.inference import ByKind, Embedded, Words, other_weights
+from likewise_embedding.inference import Embedded, Words, other_weights
 from likewise_embedding.torchserve.wire import MODEL, Arrays, pack, unpack
 from likewise_runtime.errors import EarlierFailure, FailedPrecondition, Unavailable
 from likewise_runtime.storage.records import chunks
@@ -34,7 +34,7 @@ _UPGRADE = "TorchServe runs an older Likewise, which has only its own photo mode
 Reply = tuple[dict[str, Any], Arrays]
 
 
-class TorchServeInference(ByKind):
+class TorchServeInference:
     def __init__(self, url: str, backbone: str = "", text_model: str = "") -> None:
         """The names stand for models that TorchServe does not name itself."""
         timeout = httpx2.Timeout(330, connect=5)
@@ -44,7 +44,7 @@ class TorchServeInference(ByKind):
 
     def ping(self) -> None:
         """Unlike TorchServe's own, it succeeds only once a worker has loaded its models."""
-        self._fingerprint("photo")
+        self.fingerprint("photo")
 
     def describe(self, kind: Kind, model: str = "", token_budget: int = 0) -> Encoder:
         # Never cached: TorchServe may have been given other weights since.
@@ -93,11 +93,11 @@ class TorchServeInference(ByKind):
             if encoder.kind == "words":
                 # Not for good: during an upgrade, the next replica may know.
                 raise Unavailable(_UPGRADE)
-            if encoder.fingerprint not in ("", self._fingerprint(encoder.kind)):
+            if encoder.fingerprint not in ("", self.fingerprint(encoder.kind)):
                 raise other_weights(encoder, _UPGRADE)
         return replies
 
-    def _fingerprint(self, kind: Kind) -> str:
+    def fingerprint(self, kind: Kind) -> str:
         return str(self._call({"kind": _released_kind(kind)})[0]["fingerprint"])
 
     def _released_encoder(self, kind: Kind, fingerprint: str, token_budget: int) -> Encoder:
