@@ -177,13 +177,12 @@ def photo_encoder(model: str, fingerprint: str, width: int, **settings: Any) -> 
 
 
 def words_encoder(model: str, fingerprint: str, width: int, **settings: Any) -> Encoder:
-    return Encoder(
-        "words", model, fingerprint, (_main_block("sentence", width, "words"),), settings
-    )
+    block = replace(_main_block("sentence", width, "words"), weight=0.5, prior=-1.2)
+    return Encoder("words", model, fingerprint, (block,), settings)
 
 
 def lexical_encoder(width: int, **settings: Any) -> Encoder:
-    block = replace(_main_block("terms", width, "terms"), weight=0.25, prior=-2.0, view_weight=0.5)
+    block = replace(_main_block("terms", width, "terms"), weight=0.75, prior=-0.8, view_weight=0.5)
     return Encoder("lexical", "", f"terms-{width}", (block,), settings)
 
 
