@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 SERVE ?= 1
 DATA ?= data
-JOBS ?= 2
+# One more than two cores, since many tests wait for a server, a lease or a browser.
+JOBS ?= 3
 
 # .ci/run puts buf, helm and the other programs from conda-forge here.
 export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.tools/bin
@@ -31,8 +32,8 @@ lint: .venv/.ready-dev
 	buf lint
 	buf breaking --against protos/baseline.binpb
 
-check-install: .venv/.ready-dev
-	scripts/check_install.sh
+check-install:
+	PYTHON=$(PYTHON) scripts/check_install.sh
 
 stubs: .venv/.ready-dev
 	$(BIN)/python scripts/generate_stubs.py

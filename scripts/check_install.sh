@@ -1,21 +1,21 @@
 #!/usr/bin/env bash
-# Installs the wheel, and the committed tree by its git URL, each in a new venv outside the
-# checkout, and runs the main job there with the web app.
+# Installs the wheel in a new venv outside the checkout and runs the main job there with the web
+# app. Then does the same with the committed tree, by its git URL, in the wheel's place.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 cd "$root"
-.venv/bin/python -m build --wheel --outdir "$work" >/dev/null
+"${PYTHON:-python3}" -m venv "$work/venv"
+python=$work/venv/bin/python
 
 check() {
-  .venv/bin/python -m venv "$work/$1"
-  "$work/$1/bin/python" -m pip install --quiet --no-compile -c constraints.txt "$2"
-  .venv/bin/python -m tests.installed "$work/$1/bin/likewise" "$work/$1-home"
+  "$python" -m pip install --quiet --no-compile -c constraints.txt "$2"
+  "$python" -m tests.installed "$work/venv/bin/likewise" "$work/$1"
+  "$python" -m pip uninstall --quiet --yes likewise
 }
 
-check wheel "$work"/likewise-*.whl &
-wheel=$!
+"$python" -m pip wheel --quiet --no-deps --wheel-dir "$work" .
+check wheel "$work"/likewise-*.whl
 check git "git+file://$root"
-wait "$wheel"

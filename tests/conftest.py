@@ -19,14 +19,21 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 # These start dozens of processes. Two of them at once starve each other into time-outs.
 CROWDED = {"test_compute.py", "test_whole_cluster.py", "test_running_release.py"}
+# Folders of short files. They come last, so that the processes end together.
+QUICK = {"core", "formats", "runtime"}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """A file's tests share fixtures, so they stay in one process."""
+    items.sort(key=lambda item: (item.path.name not in CROWDED, _folder(item) in QUICK))
     for item in items:
         group = "crowded" if item.path.name in CROWDED else item.path.stem
         item.add_marker(pytest.mark.xdist_group(group))
+
+
+def _folder(item):
+    return item.nodeid.removeprefix("tests/").partition("/")[0]
 
 
 @pytest.fixture(scope="session")

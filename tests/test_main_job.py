@@ -64,7 +64,7 @@ def test_a_wiped_index_is_rebuilt(finished):
 def test_run_serves_until_it_is_told_to_stop(finished):
     home, _ = finished
     with serving(home, "run", home.parent / "photos") as (process, address, url):
-        assert httpx.get(url, follow_redirects=True, trust_env=False).status_code == 200
+        httpx.get(url, follow_redirects=True, trust_env=False, timeout=60).raise_for_status()
         assert Client(address).catalogs.get().item_count == 36
         assert json.loads(run_likewise(home, "status", "--json").stdout)["items"] == 36
         assert "already runs" in run_likewise(home, "serve", code=1).stderr

@@ -89,7 +89,8 @@ class Pod:
 
 class Release:
     def __init__(self, values: dict, name="likewise") -> None:
-        self.objects = [o for o in yaml.safe_load_all(template(values, name).stdout) if o]
+        rendered = yaml.load_all(template(values, name).stdout, yaml.CSafeLoader)
+        self.objects = [one for one in rendered if one]
         self.pods = [Pod(t["metadata"]["labels"], t["spec"]) for t in self._pod_templates()]
 
     def all(self, kind: str) -> list[dict]:

@@ -22,7 +22,7 @@ def kubernetes(tmp_path_factory):
 
 def validate(kubernetes, objects, check=True):
     command = ["kubectl", "create", "--dry-run=server", "--warnings-as-errors", "-f", "-"]
-    return kubernetes.run(*command, stdin=yaml.safe_dump_all(objects), check=check)
+    return kubernetes.run(*command, stdin="\n".join(map(json.dumps, objects)), check=check)
 
 
 def test_every_object_is_valid_and_restricted(kubernetes, release):
