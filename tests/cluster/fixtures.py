@@ -16,6 +16,7 @@ LEASE_S = 6
 def cluster():
     """What `likewise cluster` starts. A test that kills a part of it must start that again."""
     settings = {"LIKEWISE_LEASE_SECONDS": str(LEASE_S), "OMP_NUM_THREADS": "1"}
+    settings["LIKEWISE_DELAY_SCALE"] = "0.3"
     with (
         scratch_folder() as folder,
         LocalCluster(folder, [*STORES, *ENGINES.values()], settings=settings) as started,

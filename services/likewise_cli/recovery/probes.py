@@ -84,7 +84,7 @@ def _qdrant(settings: Settings) -> str:
 
 def _torchserve(settings: Settings) -> str:
     """Its own /ping says yes even without a worker."""
-    TorchServeInference(settings.torchserve_url).fingerprint("image")
+    TorchServeInference(settings.torchserve_url).ping()
     return "a worker has the model"
 
 
