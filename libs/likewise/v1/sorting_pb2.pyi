@@ -333,7 +333,7 @@ class AnswerSortQuestionRequest(_message.Message):
     """Makes a retry safe, also one that arrives after an undo."""
     @_builtins.property
     def choice(self) -> Global___SortChoice:
-        """What they said. The same again changes nothing, and another replaces the earlier answer."""
+        """What they said. The same again changes nothing; another is ALREADY_EXISTS until a retraction."""
 
     def __init__(
         self,
@@ -778,3 +778,89 @@ class GetSortStatusResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetSortStatusResponse: _TypeAlias = GetSortStatusResponse  # noqa: Y015
+
+@_typing.final
+class ListSortedItemsRequest(_message.Message):
+    """Asks for the items that people have sorted."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    LENS_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    lens: _builtins.str
+    """The lens's name."""
+    limit: _builtins.int
+    """The latest this many, up to 20,000; 0 means that."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        lens: _builtins.str = ...,
+        limit: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "lens", b"lens", "limit", b"limit"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListSortedItemsRequest: _TypeAlias = ListSortedItemsRequest  # noqa: Y015
+
+@_typing.final
+class SortedItem(_message.Message):
+    """An item that was confirmed by a sorting answer or an imported placement."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ITEM_ID_FIELD_NUMBER: _builtins.int
+    QUESTION_ID_FIELD_NUMBER: _builtins.int
+    NODE_IDS_FIELD_NUMBER: _builtins.int
+    item_id: _builtins.str
+    """The item's id."""
+    question_id: _builtins.str
+    """The question that it was last confirmed in. An imported placement has one of its own."""
+    @_builtins.property
+    def node_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The settled nodes on the path to its leaf, without the root."""
+
+    def __init__(
+        self,
+        *,
+        item_id: _builtins.str = ...,
+        question_id: _builtins.str = ...,
+        node_ids: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["item_id", b"item_id", "node_ids", b"node_ids", "question_id", b"question_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SortedItem: _TypeAlias = SortedItem  # noqa: Y015
+
+@_typing.final
+class ListSortedItemsResponse(_message.Message):
+    """Sorted items, without those of people who seem to be guessing."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ITEMS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def items(self) -> _containers.RepeatedCompositeFieldContainer[Global___SortedItem]:
+        """Newest first, one for each item."""
+
+    def __init__(
+        self,
+        *,
+        items: _abc.Iterable[Global___SortedItem] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["items", b"items"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListSortedItemsResponse: _TypeAlias = ListSortedItemsResponse  # noqa: Y015
