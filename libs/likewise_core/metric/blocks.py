@@ -9,6 +9,7 @@ from likewise_core.metric.likelihood import answer_losses, log_odds, most_probab
 
 _LOG_WEIGHT_SPREAD = 1.5
 _LEAST_VARIANCE = 0.01
+_IMAGINED_AGREEMENTS = 5
 
 
 def learned_blocks(encoders: Encoders) -> list[Block]:
@@ -62,3 +63,26 @@ def fit_block_weights(blocks: list[Floats], prior: Floats, answers: Answers) -> 
 
     weights: Floats = np.exp(prior + _LOG_WEIGHT_SPREAD * most_probable(loss, 0 * prior))
     return weights / float(weights.sum())
+
+
+def kept_shares(shares: Floats, start: Floats, blocks: list[Floats], answers: Answers) -> Floats:
+    """`shares`, with a floor under each block that has a weight in version 0, which is `start`.
+
+    Answers are mostly about far comparisons. There one good block makes the others redundant,
+    though they tell near items apart. So a block keeps its part beside the leading one to the
+    degree that it agrees with the answers by itself.
+    """
+    mixed = np.flatnonzero(start)
+    if len(mixed) < 2:
+        return shares
+    own = [blocks[number] for number in mixed]
+    parts = start[mixed] * [block_variance(block) for block in own]
+    near, far = _block_distances(own, answers.triplets)
+    leads = np.maximum((answers.weights * ~answers.ties) @ np.sign(far - near), 0)
+    leads += _IMAGINED_AGREEMENTS
+    leader = np.argmax(shares[mixed] / parts)
+    floors = parts * np.minimum(leads / leads[leader], 1)
+    raised = np.maximum(shares[mixed], floors * shares[mixed[leader]] / parts[leader])
+    kept = shares.copy()
+    kept[mixed] = raised * shares[mixed].sum() / raised.sum()
+    return kept

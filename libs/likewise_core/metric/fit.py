@@ -11,6 +11,7 @@ from likewise_core.metric.axes import principal_axes, with_sketch
 from likewise_core.metric.blocks import (
     block_variance,
     fit_block_weights,
+    kept_shares,
     learned_blocks,
     option_gaps,
     squared_lengths,
@@ -57,7 +58,9 @@ def fit_metric(
         answers = Answers.concatenate([answers, label_answers(labels, answers)])
     weights = fit_block_weights(blocks, np.array([block.prior for block in read]), answers)
     progress(1, _STEPS)
-    metric = _starting_metric(names, blocks, weights, float(answers.weights.sum()))
+    start = np.array([block.weight for block in read])
+    shares = kept_shares(_shares(weights, _DETAIL_POWER), start, blocks, answers)
+    metric = _starting_metric(names, blocks, weights, shares, float(answers.weights.sum()))
     progress(2, _STEPS)
     metric = _reshaped(replace(metric, encoders=encoders, completion=completion), features, answers)
     progress(3, _STEPS)
@@ -87,18 +90,17 @@ def _check_pool(
 
 
 def _starting_metric(
-    names: list[str], blocks: list[Floats], weights: Floats, evidence: float
+    names: list[str], blocks: list[Floats], weights: Floats, shares: Floats, evidence: float
 ) -> LearnedMetric:
     """The weighted blocks' own geometry, which is the prior mean of the reshaping.
 
-    Its coordinates are the detail and then the basis. The detail leans on the leading block, since
-    a block that helps a little with far comparisons only blurs near ones. The basis, from which
-    the free directions are built, gives the lesser blocks more room.
+    Its coordinates are the detail and then the basis. The detail goes by `shares`, which lean on
+    the leading block, since one that helps a little with far comparisons only blurs near ones. The
+    basis, from which the free directions are built, gives the lesser blocks more room.
     """
     centred = np.hstack(blocks)
     centre = centred.mean(axis=0)
     centred -= centre
-    shares = _shares(weights, _DETAIL_POWER)
     scale = _column_scale(blocks, shares)
     detail = scale * with_sketch(principal_axes(centred * scale.T, _DETAIL_AXES), _DETAIL_WIDTH)
     scale = _column_scale(blocks, _shares(weights, _BASIS_POWER))

@@ -114,3 +114,13 @@ def test_items_without_photos_are_twins_by_their_words_alone():
     asked = random_questions(pool, 100, np.random.default_rng(0), encoders=ENCODERS)
     together = {tuple(sorted(pair)) for row in asked for pair in (row[:2], row[1:], row[::2])}
     assert together == {(a, b) for b in range(5) for a in range(b)} - {(0, 1), (3, 4)}
+
+
+def test_words_keep_their_part_while_they_agree_with_answers_that_photos_settle():
+    """The words are the noisier block, so the most probable weights nearly drop them."""
+    pool, answers, words = features(), answers_by(CATALOG.kind, 300), WORDS.main.name
+    noise = np.random.default_rng(2).normal(size=(400, 32)).astype(np.float32)
+    for kept, rows in ((True, pool[words] + 0.2 * noise), (False, noise)):
+        pool[words] = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+        share = fit_metric(pool, answers, encoders=ENCODERS).block_weights[words]
+        assert share > 0.2 if kept else share < 0.1
