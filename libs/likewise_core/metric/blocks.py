@@ -78,8 +78,9 @@ def kept_shares(shares: Floats, start: Floats, blocks: list[Floats], answers: An
     own = [blocks[number] for number in mixed]
     parts = start[mixed] * [block_variance(block) for block in own]
     near, far = _block_distances(own, answers.triplets)
-    leads = np.maximum((answers.weights * ~answers.ties) @ np.sign(far - near), 0)
-    leads += _IMAGINED_AGREEMENTS
+    weights = answers.weights * ~answers.ties
+    luck = np.sqrt(weights @ weights)
+    leads = np.maximum(weights @ np.sign(far - near) - luck, 0) + _IMAGINED_AGREEMENTS
     leader = np.argmax(shares[mixed] / parts)
     floors = parts * np.minimum(leads / leads[leader], 1)
     raised = np.maximum(shares[mixed], floors * shares[mixed[leader]] / parts[leader])

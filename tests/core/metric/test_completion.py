@@ -123,4 +123,4 @@ def test_words_keep_their_part_while_they_agree_with_answers_that_photos_settle(
     for kept, rows in ((True, pool[words] + 0.2 * noise), (False, noise)):
         pool[words] = rows / np.linalg.norm(rows, axis=1, keepdims=True)
         share = fit_metric(pool, answers, encoders=ENCODERS).block_weights[words]
-        assert share > 0.2 if kept else share < 0.1
+        assert share > 0.2 if kept else share < 0.1, share
