@@ -19,8 +19,7 @@ _TRENDS = {
     Trend.IMPROVING: (pb.LEARNING_TREND_IMPROVING, "More answers are still helping. Keep going."),
     Trend.LEVELLED_OFF: (
         pb.LEARNING_TREND_LEVELLED_OFF,
-        "More answers have stopped helping: the last half of them added little. "
-        "Sorting is what finishes the menu.",
+        "Answers have stopped helping: the last half added little. Sorting finishes the menu.",
     ),
 }
 
