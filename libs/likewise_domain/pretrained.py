@@ -100,6 +100,10 @@ def _fetched(name: str, *choices: str) -> Path:
             return Path(hf_hub_download(name, file, revision=commit))
         except Exception as error:  # The hub client raises many unrelated types.
             errors.append(error.__cause__ or error)
+    if commit and getattr(getattr(errors[0], "response", None), "status_code", 0) == 404:
+        raise FailedPrecondition(
+            f"the model {name!r} has no {choices[0]}, which a model of this kind needs"
+        )
     raise FailedPrecondition(
         f"the model {name!r} is not a folder, is not cached and could not be downloaded "
         f"({choices[0]}: {_first_line(errors[0])}). Check its name and connect once, or name a "

@@ -2,6 +2,8 @@
 
 Each token is scaled on its own, so an item's features do not depend on its batch. A few channels
 are far larger than the rest, and part of their size is moved into the weights (Xiao et al. 2023).
+
+Torch's private operators stay: torchao is slower, and ONNX Runtime's features vary with the batch.
 """
 
 import copy
