@@ -59,9 +59,10 @@ class Sorter:
                 if isinstance(question, Pair):
                     break
             self._refit()
-        return self.standing(self.guesses, self.kinds)
+        return self._standing()
 
-    def standing(self, guesses, kinds: np.ndarray) -> Standing:
+    def _standing(self) -> Standing:
+        guesses, kinds = self.guesses, self.kinds
         usual = np.array([self._leaf_of(kind) for kind in range(self.kinds.max() + 1)])
         right = (guesses.leaves != NOWHERE) & (guesses.leaves == usual[kinds])
         slip = ERROR / 4 * (guesses.leaves != NOWHERE)
@@ -72,6 +73,15 @@ class Sorter:
             estimate_share(checked, agreed > 0, guesses.confidence),
             self.clicks,
         )
+
+    def move_to(self, pool: Pool, kinds: np.ndarray, new_rows: np.ndarray) -> None:
+        """Goes on in another sample of the catalog. `new_rows` has -1 for rows that it lacks."""
+        kept = new_rows >= 0
+        leaves, trust = np.full(len(pool), NOWHERE), np.full(len(pool), TRUST)
+        leaves[new_rows[kept]], trust[new_rows[kept]] = self.leaves[kept], self.trust[kept]
+        self.refusals = [(new_rows[row], leaf) for row, leaf in self.refusals if kept[row]]
+        self.pool, self.kinds, self.leaves, self.trust = pool, kinds, leaves, trust
+        self._refit()
 
     def _refit(self) -> None:
         refusals = np.array(self.refusals, np.int64).reshape(-1, 2)

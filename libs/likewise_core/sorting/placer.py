@@ -23,6 +23,8 @@ _NOWHERE_SCORE = 0.25
 """The score that "none of these leaves" has beside theirs."""
 _LEAST_SCORE = 0.08
 _NAME_WEIGHT = 1.0
+_REFUSALS = 1000
+_REFUSAL_RIDGE = 0.3
 _REFERENCES = 3000
 _REFERENCES_PER_LEAF = 3
 _BATCH = 1024
@@ -122,6 +124,10 @@ def fit_placer(
         (leaf_count, len(leaves)),
     )
     coefficients = np.ascontiguousarray((targets @ inverse).T)
+    refusals = labels.refusals[labels.leaves[labels.refusals[:, 0]] == NOWHERE][-_REFUSALS:]
+    refused = pool.vectors[refusals[:, 0]].astype(np.float16).astype(np.float32)
+    coefficients = _with_refusals(coefficients, inverse, references, refused, refusals[:, 1])
+    references = np.vstack([references, refused])
 
     parts = []
     for start in range(0, max(1, len(pool)), _BATCH):
@@ -130,10 +136,26 @@ def fit_placer(
         inside = np.flatnonzero(reference_of[start : start + _BATCH] >= 0)
         own = reference_of[start + inside]
         # Taking a reference out of a ridge fit is a rank-one change.
-        pull = np.einsum("ij,ij->i", near[inside], inverse[own]) / inverse[own, own]
+        pull = np.einsum("ij,ij->i", near[inside, : len(inverse)], inverse[own]) / inverse[own, own]
         scores[inside] -= pull[:, None] * coefficients[own]
         parts.append(_guesses(scores, labels.part(start, start + _BATCH), sizes))
     return Placer(pool.space, references, coefficients, sizes), Guesses.joined(parts)
+
+
+def _with_refusals(
+    coefficients: Floats, inverse: Floats, references: Floats, refused: Floats, leaves: Ints
+) -> Floats:
+    """Adds a reference for each refusal, with the target 0 for its own leaf and none for others."""
+    cross = _kernel(references, refused)
+    explained = inverse @ cross
+    added = np.zeros((len(refused), coefficients.shape[1]), np.float32)
+    for leaf in np.unique(leaves):
+        own = np.flatnonzero(leaves == leaf)
+        left = _kernel(refused[own], refused[own]) - cross[:, own].T @ explained[:, own]
+        scores = cross[:, own].T @ coefficients[:, leaf]
+        added[own, leaf] = -np.linalg.solve(left + _REFUSAL_RIDGE * np.eye(len(own)), scores)
+        coefficients[:, leaf] -= explained[:, own] @ added[own, leaf]
+    return np.vstack([coefficients, added])
 
 
 def _references(vectors: Floats, leaves: Ints, sizes: Ints) -> Ints:

@@ -15,12 +15,17 @@ from likewise_core.sorting.pool import Pool
 TILES = 12
 
 _FEWEST_TILES = 4
-_SPREAD = 1.0
-"""How much of a neighbour's doubt an answer removes, for each unit of their closeness."""
 _CLOSENESS = 2.0
+"""Two items' closeness is this power of their cosine."""
+_DAMPING = 0.9
+"""The share of a neighbour's doubt that an answer removes, at a closeness of 1."""
+_TILE_WORTH = 0.5
+"""A tile teaches less than a placement: it is the placer's own guess, and like the other tiles."""
+_NEW_TILE_WORTH = 0.2
 _UNTICK_WORTH = 0.3
 """What hearing "not here" is worth, against hearing where."""
-_LEAST_TILE_CHANCE = 0.15
+_LABEL_DOUBT = 0.25
+_LEAST_TILE_CHANCE = 0.3
 _SHEETS_CONSIDERED = 12
 _MIXED_UP = 0.4
 _FEWEST_TO_COMPARE = 6
@@ -100,7 +105,7 @@ class _Plan:
         self._unlabelled = labels.leaves == NOWHERE
         self._doubt = np.where(labels.trust < 1, 1 - guesses.confidence, self._unlabelled * 1.0)
         # A label is asked about again only once the evidence has turned against it.
-        self._open = self._unlabelled | (self._doubt > 0.25)
+        self._open = self._unlabelled | (self._doubt > _LABEL_DOUBT)
         # An item is on one leaf's sheet at most once. After that only a placement settles it.
         self._tile_chances = guesses.chances * self._unlabelled[:, None]
         for row, leaf in labels.refusals.tolist():
@@ -113,7 +118,7 @@ class _Plan:
         self._answer(self._doubt, rows)
         learners = self._doubt * self._unlabelled
         around = (self._closeness * learners[self._near]).sum(axis=1)
-        self._worth = self._doubt * (1 + _SPREAD * around) * self._open
+        self._worth = self._doubt * (1 + around) * self._open
 
     def placements(self) -> Iterator[tuple[float, Placement]]:
         guesses = self._guesses
@@ -143,7 +148,7 @@ class _Plan:
             chosen.append(best)
             gained.append(gains[best] * left[rows[best]])
             self._answer(left, rows[best : best + 1])
-        rates = np.cumsum(gained) / (effort.SHEET + np.cumsum(costs[chosen]))
+        rates = _TILE_WORTH * np.cumsum(gained) / (effort.SHEET + np.cumsum(costs[chosen]))
         size = _FEWEST_TILES + int(rates[_FEWEST_TILES - 1 :].argmax())
         shown = sorted(chosen[:size], key=lambda place: -chances[place])
         return float(rates[size - 1]), Sheet(tuple(rows[shown].tolist()), leaf)
@@ -158,16 +163,13 @@ class _Plan:
         rows = np.array([seed, *near[alike][: TILES - 1]])
         if novel[seed] > 0 and len(rows) >= _FEWEST_TILES:
             together = self._closeness[seed][alike][: TILES - 1] ** (1 / _CLOSENESS)
-            gain = self._worth[seed] + _NEW_GROUP * (self._worth[rows[1:]] * together).sum()
+            gain = self._worth[seed] + _NEW_TILE_WORTH * (self._worth[rows[1:]] * together).sum()
             cost = effort.of_sheet(len(rows), float((1 - together).sum()) / 2) + effort.NAME
             yield gain / cost, Sheet(tuple(rows.tolist()), NOWHERE)
 
     def _answer(self, doubt: Floats, rows: Ints) -> None:
         doubt[rows] = 0
-        np.multiply.at(doubt, self._near[rows], 1 - 0.9 * self._closeness[rows])
-
-
-_NEW_GROUP = 0.5
+        np.multiply.at(doubt, self._near[rows], 1 - _DAMPING * self._closeness[rows])
 
 
 def _mixed_up(labels: Labels, guesses: Guesses) -> list[Pair]:
