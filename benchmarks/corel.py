@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.tagged import PAPER_METHODS, Split, load, percents, print_header, print_row
+from benchmarks.tagged import PAPER_METHODS, Split, load, parser, percents, print_header, print_row
 from likewise_core.tagging.scores import (
     annotation_scores,
     ranking_scores,
@@ -27,7 +27,7 @@ def all_taggers(split: Split, tag_sets: list[frozenset[str]]) -> dict[str, tuple
 
 
 def main() -> None:
-    split = load("corel5k", lambda row: row["tags"].split("|"), __doc__)
+    split = load("corel5k", lambda row: row["tags"].split("|"), parser(__doc__).parse_args())
     results = all_taggers(split, split.training_tags)
     print_header("Tagger", "P", "R", "F1", "N+", "R, rarer half", "R, commoner half")
     for label, (_, assigned) in results.items():

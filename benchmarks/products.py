@@ -1,13 +1,14 @@
-"""Fashion products: five facets from the photo alone, automatic tags, and finding wrong tags."""
+"""Fashion products: five facets from photos and from titles, automatic tags, and wrong tags."""
 
 import numpy as np
 
-from benchmarks.tagged import PAPER_METHODS, Split, load, percents, print_header, print_row
+from benchmarks.tagged import PAPER_METHODS, Split, load, parser, percents, print_header, print_row
 from likewise_core.tagging.evaluation import automatic_scores
 from likewise_core.tagging.labels import label_matrix
 from likewise_core.tagging.scores import annotation_scores, top_k
 from likewise_core.tagging.selection import LEAST_DOUBT
 from likewise_core.tagging.terms import facet_of
+from likewise_core.tagging.thresholds import FEWEST_EXAMPLES
 
 FACETS = ("gender", "family", "type", "colour", "usage")
 TARGETS = (0.8, 0.9, 0.95)
@@ -19,8 +20,8 @@ def one_kernel_ridge(split: Split) -> np.ndarray:
     tagger, _ = split.default(
         [frozenset(t.replace(":", "=", 1) for t in s) for s in split.training_tags]
     )
-    own = np.full(len(split.test_tags), -1)
-    [fitted] = tagger.scorer.raw_scores(tagger.embed(split.test), own)
+    scorer, own = tagger.experts[0].scorer, np.full(len(split.test_tags), -1)
+    [fitted] = scorer.raw_scores(scorer.embed(split.test), own)
     return split.widened(fitted, [tag.replace("=", ":", 1) for tag in tagger.tags], -np.inf)
 
 
@@ -52,10 +53,7 @@ def print_doubts(split: Split) -> None:
     print_row(wrong.sum(), len(queue), *percents(*shares))
 
 
-def main() -> None:
-    split = load(
-        "fashion-products", lambda row: (f"{f}:{row[f]}" for f in FACETS if row[f]), __doc__
-    )
+def print_photos(split: Split) -> None:
     baselines = {label: split.paper_scores(name) for name, label in PAPER_METHODS.items()}
     baselines["kernel ridge, one kernel"] = one_kernel_ridge(split)
     assigned = {label: top_k(scores, len(FACETS)) for label, scores in baselines.items()}
@@ -72,9 +70,10 @@ def main() -> None:
 
     hindsight = "True tags found by kernel ridge's best single threshold"
     print_header("Target", "Precision of automatic tags", "True tags found", hindsight)
-    offered = tagger.vocabulary.worth_a_look(scores)
     for target in TARGETS:
-        automatic = split.widened(offered & (scores >= tagger.thresholds(target)), tagger.tags)
+        automatic = split.widened(
+            tagger.automatic(split.embedded(tagger), scores, target), tagger.tags
+        )
         found = automatic_scores(split.truth, automatic)
         single = best_single_threshold(split.truth, baselines["kernel ridge, one kernel"], target)
         print_row(f"{target:.0%}", *percents(found.precision, found.recall, single))
@@ -85,6 +84,49 @@ def main() -> None:
         inside = (wide >= low) & (wide < high)
         print_row(low, inside.sum(), *percents(wide[inside].mean(), split.truth[inside].mean()))
     print_doubts(split)
+
+
+def print_titles(split: Split) -> None:
+    """One tagger, fitted on photos and titles, meets test rows with both and with one."""
+    tagger, _ = split.default()
+    rare = split.frequency < FEWEST_EXAMPLES
+    automatic = "Automatic at 90%: right", "True tags found", "Rare tags: automatic", "right"
+    print_header("Test rows have", "F1", *automatic, "Scores from 0.5: mean", "right")
+    ways = {
+        "photo and title": split,
+        "a title": split.only("words"),
+        "a photo": split.only("photo"),
+    }
+    for label, rows in ways.items():
+        embedded = rows.embedded(tagger)
+        scores = tagger.score(embedded)
+        assigned = split.widened(tagger.vocabulary.best(scores, len(FACETS)), tagger.tags)
+        chosen = split.widened(tagger.automatic(embedded, scores, 0.9), tagger.tags)
+        every, few = (
+            automatic_scores(split.truth[:, c], chosen[:, c]) for c in (slice(None), rare)
+        )
+        wide = split.widened(scores, tagger.tags)
+        print_row(
+            label,
+            *percents(annotation_scores(split.truth, assigned).f1, every.precision, every.recall),
+            few.count,
+            *(percents(few.precision) if few.count else [""]),
+            *percents(wide[wide >= 0.5].mean(), split.truth[wide >= 0.5].mean()),
+        )
+
+
+def tags_of(row: dict[str, str]) -> frozenset[str]:
+    return frozenset(f"{facet}:{row[facet]}".casefold() for facet in FACETS if row[facet])
+
+
+def main() -> None:
+    options = parser(__doc__)
+    options.add_argument("--only", choices=["photos", "titles"])
+    arguments = options.parse_args()
+    if arguments.only != "titles":
+        print_photos(load("fashion-products", tags_of, arguments))
+    if arguments.only != "photos":
+        print_titles(load("fashion-products", tags_of, arguments, words=True))
 
 
 if __name__ == "__main__":

@@ -2,20 +2,20 @@
 
 import argparse
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks import data
-from likewise_core.arrays import no_progress
-from likewise_core.encoders import RELEASED
+from likewise_core.arrays import Features, no_progress
+from likewise_core.encoders import RELEASED, Encoders
 from likewise_core.tagging.distance import take
 from likewise_core.tagging.labels import annotate, label_matrix
 from likewise_core.tagging.neighbour_scorer import fit_neighbour_scorer
 from likewise_core.tagging.tagger import Tagger, fit_tagger
-from likewise_core.tagging.terms import ItemTags
+from likewise_core.tagging.terms import ItemTags, Wording
 
 PAPER_METHODS = {"knn": "weighted KNN", "2pknn": "2PKNN", "2pknn-ml": "2PKNN + metric learning"}
 
@@ -26,6 +26,9 @@ class Split:
     training_tags: list[frozenset[str]]
     test: data.Blocks
     test_tags: list[frozenset[str]]
+    encoders: Encoders = RELEASED
+    training_words: Sequence[Wording] = ()
+    test_words: Sequence[Wording] = ()
 
     @cached_property
     def tags(self) -> list[str]:
@@ -49,7 +52,7 @@ class Split:
         annotations = annotate([ItemTags(tags) for tags in tag_sets or self.training_tags])
         rng = np.random.default_rng(0)
         scorer = fit_neighbour_scorer(
-            method, RELEASED, self.training, annotations, rng, no_progress
+            method, self.encoders, self.training, annotations, rng, no_progress
         )
         votes = scorer.votes(scorer.embed(self.test), np.full(len(self.test_tags), -1))
         return self.widened(votes, annotations.tags)
@@ -57,30 +60,53 @@ class Split:
     def default(self, tag_sets: list[frozenset[str]] | None = None) -> tuple[Tagger, np.ndarray]:
         """The default tagger, and its scores in its own columns."""
         items = {str(i): ItemTags(tags) for i, tags in enumerate(tag_sets or self.training_tags)}
-        tagger = fit_tagger(RELEASED, self.training, items)
-        return tagger, tagger.score(tagger.embed(self.test))
+        tagger = fit_tagger(self.encoders, self.training, items, wordings=self.training_words)
+        return tagger, tagger.score(self.embedded(tagger))
+
+    def embedded(self, tagger: Tagger) -> Features:
+        cases = tagger.reader.cases(self.test_words) if self.test_words else None
+        return tagger.embed(self.test, cases)
+
+    def only(self, reads: str) -> "Split":
+        """With test rows that lack every other input."""
+        kept = {b.name for e in self.encoders if e.reads == reads for b in e.blocks}
+        test = {name: block * (name in kept) for name, block in self.test.items()}
+        return replace(self, test=test, test_words=self.test_words if reads == "words" else ())
 
 
-def load(name: str, tags_of: Callable[[dict[str, str]], Iterable[str]], description: str) -> Split:
-    """The set that the command line names the folder of."""
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument(
+def parser(description: str) -> argparse.ArgumentParser:
+    found = argparse.ArgumentParser(description=description)
+    found.add_argument("--data", type=Path, required=True)
+    found.add_argument(
         "--validation", action="store_true", help="hold out training rows in place of the test rows"
     )
-    arguments = parser.parse_args()
+    return found
+
+
+def load(
+    name: str,
+    tags_of: Callable[[dict[str, str]], Iterable[str]],
+    arguments: argparse.Namespace,
+    words: bool = False,
+) -> Split:
     rows = data.catalog_rows(name, arguments.data)
-    _, blocks = data.features(name, arguments.data)
     is_training = np.array([row["split"] == "train" for row in rows])
     training, test = np.flatnonzero(is_training), np.flatnonzero(~is_training)
     if arguments.validation:
         test, training = np.split(np.random.default_rng(0).permutation(training), [len(test)])
     tags = [frozenset(tag.casefold() for tag in tags_of(row) if tag) for row in rows]
+    if words:
+        _, encoders, blocks = data.catalog_features(name, arguments.data)
+        said = [[Wording(rows[i]["title"]) for i in part] for part in (training, test)]
+    else:
+        encoders, (_, blocks), said = RELEASED, data.features(name, arguments.data), [(), ()]
     return Split(
         take(blocks, training),
         [tags[i] for i in training],
         take(blocks, test),
         [tags[i] for i in test],
+        encoders,
+        *said,
     )
 
 

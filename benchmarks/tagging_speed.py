@@ -11,6 +11,7 @@ from benchmarks.timing import timed
 from likewise_core.encoders import RELEASED, blocks_of
 from likewise_core.tagging.distance import Block, References, take
 from likewise_core.tagging.neighbour_scorer import K1
+from likewise_core.tagging.population import Labels, Population
 from likewise_core.tagging.references import choose_references
 from likewise_core.tagging.scores import annotation_scores, top_k
 from likewise_core.tagging.tagger import fit_tagger
@@ -85,9 +86,12 @@ def main() -> None:
 
     def fit():
         rows = np.split(truth.indices, truth.indptr[1:-1])
-        tagged = ((str(i), ItemTags(frozenset(map(str, row)))) for i, row in enumerate(rows))
-        items = choose_references(tagged)
-        return fit_tagger(RELEASED, take(known, np.array(list(items), int)), items)
+        tagged = {str(i): ItemTags(frozenset(map(str, row))) for i, row in enumerate(rows)}
+        items, everyone = choose_references(tagged.items()), Labels.of(tagged.items)
+        places = np.array(everyone.ids, int)
+        population = Population(everyone, lambda some, _: take(known, places[some]))
+        references = take(known, np.array(list(items), int))
+        return fit_tagger(RELEASED, references, items, population=population)
 
     tagger, fit_time = timed(fit)
     best, default_time = timed(

@@ -26,7 +26,10 @@ class Tags(Part):
         return self._rpc.tagging.FitTagger(pb.FitTaggerRequest()).operation
 
     def suggest_from_words(self, words: Sequence[str]) -> Operation:
-        """Starts suggesting these words as tags; the result is a Tagger. Needs the text model."""
+        """Starts suggesting these words as tags; the result is a Tagger.
+
+        They are looked for in titles and descriptions, and in photos if the text model is on.
+        """
         return self._rpc.tagging.SuggestFromWords(pb.SuggestFromWordsRequest(words=words)).operation
 
     def evaluate(self, method: str = "") -> Operation:
@@ -54,7 +57,7 @@ class Tags(Part):
         return list(self._rpc.tagging.TagImage(pb.TagImageRequest(image=image, top=top)).tags)
 
     def evidence(self, item_id: str, tag: str, limit: int = 0) -> pb.GetTagEvidenceResponse:
-        """The look-alikes that have the tag, and those that lack it."""
+        """Quotes from the item's words, the look-alikes that have the tag, and those without."""
         request = pb.GetTagEvidenceRequest(item_id=item_id, tag=tag, limit=limit)
         return self._rpc.tagging.GetTagEvidence(request)
 

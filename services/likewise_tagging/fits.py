@@ -6,19 +6,36 @@ from typing import Any
 
 from likewise_core.arrays import Progress
 from likewise_core.tagging.evaluation import evaluate
+from likewise_core.tagging.population import Labels, Population
 from likewise_core.tagging.storage import dump_tagger
-from likewise_core.tagging.tagger import FEWEST_TAGGED_ITEMS, Tagger, fit_tagger
-from likewise_core.tagging.terms import ItemTags
+from likewise_core.tagging.tagger import Tagger, fit_tagger
+from likewise_core.tagging.terms import FEWEST_TAGGED_ITEMS, ItemTags, Wording
 from likewise_runtime.storage.features import FeatureRows
 
 Items = Mapping[str, ItemTags]
 
 
 @dataclass(frozen=True)
+class Examples:
+    """Items in one order."""
+
+    rows: FeatureRows
+    items: Items
+    wordings: list[Wording]
+    """Empty unless the catalog reads words."""
+    population: tuple[Labels, FeatureRows] | None = None
+    """All tagged items, if the others are a sample."""
+
+    @property
+    def count(self) -> int:
+        return len({*self.items, *(self.population[0].ids if self.population else ())})
+
+
+@dataclass(frozen=True)
 class Fitted:
     """Empty when there was too little to learn from."""
 
-    precisions: dict[str, list[list[float]]] = field(default_factory=dict)
+    precisions: dict[str, list[Any]] = field(default_factory=dict)
     summary: dict[str, Any] = field(default_factory=dict)
     """Fields of the Tagger message."""
 
@@ -27,48 +44,50 @@ def is_enough(items: Items) -> bool:
     return sum(bool(tags.carried) for tags in items.values()) >= FEWEST_TAGGED_ITEMS
 
 
-def _rows(located: FeatureRows, items: Items) -> FeatureRows:
-    return located.subset([located.row_of[i] for i in items if i in located.row_of])
-
-
-def _fit(progress: Progress, located: FeatureRows, items: Items, method: str) -> Tagger | None:
-    rows = _rows(located, items)
+def _fit(progress: Progress, examples: Examples, method: str) -> Tagger | None:
+    rows, population = examples.rows, None
+    if examples.population:
+        labels, located = examples.population
+        population = Population(labels, lambda some, names: located.subset(some).blocks(names))
     return fit_tagger(
-        rows.encoders, rows.blocks(), {i: items[i] for i in rows.ids}, method, progress
+        rows.encoders,
+        rows.blocks(),
+        examples.items,
+        method,
+        progress,
+        examples.wordings,
+        population,
     )
 
 
-def fit(progress: Progress, located: FeatureRows, items: Items, method: str, key: str) -> Fitted:
+def fit(progress: Progress, examples: Examples, method: str, key: str) -> Fitted:
     """Stores the tagger under `key`."""
-    tagger = _fit(progress, located, items, method)
+    tagger = _fit(progress, examples, method)
     if tagger is None:
         return Fitted()
-    located.blobs.put(key, dump_tagger(tagger))
+    examples.rows.blobs.put(key, dump_tagger(tagger))
     summary = {
         "tag_count": len(tagger.tags),
-        "reference_count": len(tagger.reference_ids),
+        "reference_count": examples.count,
         "single_valued_facets": list(tagger.annotations.single_facets),
+        "inputs": [expert.reads for expert in tagger.experts],
     }
     return Fitted(dict(zip(tagger.tags, tagger.curves.tolist(), strict=True)), summary)
 
 
 def measure(
-    progress: Progress,
-    located: FeatureRows,
-    items: Items,
-    held: Items,
-    method: str,
-    precision: float,
+    progress: Progress, training: Examples, test: Examples, method: str, precision: float
 ) -> dict[str, Any]:
     """Fields of the TaggerEvaluation message."""
-    tagger, rows = _fit(progress, located, items, method), _rows(located, held)
-    if tagger is None or not rows:
+    tagger = _fit(progress, training, method)
+    if tagger is None or not test.items:
         return {}
-    scores = tagger.score(tagger.embed(rows.blocks()))
-    found = evaluate(tagger, scores, [held[item_id] for item_id in rows.ids], precision)
+    cases = tagger.reader.cases(test.wordings) if test.wordings else None
+    embedded = tagger.embed(test.rows.blocks(), cases)
+    found = evaluate(tagger, embedded, list(test.items.values()), precision)
     return {
-        "training_count": len(tagger.reference_ids),
-        "held_out_count": len(rows),
+        "training_count": training.count,
+        "held_out_count": len(test.items),
         "tags_per_item": found.tags_per_item,
         "tag_count": found.tag_count,
         **asdict(found.annotation),

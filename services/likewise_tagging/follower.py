@@ -12,10 +12,11 @@ from likewise_core.encoders import IMAGE_TEXT
 from likewise_core.tagging.labels import MAX_TAGS
 from likewise_core.tagging.tagger import Tagger
 from likewise_runtime.context import Context
-from likewise_runtime.events.topics import Event
+from likewise_runtime.events.topics import Event, Topic
 from likewise_runtime.storage.records import chunks, upsert
 from likewise_runtime.transaction import Transaction
 from likewise_tagging import taggers
+from likewise_tagging.inputs import reads_words
 from likewise_tagging.known import NOTHING, Known, folder_spellings, spellings
 from likewise_tagging.models import Models
 from likewise_tagging.scorer import Scorer, erase, item_rows
@@ -28,16 +29,17 @@ _ITEMS_PER_SECOND_OF_DELAY = 500
 
 @dataclass(frozen=True)
 class _View:
-    """An item at one moment. One that does not exist, or has no features, has no image."""
+    """An item at one moment. One that does not exist, or has no features, has no content."""
 
     known: Known = NOTHING
     image_hash: str = ""
     has_text: bool = False
+    content: str = ""
 
     @property
     def lesson(self) -> tuple[Known, str] | None:
         """What a fit can learn from it."""
-        return (self.known, self.image_hash) if self.image_hash and self.known != NOTHING else None
+        return (self.known, self.content) if self.content and self.known != NOTHING else None
 
     @property
     def decided(self) -> frozenset[str]:
@@ -53,13 +55,19 @@ class Follower:
     def follow(self, event: Event) -> None:
         """Handles new, changed and deleted items alike, by looking at what the owners have now."""
         for ids in chunks(event.item_ids):
-            self._scorer.rescore(event.catalog, self._copy(event.catalog, ids), self._context.write)
+            stale = self._copy(event.catalog, ids, event.topic == Topic.ITEMS_EMBEDDED)
+            self._scorer.rescore(event.catalog, stale, self._context.write)
 
-    def _copy(self, catalog: str, ids: Sequence[str]) -> list[str]:
-        """Returns the items whose rows are out of date."""
+    def _copy(self, catalog: str, ids: Sequence[str], embedded: bool) -> list[str]:
+        """Returns the items whose rows are out of date.
+
+        Those just `embedded` may state other tags, in words that their encoders do not reach.
+        """
         items = list(self._context.items(catalog, ids))
         located = self._context.features(catalog, ids)
         hashes = dict(zip(located.ids, located.hashes, strict=True))
+        contents = dict(zip(located.ids, located.contents, strict=True))
+        reworded = embedded and reads_words(located.encoders)
         with self._context.read() as sql:
             state = taggers.read(sql, catalog)
         text = (
@@ -67,7 +75,10 @@ class Follower:
             if state.words_key
             else {}
         )
-        views = {i.id: _View(Known.of(i), hashes.get(i.id, ""), i.id in text) for i in items}
+        views = {
+            i.id: _View(Known.of(i), hashes.get(i.id, ""), i.id in text, contents.get(i.id, ""))
+            for i in items
+        }
         tagger = self._models.tagger(state.model_key) if state.model_key else None
         size = self._context.require_catalog(catalog).item_count if items else 0
         with self._context.write() as tx:
@@ -75,13 +86,18 @@ class Follower:
                 return []
             stored = {row.item_id: row for row in tx.sql.execute(item_rows(catalog, ids))}
             earlier = {
-                item_id: _View(Known.from_json(row.known), row.image_hash, row.has_text)
+                item_id: _View(
+                    Known.from_json(row.known),
+                    row.image_hash,
+                    row.has_text,
+                    row.content or row.image_hash,
+                )
                 for item_id, row in stored.items()
             }
             changes = {
                 item_id: (earlier.get(item_id, _View()), views.get(item_id, _View()))
                 for item_id in ids
-                if earlier.get(item_id) != views.get(item_id)
+                if earlier.get(item_id) != views.get(item_id) or reworded
             }
             gone = [item_id for item_id in stored if item_id not in views]
             erase(tx.sql, catalog, gone)
@@ -103,6 +119,7 @@ def _row(
         "item_id": item_id,
         "image_hash": new.image_hash,
         "has_text": new.has_text,
+        "content": "" if new.content == new.image_hash else new.content,
         "revision": time.time_ns(),
         "edition": "",
         "decided": decided if new.decided else 0,
@@ -111,7 +128,7 @@ def _row(
 
 
 def _changed_decisions(old: _View, new: _View) -> frozenset[str]:
-    if (old.image_hash, old.has_text) != (new.image_hash, new.has_text):
+    if (old.content, old.has_text) != (new.content, new.has_text):
         return old.decided | new.decided
     before, after = old.known.tags, new.known.tags
     return (before.accepted ^ after.accepted) | (before.rejected ^ after.rejected)
@@ -164,7 +181,8 @@ def _outdates(
     learned = {*tagger.tags, *state.word_tags}
     for item_id, (old, new) in changes.items():
         before, after = old.known.tags.carried, new.known.tags.carried
-        if item_id in references and (before - after or old.image_hash != new.image_hash):
+        replaced = old.image_hash != new.image_hash or not new.content
+        if item_id in references and (before - after or replaced):
             return True
         if after - before - learned and len(tagger.tags) < MAX_TAGS:
             return True

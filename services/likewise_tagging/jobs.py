@@ -1,15 +1,18 @@
 """The service's operations: fitting, teaching, scoring words and measuring."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import sqlalchemy as sa
 
 from likewise.v1 import catalog_pb2, embedding_pb2
 from likewise.v1 import tagging_pb2 as pb
-from likewise_core.tagging.references import choose_references, draw
+from likewise_core.encoders import Encoders
+from likewise_core.tagging.population import Labels
+from likewise_core.tagging.references import choose_references, draw, is_sample
 from likewise_core.tagging.terms import CATEGORY, ItemTags
 from likewise_core.tagging.words import ANYTHING, phrase
 from likewise_formats.tags import tag_key
@@ -17,6 +20,7 @@ from likewise_runtime.context import Context
 from likewise_runtime.operations.run import Run
 from likewise_runtime.storage.records import upsert
 from likewise_tagging import fits, taggers
+from likewise_tagging.inputs import has_text_model, reads_words, wordings
 from likewise_tagging.known import Known
 from likewise_tagging.models import dump_words
 from likewise_tagging.scorer import Scorer
@@ -42,9 +46,10 @@ class Jobs:
             key = taggers.new_blob_key(self._context, run.catalog)
             fitted = fits.Fitted()
             if fits.is_enough(items):
-                located = self._context.features(run.catalog, items)
-                stage = "Fitting the tagger"
-                fitted = run.compute(stage, fits.fit, located, items, before.method, key)
+                examples = self._training(
+                    run.catalog, items, before.method, partial(self._examples, before)
+                )
+                fitted = run.compute("Fitting the tagger", fits.fit, examples, before.method, key)
             size = self._context.require_catalog(run.catalog).item_count
             with run.write() as tx:
                 taggers.install(
@@ -64,7 +69,7 @@ class Jobs:
     def suggest_from_words(self, run: Run) -> pb.Tagger:
         words: list[str] = run.params["words"]
         key = ""
-        if words:
+        if words and has_text_model(self._context, run.catalog):
             run.progress(0, 0, "Reading the words")
             vectors = []
             texts = [*map(phrase, words), ANYTHING]
@@ -113,9 +118,12 @@ class Jobs:
         state = self._state(run)
         held: dict[str, ItemTags] = {}
 
-        def training() -> Iterator[tuple[str, ItemTags]]:
+        def others() -> Iterator[tuple[str, ItemTags]]:
+            return (pair for pair in self._examples(state) if not _is_held_out(pair[0]))
+
+        def kept() -> Iterator[tuple[str, ItemTags]]:
             for item_id, tags in self._examples(state):
-                if draw(item_id) % 5:
+                if not _is_held_out(item_id):
                     yield item_id, tags
                 elif tags.carried:
                     held[item_id] = tags
@@ -123,17 +131,39 @@ class Jobs:
                         for dropped in sorted(held, key=draw)[_MOST_HELD_OUT:]:
                             del held[dropped]
 
-        items = choose_references(training())
+        items = choose_references(kept())
         held = {item_id: held[item_id] for item_id in sorted(held, key=draw)[:_MOST_HELD_OUT]}
         result = pb.TaggerEvaluation(
             method=run.params["method"] or state.method, target_precision=state.precision
         )
         if held and fits.is_enough(items):
-            located = self._context.features(run.catalog, [*items, *held])
+            training = self._training(run.catalog, items, result.method, others)
+            test = self._located(run.catalog, held, training.rows.encoders)
             stage, options = "Measuring the tagger", (result.method, state.precision)
-            figures = run.compute(stage, fits.measure, located, items, held, *options)
+            figures = run.compute(stage, fits.measure, training, test, *options)
             result.MergeFrom(pb.TaggerEvaluation(**figures))
         return result
+
+    def _training(
+        self,
+        catalog: str,
+        references: fits.Items,
+        method: str,
+        everything: Callable[[], Iterator[tuple[str, ItemTags]]],
+    ) -> fits.Examples:
+        examples = self._located(catalog, references)
+        if method != "default" or not is_sample(references):
+            return examples
+        labels = Labels.of(everything)
+        rows = self._context.features(catalog, labels.ids, encoders=examples.rows.encoders)
+        rows = rows.subset(rows.storage_order())
+        return replace(examples, population=(labels.of_items(rows.ids), rows))
+
+    def _located(self, catalog: str, items: fits.Items, encoders: Encoders = ()) -> fits.Examples:
+        rows = self._context.features(catalog, items, encoders=encoders)
+        rows = rows.subset([rows.row_of[item_id] for item_id in items if item_id in rows.row_of])
+        said = wordings(self._context, catalog, rows.ids) if reads_words(rows.encoders) else {}
+        return fits.Examples(rows, {i: items[i] for i in rows.ids}, list(said.values()))
 
     def _state(self, run: Run) -> taggers.State:
         with self._context.read() as sql:
@@ -141,7 +171,8 @@ class Jobs:
 
     def _known(self, catalog: str) -> Iterator[tuple[str, Known]]:
         c = tagged_items.c
-        query = sa.select(c.item_id, c.known).where(c.catalog == catalog, c.image_hash != "")
+        has_features = (c.image_hash != "") | (c.content != "")
+        query = sa.select(c.item_id, c.known).where(c.catalog == catalog, has_features)
         with (
             self._context.read() as sql,
             sql.execute(query.execution_options(yield_per=_BATCH)) as rows,
@@ -178,6 +209,10 @@ class Jobs:
                 return self._state(run).as_message()
             self._scorer.rescore(run.catalog, ids, run.write)
             done, last = done + len(ids), ids[-1]
+
+
+def _is_held_out(item_id: str) -> bool:
+    return draw(item_id) % 5 == 0
 
 
 def _top(catalog: str, tag: str) -> sa.Select[str]:

@@ -20,11 +20,13 @@ from likewise.v1.catalog_pb2 import (
     TAG_STATE_SUGGESTED,
     TAG_STATE_UNSPECIFIED,
 )
+from likewise_core.tagging.terms import STATED
 from likewise_formats.tags import tag_key
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument
 from likewise_runtime.rpc.pages import page
 from likewise_runtime.storage.records import chunks
+from likewise_tagging.inputs import first_image
 from likewise_tagging.known import Known, spellings
 from likewise_tagging.tables import NEVER, UNSCORED, tag_doubts, tag_facts, tag_scores
 
@@ -37,18 +39,39 @@ _COUNTS = {
     TAG_STATE_ACCEPTED: "accepted_count",
     TAG_STATE_REJECTED: "rejected_count",
 }
+_FACTS = sa.select(*tag_facts.c["tag", "spelling", "threshold", "further_thresholds"])
 
 
 @dataclass(frozen=True)
 class Fact:
     tag: str
     spelling: str
-    threshold: float = NEVER
+    thresholds: Sequence[float] = ()
+    """By ground."""
+
+    @classmethod
+    def of(cls, row: sa.Row[Any]) -> "Fact":
+        return cls(row.tag, row.spelling, (row.threshold, *row.further_thresholds))
+
+    def threshold(self, ground: int) -> float | None:
+        found = self.thresholds[ground] if ground < len(self.thresholds) else NEVER
+        return found if found < NEVER else None
+
+    @property
+    def reached(self) -> sa.ColumnElement[bool]:
+        """Whether a row of `tag_scores` reaches its threshold."""
+        by_ground = dict(enumerate(self.thresholds or [NEVER]))
+        return tag_scores.c.score >= sa.case(by_ground, value=tag_scores.c.ground, else_=NEVER)
 
     def scored(
-        self, item_id: str, score: float, state: State = TAG_STATE_SUGGESTED, image_hash: str = ""
+        self,
+        item_id: str,
+        score: float,
+        ground: int,
+        state: State = TAG_STATE_SUGGESTED,
+        image_hash: str = "",
     ) -> pb.ScoredTag:
-        automatic = state == TAG_STATE_SUGGESTED and score >= self.threshold
+        automatic = state == TAG_STATE_SUGGESTED and score >= (self.threshold(ground) or NEVER)
         return pb.ScoredTag(
             item_id=item_id,
             tag=self.tag,
@@ -56,21 +79,19 @@ class Fact:
             score=None if score == UNSCORED else score,
             state=TAG_STATE_AUTO if automatic else state,
             image_hash=image_hash,
+            stated=bool(ground & STATED),
         )
 
-    def on(self, item: catalog_pb2.Item, score: float) -> pb.ScoredTag:
+    def on(self, item: catalog_pb2.Item, score: float = UNSCORED, ground: int = 0) -> pb.ScoredTag:
         state = Known.of(item).states.get(self.tag, TAG_STATE_SUGGESTED)
-        return self.scored(item.id, score, state, item.image_hashes[0])
+        return self.scored(item.id, score, ground, state, first_image(item))
 
 
 def facts(sql: sa.Connection, catalog: str, tags: Iterable[str]) -> dict[str, Fact]:
     found = {tag: Fact(tag, tag) for tag in tags}
-    c = tag_facts.c
     for some in chunks(list(found)):
-        query = sa.select(c.tag, c.spelling, c.threshold).where(
-            c.catalog == catalog, c.tag.in_(some)
-        )
-        found |= {row.tag: Fact(*row) for row in sql.execute(query)}
+        query = _FACTS.where(tag_facts.c.catalog == catalog, tag_facts.c.tag.in_(some))
+        found |= {row.tag: Fact.of(row) for row in sql.execute(query)}
     return found
 
 
@@ -89,24 +110,29 @@ def summaries(
 ) -> tuple[list[pb.TagSummary], str]:
     c = tag_facts.c
     used = sa.exists().where(tag_scores.c.catalog == c.catalog, tag_scores.c.tag == c.tag)
-    query = sa.select(c.tag, c.spelling, c.threshold).where(c.catalog == request.catalog, used)
+    query = _FACTS.where(c.catalog == request.catalog, used)
     if text := tag_key(request.text):
         query = query.where(c.tag.contains(text, autoescape=True))
     rows, token = page(sql, query, request, [c.tag])
-    return [_summary(sql, request.catalog, Fact(*row[:3])) for row in rows], token
+    return [_summary(sql, request.catalog, Fact.of(row)) for row in rows], token
 
 
 def _summary(sql: sa.Connection, catalog: str, fact: Fact) -> pb.TagSummary:
     c = tag_scores.c
-    above = sa.func.count().filter(c.score >= fact.threshold)
+    above = sa.func.count().filter(fact.reached)
     query = sa.select(c.state, sa.func.count(), above).filter_by(catalog=catalog, tag=fact.tag)
     counts: dict[str, Any] = {}
     for state, count, automatic in sql.execute(query.group_by(c.state)):
         counts[_COUNTS[state]] = count
         if state == TAG_STATE_SUGGESTED:
             counts |= {"suggested_count": count - automatic, "auto_count": automatic}
-    threshold = fact.threshold if fact.threshold < NEVER else None
-    return pb.TagSummary(tag=fact.tag, spelling=fact.spelling, threshold=threshold, **counts)
+    return pb.TagSummary(
+        tag=fact.tag,
+        spelling=fact.spelling,
+        threshold=fact.threshold(0),
+        stated_threshold=fact.threshold(STATED),
+        **counts,
+    )
 
 
 def grid(context: Context, request: pb.ListTaggedItemsRequest) -> pb.ListTaggedItemsResponse:
@@ -117,23 +143,23 @@ def grid(context: Context, request: pb.ListTaggedItemsRequest) -> pb.ListTaggedI
     c = tag_scores.c
     with context.read() as sql:
         fact = facts(sql, catalog, [tag])[tag]
-        query = sa.select(c.item_id, c.score).filter_by(catalog=catalog, tag=tag)
-        query = query.where(*_in_states(states, fact.threshold))
+        query = sa.select(c.item_id, c.score, c.ground).filter_by(catalog=catalog, tag=tag)
+        query = query.where(*_in_states(states, fact))
         rows, token = page(sql, query, request, [c.score, c.item_id], descending=True)
         summary = _summary(sql, catalog, fact)
     items = _items(context, catalog, rows)
-    tags = (fact.on(items[row.item_id], row.score) for row in rows if row.item_id in items)
+    tags = (fact.on(items[r.item_id], r.score, r.ground) for r in rows if r.item_id in items)
     return pb.ListTaggedItemsResponse(
         items=[tag for tag in tags if tag.state in states], next_page_token=token, summary=summary
     )
 
 
-def _in_states(states: set[State], threshold: float) -> list[sa.ColumnElement[bool]]:
+def _in_states(states: set[State], fact: Fact) -> list[sa.ColumnElement[bool]]:
     c = tag_scores.c
     stored = {TAG_STATE_SUGGESTED if state == TAG_STATE_AUTO else state for state in states}
     conditions: list[sa.ColumnElement[bool]] = [c.state.in_(stored)]
     if (TAG_STATE_AUTO in states) != (TAG_STATE_SUGGESTED in states):
-        side = c.score >= threshold if TAG_STATE_AUTO in states else c.score < threshold
+        side = fact.reached if TAG_STATE_AUTO in states else ~fact.reached
         conditions.append(side if len(stored) == 1 else side | (c.state != TAG_STATE_SUGGESTED))
     return conditions
 
@@ -144,10 +170,14 @@ def item_tags(context: Context, catalog: str, item_id: str) -> list[pb.ScoredTag
     own = spellings(item)
     with context.read() as sql:
         rows = sql.execute(sa.select(tag_scores).filter_by(catalog=catalog, item_id=item_id))
-        scores = {r.tag: r.score for r in rows if r.state == TAG_STATE_SUGGESTED or r.tag in own}
+        scores = {
+            r.tag: (r.score, r.ground)
+            for r in rows
+            if r.state == TAG_STATE_SUGGESTED or r.tag in own
+        }
         found = facts(sql, catalog, [*own, *scores])
     found |= {tag: Fact(tag, spelling) for tag, spelling in own.items()}
-    return best_first(fact.on(item, scores.get(tag, UNSCORED)) for tag, fact in found.items())
+    return best_first(fact.on(item, *scores.get(tag, ())) for tag, fact in found.items())
 
 
 def doubtful(context: Context, request: pb.ListDoubtfulTagsRequest) -> pb.ListDoubtfulTagsResponse:

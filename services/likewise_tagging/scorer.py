@@ -9,14 +9,14 @@ import numpy as np
 import sqlalchemy as sa
 
 from likewise.v1 import catalog_pb2
-from likewise_core.arrays import Floats
+from likewise_core.arrays import Floats, Ints
 from likewise_core.tagging.selection import LEAST_DOUBT, Vocabulary
 from likewise_runtime.context import Context
 from likewise_runtime.storage.records import chunks
 from likewise_runtime.transaction import Transaction
 from likewise_tagging import taggers
 from likewise_tagging.known import Known
-from likewise_tagging.models import Models
+from likewise_tagging.models import Models, Scores
 from likewise_tagging.tables import UNSCORED, tag_doubts, tag_scores, tagged_items
 from likewise_tagging.taggers import State
 
@@ -62,7 +62,7 @@ class Scorer:
         scores = suggester.score_items(list(known))
         rows = {
             tag_scores: list(_score_rows(suggester.vocabulary, known, scores)),
-            tag_doubts: list(_doubt_rows(suggester.vocabulary, known, scores)),
+            tag_doubts: list(_doubt_rows(suggester.vocabulary, known, scores.values)),
         }
         with write() as tx:
             now = taggers.read(tx.sql, catalog)
@@ -86,16 +86,22 @@ class Scorer:
         return state, now
 
 
-def _score_rows(vocabulary: Vocabulary, known: dict[str, Known], scores: Floats) -> Iterator[Row]:
-    suggested = vocabulary.worth_a_look(scores, [item.tags for item in known.values()])
-    for (item_id, item), row, chosen in zip(known.items(), rounded(scores), suggested, strict=True):
+def _score_rows(vocabulary: Vocabulary, known: dict[str, Known], scores: Scores) -> Iterator[Row]:
+    suggested = vocabulary.worth_a_look(scores.values, [item.tags for item in known.values()])
+    rows = zip(known.items(), rounded(scores.values), scores.grounds, suggested, strict=True)
+    for (item_id, item), row, grounds, chosen in rows:
         states = {
             vocabulary.tags[c]: catalog_pb2.TAG_STATE_SUGGESTED for c in np.flatnonzero(chosen)
         }
         for tag, state in (states | dict(item.states)).items():
-            column = vocabulary.column_of.get(tag)
-            score = UNSCORED if column is None else float(row[column])
-            yield {"item_id": item_id, "tag": tag, "state": state, "score": score}
+            score, ground = entry(vocabulary, tag, row, grounds)
+            yield {"item_id": item_id, "tag": tag, "state": state, "score": score, "ground": ground}
+
+
+def entry(vocabulary: Vocabulary, tag: str, scores: Floats, grounds: Ints) -> tuple[float, int]:
+    """A tag's score and ground, out of one item's."""
+    column = vocabulary.column_of.get(tag)
+    return (UNSCORED, 0) if column is None else (float(scores[column]), int(grounds[column]))
 
 
 def _doubt_rows(vocabulary: Vocabulary, known: dict[str, Known], scores: Floats) -> Iterator[Row]:

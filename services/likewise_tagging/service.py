@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING
 
 import grpc
 
-from likewise.v1 import embedding_pb2
 from likewise.v1 import tagging_pb2 as pb
 from likewise_domain.store_exports import EXPORT
 from likewise_formats import limits
 from likewise_formats.tags import distinct_tags
 from likewise_runtime.context import Context
-from likewise_runtime.errors import InvalidArgument
-from likewise_runtime.events.topics import Topic
+from likewise_runtime.errors import FailedPrecondition, InvalidArgument
+from likewise_runtime.events.topics import Event, Topic
 from likewise_runtime.service import Service
 from likewise_runtime.storage.records import chunks
 from likewise_tagging import review, taggers
+from likewise_tagging.inputs import has_text_model, reads_words
 from likewise_tagging.store_exports import export_store
 from likewise_tagging.tables import metadata
 
@@ -37,11 +37,18 @@ def build(context: Context) -> Service:
 
         return Engine(context)
 
+    def refit(event: Event) -> None:
+        with context.write() as tx:
+            taggers.outdate(tx, event.catalog)
+
     topics = (Topic.ITEMS_EMBEDDED, Topic.ITEMS_DELETED, Topic.TAGS_CHANGED)
     return Service(
         TaggingServicer(context, engine),
         metadata,
-        handlers=dict.fromkeys(topics, lambda event: engine().follow(event)),
+        handlers={
+            **dict.fromkeys(topics, lambda event: engine().follow(event)),
+            Topic.ENCODERS_CHANGED: refit,
+        },
         jobs={
             taggers.FIT: lambda run: engine().jobs.fit(run),
             taggers.TEACH: lambda run: engine().jobs.teach(run),
@@ -98,7 +105,7 @@ class TaggingServicer:
                 f"give at most {_MOST_WORDS:,} words of at most {limits.TAG_CHARACTERS} characters"
             )
         if words:
-            self._require_text_model(request.catalog)
+            self._require_words_or_text_model(request.catalog)
         return self._context.once(
             request,
             pb.SuggestFromWordsResponse,
@@ -107,12 +114,15 @@ class TaggingServicer:
             ),
         )
 
-    def _require_text_model(self, catalog: str) -> None:
-        """Loading the model can outlast a call, so it is asked only to hear its refusal."""
-        embedding = self._context.peers.embedding
-        described = embedding.GetFeatureSet(embedding_pb2.GetFeatureSetRequest(catalog=catalog))
-        if not described.feature_set.text_model:
-            embedding.EmbedText(embedding_pb2.EmbedTextRequest(catalog=catalog, texts=["tag"]))
+    def _require_words_or_text_model(self, catalog: str) -> None:
+        context = self._context
+        if not reads_words(context.encoders(catalog)) and not has_text_model(context, catalog):
+            raise FailedPrecondition(
+                "listed words are looked for in titles and descriptions, which this catalog does "
+                "not read (see `likewise encoders`), and in photos by the text model, which is "
+                "off. To turn that on, start Likewise with "
+                "LIKEWISE_TEXT_MODEL=google/siglip2-base-patch16-224 (a 1.4 GB download)"
+            )
 
     def EvaluateTagger(
         self, request: pb.EvaluateTaggerRequest, _: Call

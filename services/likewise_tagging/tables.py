@@ -32,7 +32,8 @@ taggers = sa.Table(
 )
 
 # What the catalog service last said of each item, so that a fit reads one table. `image_hash` is
-# empty until the item has features. `edition` is that of its rows in `tag_scores`.
+# empty until its photo has features. `content` identifies all the inputs that have features, unless
+# that is the photo alone. `edition` is that of its rows in `tag_scores`.
 tagged_items = sa.Table(
     "tagged_items",
     metadata,
@@ -44,10 +45,12 @@ tagged_items = sa.Table(
     sa.Column("edition", sa.Text, nullable=False),
     sa.Column("decided", sa.Double, nullable=False),
     sa.Column("known", sa.JSON, nullable=False),
+    sa.Column("content", sa.Text, nullable=False, server_default=""),
     sa.Index(None, "catalog", "decided"),
 )
 
 # Automatic tags are stored as suggested, so that a new precision target rewrites no row here.
+# `ground` says which of the tag's thresholds holds for the row: see `Tagger.grounds`.
 tag_scores = sa.Table(
     "tag_scores",
     metadata,
@@ -56,7 +59,8 @@ tag_scores = sa.Table(
     sa.Column("tag", sa.Text, primary_key=True),
     sa.Column("state", sa.Integer, nullable=False),
     sa.Column("score", sa.Double, nullable=False),
-    sa.Index(None, "catalog", "tag", "state", "score", "item_id"),
+    sa.Column("ground", sa.Integer, nullable=False, server_default="0"),
+    sa.Index(None, "catalog", "tag", "state", "score", "item_id", "ground"),
     sqlite_with_rowid=False,
 )
 
@@ -73,7 +77,8 @@ tag_doubts = sa.Table(
     sa.Index(None, "catalog", "doubt", "item_id", "tag"),
 )
 
-# `precisions` is the tag's precision curve, from which any target's threshold follows.
+# `precisions` is the tag's precision curves, from which any target's thresholds follow.
+# `threshold` is that of ground 0, and `further_thresholds` those of the others.
 # `untaught` counts the decisions that other items' scores do not show yet.
 tag_facts = sa.Table(
     "tag_facts",
@@ -84,4 +89,5 @@ tag_facts = sa.Table(
     sa.Column("threshold", sa.Double, nullable=False, default=NEVER),
     sa.Column("untaught", sa.BigInteger, nullable=False, default=0),
     sa.Column("precisions", sa.JSON, nullable=False, default=list),
+    sa.Column("further_thresholds", sa.JSON, nullable=False, server_default="[]"),
 )

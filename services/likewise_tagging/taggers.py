@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from likewise.v1 import tagging_pb2 as pb
 from likewise_core.tagging.terms import METHODS
-from likewise_core.tagging.thresholds import thresholds_for
+from likewise_core.tagging.thresholds import thresholds_by_ground
 from likewise_formats.tags import tag_key
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument
@@ -90,15 +90,15 @@ def update(tx: Transaction, catalog: str, method: str | None, precision: float |
         _set_thresholds(tx.sql, state)
     if method is not None and method != state.method:
         check_method(method)
-        state = change(tx.sql, catalog, method=method, outdated=taggers.c.outdated + 1)
-        tx.schedule(FIT, catalog)
+        state = change(tx.sql, catalog, method=method)
+        outdate(tx, catalog)
     return state
 
 
 def install(
     sql: sa.Connection,
     before: State,
-    precisions: Mapping[str, list[list[float]]],
+    precisions: Mapping[str, list[Any]],
     **values: Any,
 ) -> State:
     """Makes a model live. Changes that came after `before` was read still count."""
@@ -113,10 +113,17 @@ def install(
         **values,
     )
     facts = tag_facts.update().filter_by(catalog=state.catalog)
-    sql.execute(facts.values(threshold=NEVER, precisions=[]))
+    sql.execute(facts.values(threshold=NEVER, further_thresholds=[], precisions=[]))
     _update_facts(sql, state.catalog, "precisions", precisions)
     _set_thresholds(sql, state)
     return state
+
+
+def outdate(tx: Transaction, catalog: str) -> None:
+    """Asks for a fit. The live tagger answers until then."""
+    if not tx.is_being_deleted(catalog):
+        change(tx.sql, catalog, outdated=taggers.c.outdated + 1)
+        tx.schedule(FIT, catalog)
 
 
 def new_blob_key(context: Context, catalog: str) -> str:
@@ -140,11 +147,14 @@ def sweep(context: Context) -> None:
 def _set_thresholds(sql: sa.Connection, state: State) -> None:
     query = sa.select(tag_facts.c.tag, tag_facts.c.precisions).filter_by(catalog=state.catalog)
     curves = {tag: curve for tag, curve in sql.execute(query) if curve}
-    if curves:
-        found = np.minimum(thresholds_for(np.array(list(curves.values())), state.precision), NEVER)
-        _update_facts(
-            sql, state.catalog, "threshold", dict(zip(curves, found.tolist(), strict=True))
-        )
+    if not curves:
+        return
+    stacked = np.array(list(curves.values()))
+    if stacked.ndim == 3:  # The first release kept one curve: that of ground 0.
+        stacked = np.stack([stacked, np.zeros_like(stacked)], axis=1)
+    found = np.minimum(thresholds_by_ground(stacked, state.precision), NEVER)
+    for column, values in (("threshold", found[:, 0]), ("further_thresholds", found[:, 1:])):
+        _update_facts(sql, state.catalog, column, dict(zip(curves, values.tolist(), strict=True)))
 
 
 def _update_facts(sql: sa.Connection, catalog: str, column: str, values: Mapping[str, Any]) -> None:

@@ -137,7 +137,10 @@ def test_bad_requests_name_their_cause(shop):
         (refused(shop.using(catalog="nowhere").tags.export), missing, "nowhere"),
     ]:
         assert error.code == code and text in str(error)
-    off = refused(shop.tags.suggest_from_words, ["floral"])
+
+
+def test_a_word_list_needs_words_or_the_text_model(stocked):
+    off = refused(stocked.tags.suggest_from_words, ["floral"])
     assert off.code == grpc.StatusCode.FAILED_PRECONDITION and "LIKEWISE_TEXT_MODEL" in str(off)
 
 

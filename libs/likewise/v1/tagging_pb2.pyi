@@ -39,6 +39,7 @@ class Tagger(_message.Message):
     REFERENCE_COUNT_FIELD_NUMBER: _builtins.int
     SINGLE_VALUED_FACETS_FIELD_NUMBER: _builtins.int
     FIT_TIME_FIELD_NUMBER: _builtins.int
+    INPUTS_FIELD_NUMBER: _builtins.int
     method: _builtins.str
     """"default", "2pknn", "2pknn-ml" or "knn"."""
     precision: _builtins.float
@@ -53,7 +54,7 @@ class Tagger(_message.Message):
     """Items that it learned from."""
     @_builtins.property
     def words(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The words that the text model suggests."""
+        """The listed words."""
 
     @_builtins.property
     def single_valued_facets(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -62,6 +63,10 @@ class Tagger(_message.Message):
     @_builtins.property
     def fit_time(self) -> _timestamp_pb2.Timestamp:
         """When it was last fitted."""
+
+    @_builtins.property
+    def inputs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What it learned from: any of "photo", "words" and "vector"."""
 
     def __init__(
         self,
@@ -74,10 +79,11 @@ class Tagger(_message.Message):
         reference_count: _builtins.int = ...,
         single_valued_facets: _abc.Iterable[_builtins.str] | None = ...,
         fit_time: _timestamp_pb2.Timestamp | None = ...,
+        inputs: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["fit_time", b"fit_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["fit_time", b"fit_time", "method", b"method", "precision", b"precision", "reference_count", b"reference_count", "single_valued_facets", b"single_valued_facets", "tag_count", b"tag_count", "version", b"version", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fit_time", b"fit_time", "inputs", b"inputs", "method", b"method", "precision", b"precision", "reference_count", b"reference_count", "single_valued_facets", b"single_valued_facets", "tag_count", b"tag_count", "version", b"version", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -95,6 +101,7 @@ class ScoredTag(_message.Message):
     SCORE_FIELD_NUMBER: _builtins.int
     STATE_FIELD_NUMBER: _builtins.int
     IMAGE_HASH_FIELD_NUMBER: _builtins.int
+    STATED_FIELD_NUMBER: _builtins.int
     item_id: _builtins.str
     """The item's id; empty for an uploaded photo."""
     tag: _builtins.str
@@ -108,7 +115,9 @@ class ScoredTag(_message.Message):
     state: _catalog_pb2.TagState.ValueType
     """How the item came by the tag."""
     image_hash: _builtins.str
-    """The item's first image."""
+    """The item's first image; empty if it has none."""
+    stated: _builtins.bool
+    """Whether the item's title or description states it."""
     def __init__(
         self,
         *,
@@ -118,10 +127,11 @@ class ScoredTag(_message.Message):
         score: _builtins.float | None = ...,
         state: _catalog_pb2.TagState.ValueType = ...,
         image_hash: _builtins.str = ...,
+        stated: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "score", b"score"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "image_hash", b"image_hash", "item_id", b"item_id", "score", b"score", "spelling", b"spelling", "state", b"state", "tag", b"tag"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "image_hash", b"image_hash", "item_id", b"item_id", "score", b"score", "spelling", b"spelling", "state", b"state", "stated", b"stated", "tag", b"tag"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__score: _TypeAlias = _typing.Literal["score"]  # noqa: Y015
     _WhichOneofArgType__score: _TypeAlias = _typing.Literal["_score", b"_score"]  # noqa: Y015
@@ -143,6 +153,7 @@ class TagSummary(_message.Message):
     AUTO_COUNT_FIELD_NUMBER: _builtins.int
     ACCEPTED_COUNT_FIELD_NUMBER: _builtins.int
     REJECTED_COUNT_FIELD_NUMBER: _builtins.int
+    STATED_THRESHOLD_FIELD_NUMBER: _builtins.int
     tag: _builtins.str
     """The tag's identity."""
     spelling: _builtins.str
@@ -159,6 +170,10 @@ class TagSummary(_message.Message):
     """Items for which a person accepted it."""
     rejected_count: _builtins.int
     """Items for which a person rejected it."""
+    stated_threshold: _builtins.float
+    """The same as `threshold`, for items that state the tag. Items that lack a photo or words have
+    thresholds of their own.
+    """
     def __init__(
         self,
         *,
@@ -170,13 +185,19 @@ class TagSummary(_message.Message):
         auto_count: _builtins.int = ...,
         accepted_count: _builtins.int = ...,
         rejected_count: _builtins.int = ...,
+        stated_threshold: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_threshold", b"_threshold", "threshold", b"threshold"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_stated_threshold", b"_stated_threshold", "_threshold", b"_threshold", "stated_threshold", b"stated_threshold", "threshold", b"threshold"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_threshold", b"_threshold", "accepted_count", b"accepted_count", "auto_count", b"auto_count", "given_count", b"given_count", "rejected_count", b"rejected_count", "spelling", b"spelling", "suggested_count", b"suggested_count", "tag", b"tag", "threshold", b"threshold"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_stated_threshold", b"_stated_threshold", "_threshold", b"_threshold", "accepted_count", b"accepted_count", "auto_count", b"auto_count", "given_count", b"given_count", "rejected_count", b"rejected_count", "spelling", b"spelling", "stated_threshold", b"stated_threshold", "suggested_count", b"suggested_count", "tag", b"tag", "threshold", b"threshold"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__stated_threshold: _TypeAlias = _typing.Literal["stated_threshold"]  # noqa: Y015
+    _WhichOneofArgType__stated_threshold: _TypeAlias = _typing.Literal["_stated_threshold", b"_stated_threshold"]  # noqa: Y015
     _WhichOneofReturnType__threshold: _TypeAlias = _typing.Literal["threshold"]  # noqa: Y015
     _WhichOneofArgType__threshold: _TypeAlias = _typing.Literal["_threshold", b"_threshold"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__stated_threshold) -> _WhichOneofReturnType__stated_threshold | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__threshold) -> _WhichOneofReturnType__threshold | None: ...
 
 Global___TagSummary: _TypeAlias = TagSummary  # noqa: Y015
@@ -216,8 +237,46 @@ class EvidenceItem(_message.Message):
 Global___EvidenceItem: _TypeAlias = EvidenceItem  # noqa: Y015
 
 @_typing.final
+class TagQuote(_message.Message):
+    """A passage of an item's own words that bears on a tag: `before`, `value` and `after` in a row."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOURCE_FIELD_NUMBER: _builtins.int
+    BEFORE_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    SUPPORTS_FIELD_NUMBER: _builtins.int
+    source: _builtins.str
+    """"title" or "description"."""
+    before: _builtins.str
+    """What leads up to the value."""
+    value: _builtins.str
+    """The words that name the tag's value, or a rival value."""
+    after: _builtins.str
+    """What follows."""
+    supports: _builtins.bool
+    """False if it denies the tag, or states another value of a single-valued facet."""
+    def __init__(
+        self,
+        *,
+        source: _builtins.str = ...,
+        before: _builtins.str = ...,
+        value: _builtins.str = ...,
+        after: _builtins.str = ...,
+        supports: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "source", b"source", "supports", b"supports", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TagQuote: _TypeAlias = TagQuote  # noqa: Y015
+
+@_typing.final
 class DoubtfulTag(_message.Message):
-    """A given tag that the item's look-alikes contradict."""
+    """A given tag that the item's words or look-alikes contradict."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -829,13 +888,14 @@ Global___GetTagEvidenceRequest: _TypeAlias = GetTagEvidenceRequest  # noqa: Y015
 @_typing.final
 class GetTagEvidenceResponse(_message.Message):
     """The look-alikes behind a score, never the item itself. Both lists are empty for a tag that the
-    tagger has not learned, such as a word of the text model.
+    tagger has not learned, such as a listed word.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
 
     SUPPORTING_FIELD_NUMBER: _builtins.int
     OPPOSING_FIELD_NUMBER: _builtins.int
+    QUOTES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def supporting(self) -> _containers.RepeatedCompositeFieldContainer[Global___EvidenceItem]:
         """The most similar items that have the tag."""
@@ -844,15 +904,20 @@ class GetTagEvidenceResponse(_message.Message):
     def opposing(self) -> _containers.RepeatedCompositeFieldContainer[Global___EvidenceItem]:
         """The most similar items that lack it, or had it rejected."""
 
+    @_builtins.property
+    def quotes(self) -> _containers.RepeatedCompositeFieldContainer[Global___TagQuote]:
+        """What the item itself says, about this tag first."""
+
     def __init__(
         self,
         *,
         supporting: _abc.Iterable[Global___EvidenceItem] | None = ...,
         opposing: _abc.Iterable[Global___EvidenceItem] | None = ...,
+        quotes: _abc.Iterable[Global___TagQuote] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["opposing", b"opposing", "supporting", b"supporting"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["opposing", b"opposing", "quotes", b"quotes", "supporting", b"supporting"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

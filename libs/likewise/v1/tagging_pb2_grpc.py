@@ -26,7 +26,8 @@ if _version_not_supported:
 
 
 class TaggingServiceStub:
-    """Learns a catalog's tags and categories from its photos, and suggests them for every item.
+    """Learns a catalog's tags and categories from its photos and words, and suggests them for every
+    item.
     """
 
     def __init__(self, channel):
@@ -98,7 +99,8 @@ class TaggingServiceStub:
 
 
 class TaggingServiceServicer:
-    """Learns a catalog's tags and categories from its photos, and suggests them for every item.
+    """Learns a catalog's tags and categories from its photos and words, and suggests them for every
+    item.
     """
 
     def GetTagger(self, request, context):
@@ -126,7 +128,7 @@ class TaggingServiceServicer:
 
     def SuggestFromWords(self, request, context):
         """Suggests tags from a list of words, which replaces the earlier list. The operation's result
-        is a Tagger. FAILED_PRECONDITION when the text model is off.
+        is a Tagger. FAILED_PRECONDITION when the text model is off and the catalog reads no words.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -162,7 +164,7 @@ class TaggingServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def GetTagEvidence(self, request, context):
-        """Returns the look-alikes that speak for and against a tag on an item.
+        """Returns the item's words and the look-alikes that speak for and against a tag on it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -261,7 +263,8 @@ def add_TaggingServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class TaggingService:
-    """Learns a catalog's tags and categories from its photos, and suggests them for every item.
+    """Learns a catalog's tags and categories from its photos and words, and suggests them for every
+    item.
     """
 
     @staticmethod

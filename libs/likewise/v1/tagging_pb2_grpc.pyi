@@ -31,7 +31,9 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class TaggingServiceStub:
-    """Learns a catalog's tags and categories from its photos, and suggests them for every item."""
+    """Learns a catalog's tags and categories from its photos and words, and suggests them for every
+    item.
+    """
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -49,7 +51,7 @@ class TaggingServiceStub:
     """
     SuggestFromWords: _grpc.UnaryUnaryMultiCallable[_tagging_pb2.SuggestFromWordsRequest, _tagging_pb2.SuggestFromWordsResponse]
     """Suggests tags from a list of words, which replaces the earlier list. The operation's result
-    is a Tagger. FAILED_PRECONDITION when the text model is off.
+    is a Tagger. FAILED_PRECONDITION when the text model is off and the catalog reads no words.
     """
     EvaluateTagger: _grpc.UnaryUnaryMultiCallable[_tagging_pb2.EvaluateTaggerRequest, _tagging_pb2.EvaluateTaggerResponse]
     """Measures the tagger on tagged items that it is not shown. The operation's result is a
@@ -62,7 +64,7 @@ class TaggingServiceStub:
     GetItemTags: _grpc.UnaryUnaryMultiCallable[_tagging_pb2.GetItemTagsRequest, _tagging_pb2.GetItemTagsResponse]
     """Returns an item's tags in every state."""
     GetTagEvidence: _grpc.UnaryUnaryMultiCallable[_tagging_pb2.GetTagEvidenceRequest, _tagging_pb2.GetTagEvidenceResponse]
-    """Returns the look-alikes that speak for and against a tag on an item."""
+    """Returns the item's words and the look-alikes that speak for and against a tag on it."""
     ListDoubtfulTags: _grpc.UnaryUnaryMultiCallable[_tagging_pb2.ListDoubtfulTagsRequest, _tagging_pb2.ListDoubtfulTagsResponse]
     """Lists given tags that look wrong, most doubtful first. Deciding one takes it off the list."""
     TagImage: _grpc.UnaryUnaryMultiCallable[_tagging_pb2.TagImageRequest, _tagging_pb2.TagImageResponse]
@@ -72,7 +74,9 @@ class TaggingServiceStub:
 
 @_typing.type_check_only
 class TaggingServiceAsyncStub(TaggingServiceStub):
-    """Learns a catalog's tags and categories from its photos, and suggests them for every item."""
+    """Learns a catalog's tags and categories from its photos and words, and suggests them for every
+    item.
+    """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     GetTagger: _aio.UnaryUnaryMultiCallable[_tagging_pb2.GetTaggerRequest, _tagging_pb2.GetTaggerResponse]  # type: ignore[assignment]
@@ -87,7 +91,7 @@ class TaggingServiceAsyncStub(TaggingServiceStub):
     """
     SuggestFromWords: _aio.UnaryUnaryMultiCallable[_tagging_pb2.SuggestFromWordsRequest, _tagging_pb2.SuggestFromWordsResponse]  # type: ignore[assignment]
     """Suggests tags from a list of words, which replaces the earlier list. The operation's result
-    is a Tagger. FAILED_PRECONDITION when the text model is off.
+    is a Tagger. FAILED_PRECONDITION when the text model is off and the catalog reads no words.
     """
     EvaluateTagger: _aio.UnaryUnaryMultiCallable[_tagging_pb2.EvaluateTaggerRequest, _tagging_pb2.EvaluateTaggerResponse]  # type: ignore[assignment]
     """Measures the tagger on tagged items that it is not shown. The operation's result is a
@@ -100,7 +104,7 @@ class TaggingServiceAsyncStub(TaggingServiceStub):
     GetItemTags: _aio.UnaryUnaryMultiCallable[_tagging_pb2.GetItemTagsRequest, _tagging_pb2.GetItemTagsResponse]  # type: ignore[assignment]
     """Returns an item's tags in every state."""
     GetTagEvidence: _aio.UnaryUnaryMultiCallable[_tagging_pb2.GetTagEvidenceRequest, _tagging_pb2.GetTagEvidenceResponse]  # type: ignore[assignment]
-    """Returns the look-alikes that speak for and against a tag on an item."""
+    """Returns the item's words and the look-alikes that speak for and against a tag on it."""
     ListDoubtfulTags: _aio.UnaryUnaryMultiCallable[_tagging_pb2.ListDoubtfulTagsRequest, _tagging_pb2.ListDoubtfulTagsResponse]  # type: ignore[assignment]
     """Lists given tags that look wrong, most doubtful first. Deciding one takes it off the list."""
     TagImage: _aio.UnaryUnaryMultiCallable[_tagging_pb2.TagImageRequest, _tagging_pb2.TagImageResponse]  # type: ignore[assignment]
@@ -109,7 +113,9 @@ class TaggingServiceAsyncStub(TaggingServiceStub):
     """Streams every item's tags, by item id."""
 
 class TaggingServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Learns a catalog's tags and categories from its photos, and suggests them for every item."""
+    """Learns a catalog's tags and categories from its photos and words, and suggests them for every
+    item.
+    """
 
     @_abc_1.abstractmethod
     def GetTagger(
@@ -146,7 +152,7 @@ class TaggingServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_tagging_pb2.SuggestFromWordsResponse, _abc.Awaitable[_tagging_pb2.SuggestFromWordsResponse]]:
         """Suggests tags from a list of words, which replaces the earlier list. The operation's result
-        is a Tagger. FAILED_PRECONDITION when the text model is off.
+        is a Tagger. FAILED_PRECONDITION when the text model is off and the catalog reads no words.
         """
 
     @_abc_1.abstractmethod
@@ -189,7 +195,7 @@ class TaggingServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _tagging_pb2.GetTagEvidenceRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_tagging_pb2.GetTagEvidenceResponse, _abc.Awaitable[_tagging_pb2.GetTagEvidenceResponse]]:
-        """Returns the look-alikes that speak for and against a tag on an item."""
+        """Returns the item's words and the look-alikes that speak for and against a tag on it."""
 
     @_abc_1.abstractmethod
     def ListDoubtfulTags(

@@ -1,1 +1,1 @@
-"""Tags from photos: Verma and Jawahar 2012 as published, and the default tagger."""
+"""Tags from photos and words: Verma and Jawahar 2012 as published, and the default tagger."""

@@ -28,9 +28,12 @@ class Calibration:
         """[item, tag]. `examples` counts each tag's items; `single` tags exclude each other."""
         odds = _shared_odds(self.shared, raw, examples, single)
         scores: Floats = expit(odds * self.slopes + self.shifts)
-        if single:
-            scores /= np.maximum(scores.sum(axis=1, keepdims=True), 1)
-        return scores
+        return exclusive(scores) if single else scores
+
+
+def exclusive(scores: Floats) -> Floats:
+    """Chances of values of which at most one holds."""
+    return np.asarray(scores / np.maximum(scores.sum(axis=1, keepdims=True), 1))
 
 
 def _terms(raw: Floats, examples: Floats, single: bool) -> list[Floats]:
@@ -64,7 +67,8 @@ def fit_calibration(
     # With little data a raw score is read as roughly a probability already.
     prior = np.zeros(len(terms))
     prior[:2] = -3, 6
-    shared = _logistic(np.stack(terms, axis=1, dtype=float), truth[chosen], 1 / kept[chosen], prior)
+    design, strengths = np.stack(terms, axis=1, dtype=float), np.full(len(terms), _PRIOR_STRENGTH)
+    shared = logistic(design, truth[chosen], 1 / kept[chosen], prior, strengths)
     return Calibration(shared, *_per_tag(_shared_odds(shared, raw, examples, single), truth))
 
 
@@ -87,20 +91,22 @@ def _per_tag(odds: Floats, truth: Floats) -> tuple[Floats, Floats]:
     return slopes, shifts
 
 
-def _logistic(design: Floats, truth: Floats, counts: Floats, prior: Floats) -> Floats:
+def logistic(
+    design: Floats, truth: Floats, counts: Floats, prior: Floats, strengths: Floats
+) -> Floats:
     """Newton's method with step halving, under a Gaussian prior."""
 
     def loss(weights: Floats) -> float:
         odds = design @ weights
-        penalty = _PRIOR_STRENGTH / 2 * np.sum((weights - prior) ** 2)
+        penalty = strengths @ (weights - prior) ** 2 / 2
         return float(counts @ (np.logaddexp(0, odds) - truth * odds) + penalty)
 
     weights, current = prior, loss(prior)
     for _ in range(_NEWTON_STEPS):
         p = expit(design @ weights)
-        slope = design.T @ (counts * (p - truth)) + _PRIOR_STRENGTH * (weights - prior)
+        slope = design.T @ (counts * (p - truth)) + strengths * (weights - prior)
         curvature = (design.T * (counts * p * (1 - p))) @ design
-        step = np.linalg.solve(curvature + _PRIOR_STRENGTH * np.eye(len(prior)), slope)
+        step = np.linalg.solve(curvature + np.diag(strengths), slope)
         if slope @ step < 1e-3:
             break
         while (lower := loss(weights - step)) > current:

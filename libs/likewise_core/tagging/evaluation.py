@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from likewise_core.arrays import Bools, Floats
+from likewise_core.arrays import Bools, Features
 from likewise_core.tagging.labels import label_matrix
 from likewise_core.tagging.neighbour_scorer import usual_tag_count
 from likewise_core.tagging.scores import (
@@ -41,7 +41,7 @@ def automatic_scores(truth: Bools, automatic: Bools) -> AutomaticScores:
 
 
 def evaluate(
-    tagger: Tagger, scores: Floats, items: Sequence[ItemTags], precision: float
+    tagger: Tagger, embedded: Features, items: Sequence[ItemTags], precision: float
 ) -> Evaluation:
     """Tags that the tagger never met count as missed. Categories count only without other tags.
 
@@ -57,10 +57,10 @@ def evaluate(
     for facet in tagger.annotations.single_facets:
         judged[:, facets == facet] &= truth[:, facets == facet].any(axis=1, keepdims=True)
     truth &= judged
-    scores = np.where(judged[:, : len(tagger.tags)], scores, 0)
+    scores = np.where(judged[:, : len(tagger.tags)], tagger.score(embedded), 0)
     count = usual_tag_count(labels[:, np.flatnonzero(counted)])
     assigned = tagger.vocabulary.best(scores, count)
-    automatic = tagger.vocabulary.worth_a_look(scores) & (scores >= tagger.thresholds(precision))
+    automatic = tagger.automatic(embedded, scores, precision)
     missing = ((0, 0), (0, len(unseen)))
     return Evaluation(
         tags_per_item=count,

@@ -11,6 +11,8 @@ from likewise_core.encoders import Block, Encoders, blocks_of
 
 _START_RIDGE = 0.05
 _LEAST_RIDGE = 0.005
+_RIDGE_STEP = 4
+_MOST_WEIGHT = 1000.0
 _AXES = 128
 _TUNING_STEPS = (1.2, 0.6)
 _FEWEST_TO_TUNE = 60
@@ -68,6 +70,7 @@ def kernel(distances: Floats, weights: Floats) -> Floats:
     """The rational quadratic kernel, 1 / (1 + D). Its long tail lets distant items have a say."""
     total: Floats = np.tensordot(weights.astype(np.float32), distances, 1)
     total += 1
+    np.maximum(total, 1, out=total)
     np.reciprocal(total, out=total)
     return total
 
@@ -77,13 +80,30 @@ def solve_ridge(gram: Floats, truth: Floats, ridge: float) -> tuple[Floats, Floa
 
     Without item i, the fit at i would be truth[i] - coefficients[i] / diagonal[i].
     """
-    gram[np.diag_indices(len(gram))] += ridge
-    factor, failed = lapack.spotrf(gram.T, lower=True, overwrite_a=True)
-    if failed:
-        raise ValueError("the kernel is not positive definite: are the features finite?")
-    inverse_factor, _ = lapack.strtri(factor, lower=True, overwrite_c=True)
+    if not len(gram):
+        return truth, np.empty(0, np.float32)
+    inverse_factor, _ = lapack.strtri(_factor(gram, ridge), lower=True, overwrite_c=True)
     coefficients = inverse_factor.T @ (inverse_factor @ truth)
     return coefficients, np.einsum("ij,ij->j", inverse_factor, inverse_factor)
+
+
+def _factor(gram: Floats, ridge: float) -> Floats:
+    """Cholesky's factor. Rounding can outweigh the ridge where items repeat: then it is raised."""
+    diagonal, most = gram.diagonal().copy(), _RIDGE_STEP * (len(gram) + ridge)
+    # No eigenvalue of a kernel with values up to 1 lies below minus the number of its rows.
+    while ridge < most:
+        np.fill_diagonal(gram, diagonal + ridge)
+        factor: Floats
+        factor, failed = lapack.spotrf(gram.T, lower=True, overwrite_a=True, clean=False)
+        for row in range(len(gram)):  # LAPACK leaves the other triangle as it was.
+            if failed:
+                gram[row, row + 1 :] = gram[row + 1 :, row]
+            else:
+                factor[:row, row] = 0
+        if not failed:
+            return factor
+        ridge *= _RIDGE_STEP
+    raise ValueError("the kernel cannot be inverted: are the features finite?")
 
 
 def tune_kernel(embedded: Features, truth: Floats, weights: list[float]) -> tuple[Floats, float]:
@@ -97,6 +117,9 @@ def tune_kernel(embedded: Features, truth: Floats, weights: list[float]) -> tupl
             truth = truth @ signs.astype(np.float32)
 
         def error(at: Floats) -> float:
+            # Repeated items would draw the weights on, until rounding decides what is near.
+            if at.max() > np.log(_MOST_WEIGHT):
+                return np.inf
             gram = kernel(distances, np.exp(at[:-1]))
             coefficients, diagonal = solve_ridge(gram, truth, np.exp(at[-1]) + _LEAST_RIDGE)
             return float(np.square(coefficients / diagonal[:, None]).sum())

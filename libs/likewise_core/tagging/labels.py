@@ -39,6 +39,13 @@ class Annotations:
     matrix: sparse.csr_array
     groups: tuple[Group, ...]
     single_facets: tuple[str, ...]
+    totals: Floats | None = None
+    """The counts among all tagged items, if these are a sample."""
+
+    @property
+    def examples(self) -> Floats:
+        """How many items teach each tag."""
+        return self.counts if self.totals is None else self.totals
 
     @cached_property
     def counts(self) -> Floats:
@@ -48,6 +55,27 @@ class Annotations:
     def truth(self, group: Group) -> Floats:
         block: Floats = self.matrix[group.rows][:, group.columns].toarray()
         return block
+
+    def teachers(self, group: Group, carried: sparse.csr_array, given: sparse.csr_array) -> Ints:
+        """Which of some other items would be among the group's rows."""
+        if len(group.rows) == self.matrix.shape[0] and not group.single:
+            return np.arange(carried.shape[0])
+        facets = np.array([facet_of(tag) for tag in self.tags])
+        own = set(facets[group.columns])
+        about = (
+            group.columns if len(own) == 1 and "" not in own else np.flatnonzero(facets != CATEGORY)
+        )
+        return np.flatnonzero((carried if group.single else given)[:, about].sum(axis=1))
+
+    def among(self, rows: Ints) -> "Annotations":
+        """The same tags and groups, of these items only. `rows` ascend."""
+        groups = []
+        for group in self.groups:
+            kept = np.isin(group.rows, rows)
+            typical = np.cumsum(kept)[group.typical[kept[group.typical]]] - 1
+            places = np.searchsorted(rows, group.rows[kept])
+            groups.append(Group(group.columns, places, typical, group.single))
+        return Annotations(self.tags, self.matrix[rows], tuple(groups), self.single_facets)
 
 
 def label_matrix(tag_sets: Sequence[frozenset[str]], tags: Sequence[str]) -> sparse.csr_array:

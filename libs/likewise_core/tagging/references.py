@@ -1,9 +1,9 @@
-"""Choosing, in one pass and bounded memory, the items that a tagger learns from."""
+"""Choosing, in one pass and bounded memory, the items that a tagger compares others with."""
 
 import hashlib
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from likewise_core.tagging.terms import ItemTags
@@ -50,6 +50,11 @@ def choose_references(
         for _, item_id, tags in entries:
             chosen[item_id] = replace(tags, weight=seen[kind] / len(entries))
     return dict(sorted(chosen.items()))
+
+
+def is_sample(references: Mapping[str, ItemTags]) -> bool:
+    """Whether they stand for more tagged items than they are."""
+    return any(tags.carried and tags.weight != 1 for tags in references.values())
 
 
 def draw(item_id: str) -> int:

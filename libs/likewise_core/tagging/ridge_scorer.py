@@ -60,7 +60,7 @@ class RidgeScorer:
         return scores
 
     def similarity(self, a: Features, b: Features, group: int) -> Floats:
-        return np.minimum(kernel(view_distances(a, b), self.fits[group].weights), 1)
+        return kernel(view_distances(a, b), self.fits[group].weights)
 
 
 def fit_ridge_scorer(

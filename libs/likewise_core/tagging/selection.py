@@ -47,7 +47,8 @@ class Vocabulary:
         return {tag: column for column, tag in enumerate(self.tags)}
 
     @cached_property
-    def _rivals(self) -> dict[str, Ints]:
+    def rivals(self) -> dict[str, Ints]:
+        """The columns of each single-valued facet."""
         facets = np.array([facet_of(tag) for tag in self.tags])
         return {facet: np.flatnonzero(facets == facet) for facet in self.single_facets}
 
@@ -71,7 +72,7 @@ class Vocabulary:
             merit[closed.nonzero()] = -np.inf
         answered = [{facet_of(tag) for tag in item.carried} for item in items or ()]
         rows = np.arange(len(scores))
-        for facet, columns in self._rivals.items():
+        for facet, columns in self.rivals.items():
             # A value that is more likely right than wrong is not given up for a rarer one.
             likely = scores[:, columns] >= 0.5
             best = columns[(merit[:, columns] + 100 * likely).argmax(axis=1)]
@@ -105,7 +106,7 @@ class Vocabulary:
 
     def alternative(self, scores: Floats, column: int) -> int | None:
         """The likeliest other value of a single-valued facet, given one item's scores."""
-        rivals = self._rivals.get(facet_of(self.tags[column]), np.empty(0, int))
+        rivals = self.rivals.get(facet_of(self.tags[column]), np.empty(0, int))
         rivals = rivals[rivals != column]
         return int(rivals[scores[rivals].argmax()]) if len(rivals) else None
 

@@ -1,26 +1,27 @@
-"""A fitted tagger: any scorer, with calibrated scores, thresholds and evidence."""
+"""A fitted tagger: a scorer for each input, with calibrated scores, thresholds and evidence."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from likewise_core.arrays import Features, Floats, Progress, no_progress
+from likewise_core.arrays import Bools, Features, Floats, Ints, Progress, no_progress
 from likewise_core.encoders import Encoders, row_count
-from likewise_core.tagging.calibration import Calibration, fit_calibration
+from likewise_core.tagging.blends import Blend, fit_blends
 from likewise_core.tagging.distance import take
-from likewise_core.tagging.labels import Annotations, annotate
-from likewise_core.tagging.neighbour_scorer import NeighbourScorer, fit_neighbour_scorer
-from likewise_core.tagging.ridge_scorer import RidgeScorer, fit_ridge_scorer
+from likewise_core.tagging.experts import Expert, batches, fit_experts, has_input, with_population
+from likewise_core.tagging.labels import Annotations, annotate, label_matrix
+from likewise_core.tagging.linear import STRANGER, folds_of
+from likewise_core.tagging.population import Population
+from likewise_core.tagging.reader import Reader, fit_reader
 from likewise_core.tagging.selection import Vocabulary
-from likewise_core.tagging.terms import METHODS, ItemTags
-from likewise_core.tagging.thresholds import LEVELS, precision_curves, thresholds_for
+from likewise_core.tagging.statements import CASES, is_stated
+from likewise_core.tagging.terms import FEWEST_TAGGED_ITEMS, METHODS, STATED, ItemTags, Wording
+from likewise_core.tagging.thresholds import thresholds_by_ground
 
-FEWEST_TAGGED_ITEMS = 4
-_BATCH = 256
-
-Scorer = RidgeScorer | NeighbourScorer
+_INPUTS = "inputs"
+_LEAST_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -30,14 +31,12 @@ class Tagger:
     method: str
     encoders: Encoders
     reference_ids: tuple[str, ...]
-    scorer: Scorer
-    calibrations: tuple[Calibration, ...]
-    curves: Floats
-    """See `precision_curves`."""
-
-    @property
-    def annotations(self) -> Annotations:
-        return self.scorer.annotations
+    annotations: Annotations
+    experts: tuple[Expert, ...]
+    blends: tuple[tuple[Blend, ...], ...]
+    """See `fit_blends`."""
+    misleading: frozenset[str]
+    """See `Reader`."""
 
     @property
     def tags(self) -> tuple[str, ...]:
@@ -45,56 +44,132 @@ class Tagger:
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        shares = self.annotations.counts + 1
-        for group in self.annotations.groups:
-            shares[group.columns] /= len(group.rows) + 1
-        return Vocabulary(
-            self.tags, self.annotations.single_facets, shares, self.annotations.counts
-        )
+        return _vocabulary(self.annotations)
+
+    @cached_property
+    def reader(self) -> Reader:
+        return Reader(self.vocabulary, self.misleading)
+
+    @cached_property
+    def curves(self) -> Floats:
+        """[tag, ground, 2, level]: see `grounds` and `precision_curves`."""
+        columns = np.concatenate([group.columns for group in self.annotations.groups])
+        parts = [np.concatenate([b.curves for b in blends]) for blends in self.blends[:0:-1]]
+        return np.concatenate(parts, axis=1)[np.argsort(columns)]
 
     @cached_property
     def _row_of(self) -> dict[str, int]:
         return {item_id: row for row, item_id in enumerate(self.reference_ids)}
 
-    def embed(self, features: Features) -> Features:
-        return self.scorer.embed(features)
+    def embed(self, features: Features, cases: Ints | None = None) -> Features:
+        """`cases` is what a `Reader` found in the items' words."""
+        count = row_count(features)
+        embedded = {
+            _INPUTS: np.zeros(count, int),
+            CASES: np.zeros((count, len(self.tags)), np.int8) if cases is None else cases,
+        }
+        for number, expert in enumerate(self.experts):
+            embedded[_INPUTS] |= has_input(self.encoders, expert.reads, features) << number
+            views = expert.scorer.embed(features)
+            embedded |= {f"{expert.reads}/{name}": rows for name, rows in views.items()}
+        return embedded
 
     def score(self, embedded: Features, item_ids: Sequence[str] = ()) -> Floats:
         """[item, tag] probabilities. The items named are left out of their own scores."""
-        own = np.full(row_count(embedded), -1)
+        inputs = embedded[_INPUTS]
+        own = np.full(len(inputs), -1)
         own[: len(item_ids)] = [self._row_of.get(item_id, -1) for item_id in item_ids]
+        folds = np.full(len(inputs), STRANGER)
+        folds[: len(item_ids)] = folds_of(item_ids)
         scores = np.empty((len(own), len(self.tags)), np.float32)
-        groups = self.annotations.groups
-        for rows in _batches(len(own)):
-            raws = self.scorer.raw_scores(take(embedded, rows), own[rows])
-            for group, calibration, raw in zip(groups, self.calibrations, raws, strict=True):
-                examples = self.annotations.counts[group.columns]
-                scores[rows, group.columns] = calibration.probabilities(raw, examples, group.single)
+        for combination in np.unique(inputs).tolist():
+            members = np.flatnonzero(inputs == combination)
+            for rows in (members[batch] for batch in batches(len(members))):
+                scores[rows] = self._score(
+                    take(embedded, rows), own[rows], folds[rows], combination
+                )
         return scores
 
-    def thresholds(self, precision: float) -> Floats:
-        """Each tag's least automatic score; infinite where `precision` is out of reach."""
-        return thresholds_for(self.curves, precision)
+    def _score(self, embedded: Features, own: Ints, folds: Ints, combination: int) -> Floats:
+        groups = self.annotations.groups
+        raws = [
+            expert.raw_scores(_part(embedded, expert), own, folds)
+            if combination >> number & 1
+            else [np.empty(0)] * len(groups)
+            for number, expert in enumerate(self.experts)
+        ]
+        scores = np.empty((len(own), len(self.tags)), np.float32)
+        for number, (group, blend) in enumerate(zip(groups, self.blends[combination], strict=True)):
+            scores[:, group.columns] = blend.probabilities(
+                [raw[number] for raw in raws],
+                embedded[CASES][:, group.columns],
+                self.annotations.examples[group.columns],
+                group.single,
+            )
+        return scores
+
+    def grounds(self, embedded: Features) -> Ints:
+        """[item, tag]: which of a tag's thresholds holds.
+
+        It is twice the combination of inputs that the item lacks, plus 1 if it states the tag.
+        """
+        lacking = (len(self.blends) - 1) ^ embedded[_INPUTS]
+        return np.asarray(2 * lacking[:, None] + STATED * is_stated(embedded[CASES]), np.int8)
+
+    def thresholds(self, precision: float, embedded: Features) -> Floats:
+        """[item, tag]: the least automatic score; infinite where `precision` is out of reach."""
+        found = thresholds_by_ground(self.curves, precision)
+        found = np.pad(found, ((0, 0), (0, 2)), constant_values=np.inf)
+        return found[np.arange(len(found)), self.grounds(embedded)]
+
+    def automatic(self, embedded: Features, scores: Floats, precision: float) -> Bools:
+        """For items that have no tags yet."""
+        sure = scores >= self.thresholds(precision, embedded)
+        return self.vocabulary.worth_a_look(scores) & sure
 
     def group_of(self, column: int) -> int:
         return next(i for i, group in enumerate(self.annotations.groups) if column in group.columns)
 
     def similarity(self, a: Features, b: Features, group: int) -> Floats:
-        return self.scorer.similarity(a, b, group)
+        """In the inputs that both have, as far as each matters to the group."""
+        near = np.zeros((row_count(a), row_count(b)), np.float32)
+        roots = (np.sqrt(self._shares(items, group)).T for items in (a, b))
+        for expert, first, second in zip(self.experts, *roots, strict=True):
+            if first.any() and second.any():
+                alike = expert.scorer.similarity(_part(a, expert), _part(b, expert), group)
+                near += first[:, None] * alike * second
+        return near
+
+    def _shares(self, embedded: Features, group: int) -> Floats:
+        has = embedded[_INPUTS][:, None] >> np.arange(len(self.experts)) & 1
+        shares = has * np.maximum(self.blends[-1][group].shares, _LEAST_SHARE)
+        return np.asarray(shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-9), np.float32)
 
     def neighbours(self, embedded: Features, tag: str) -> Iterator[tuple[str, float, bool]]:
         """The references that taught `tag`, most like one item first, and whether each has it."""
         column = self.tags.index(tag)
         group = self.group_of(column)
+        near = np.zeros(len(self.reference_ids))
+        for expert, share in zip(self.experts, self._shares(embedded, group)[0], strict=True):
+            if share:
+                views, references = _part(embedded, expert), expert.scorer.references
+                near[expert.rows] += share * expert.scorer.similarity(views, references, group)[0]
         rows = self.annotations.groups[group].rows
-        near = self.similarity(embedded, self.scorer.references, group)[0]
         has_tag = self.annotations.matrix[:, [column]].toarray()[:, 0] > 0
         for row in rows[np.argsort(-near[rows], kind="stable")]:
             yield self.reference_ids[row], float(near[row]), bool(has_tag[row])
 
 
-def _batches(count: int) -> Iterator[slice]:
-    return (slice(start, start + _BATCH) for start in range(0, count, _BATCH))
+def _part(embedded: Features, expert: Expert) -> Features:
+    return {name: embedded[f"{expert.reads}/{name}"] for name in expert.scorer.references}
+
+
+def _vocabulary(annotations: Annotations) -> Vocabulary:
+    examples, shares = annotations.examples, annotations.examples + 1
+    for group in annotations.groups:
+        items_per_row = examples[group.columns].sum() / annotations.counts[group.columns].sum()
+        shares[group.columns] /= len(group.rows) * items_per_row + 1
+    return Vocabulary(annotations.tags, annotations.single_facets, shares, examples)
 
 
 def fit_tagger(
@@ -103,32 +178,33 @@ def fit_tagger(
     items: Mapping[str, ItemTags],
     method: str = "default",
     progress: Progress = no_progress,
+    wordings: Sequence[Wording] = (),
+    population: Population | None = None,
 ) -> Tagger | None:
     """Learns from `items`, whose order is that of the feature rows; None if too few are tagged.
 
-    The cost grows with the cube of their number: bound it with `choose_references`.
+    The cost grows with the cube of their number: bound it with `choose_references`, and pass the
+    `population` that they were chosen from, so that the default method still learns from all.
     """
     if method not in METHODS:
         raise ValueError(f"there is no tagger {method!r}; choose from {', '.join(METHODS)}")
-    if sum(bool(tags.carried) for tags in items.values()) < FEWEST_TAGGED_ITEMS:
+    tagged = list(items.values())
+    if sum(bool(tags.carried) for tags in tagged) < FEWEST_TAGGED_ITEMS:
         return None
     rng = np.random.default_rng(0)
-    annotations = annotate(list(items.values()))
-    scorer: Scorer
-    if method == "default":
-        scorer = fit_ridge_scorer(encoders, features, annotations, rng, progress)
-    else:
-        scorer = fit_neighbour_scorer(method, encoders, features, annotations, rng, progress)
-
-    own = np.arange(len(items))
-    parts = [scorer.raw_scores(take(scorer.references, r), own[r]) for r in _batches(len(own))]
-    calibrations = []
-    curves = np.zeros((len(annotations.tags), 2, len(LEVELS)))
-    for number, group in enumerate(annotations.groups):
-        raw = np.vstack([part[number] for part in parts])[group.rows[group.typical]]
-        truth, examples = annotations.truth(group)[group.typical], annotations.counts[group.columns]
-        calibration = fit_calibration(raw, examples, truth, group.single, rng)
-        scores = calibration.probabilities(raw, examples, group.single)
-        curves[group.columns] = precision_curves(scores, truth)
-        calibrations.append(calibration)
-    return Tagger(method, encoders, tuple(items), scorer, tuple(calibrations), curves)
+    annotations = annotate(tagged)
+    experts = fit_experts(method, encoders, features, annotations, rng, progress)
+    if not experts:
+        return None
+    folds = folds_of(items)
+    if population and method == "default":
+        experts = tuple(
+            with_population(e, encoders, population, folds, rng, progress) for e in experts
+        )
+        totals = population.labels.matrices(annotations.tags)[0].sum(axis=0)
+        annotations = replace(annotations, totals=np.maximum(totals, annotations.counts))
+    wordings = wordings or [Wording()] * len(tagged)
+    reader, cases = fit_reader(_vocabulary(annotations), tagged, wordings)
+    rejected = label_matrix([tags.rejected for tags in tagged], annotations.tags).astype(bool)
+    blends = fit_blends(experts, annotations, cases, rejected.toarray(), folds, rng)
+    return Tagger(method, encoders, tuple(items), annotations, experts, blends, reader.misleading)

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 
 METHODS = ("default", "2pknn", "2pknn-ml", "knn")
+FEWEST_TAGGED_ITEMS = 4
+STATED = 1
+"""The bit of a ground that says that the item states the tag."""
 CATEGORY = "category"
 """The facet whose values are category paths."""
 
@@ -20,6 +23,19 @@ class ItemTags:
     @property
     def carried(self) -> frozenset[str]:
         return (self.given | self.accepted) - self.rejected
+
+
+@dataclass(frozen=True)
+class Wording:
+    """What an item says of itself. False if it says nothing."""
+
+    title: str = ""
+    description: str = ""
+    brand: str = ""
+    """Only hides values inside its name, such as the colour in Black Diamond."""
+
+    def __bool__(self) -> bool:
+        return bool(self.title or self.description)
 
 
 def facet_of(tag: str) -> str:

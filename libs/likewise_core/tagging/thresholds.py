@@ -7,6 +7,9 @@ from likewise_core.arrays import Floats
 LEVELS = np.concatenate([np.arange(50, 100) / 100, [0.995, 0.999]])
 """The candidates. Below one half a tag is more likely wrong than right, so never automatic."""
 
+FEWEST_EXAMPLES = 10
+"""A tag with fewer is automatic only where the product states it."""
+
 _IMAGINED = 5.0
 _ALLOWANCES = np.linspace(2, 1, 21)
 _STANDARD_ERRORS = 2
@@ -28,6 +31,29 @@ def precision_curves(scores: Floats, truth: Floats) -> Floats:
     group = hits.sum(axis=0) / (counts.sum(axis=0) + 1)
     precision = (hits + _IMAGINED * np.minimum(group, LEVELS)) / (counts + _IMAGINED)
     return np.stack([precision, counts], axis=1)
+
+
+def guarded(curves: Floats, examples: Floats) -> Floats:
+    """[tag, unstated or stated, 2, level], with less trust in the tags that have few examples.
+
+    Looks alone cannot show what a few examples have in common: the one wooden watch would make
+    every watch wooden. Where they are stated, their errors count double, which takes back the
+    allowance of `thresholds_for`.
+    """
+    rare, curves = examples < FEWEST_EXAMPLES, curves.copy()
+    curves[rare, 0] = 0
+    curves[rare, 1, 0] = np.maximum(1 - _ALLOWANCES[0] * (1 - curves[rare, 1, 0]), 0)
+    return curves
+
+
+def thresholds_by_ground(curves: Floats, target: float) -> Floats:
+    """[tag, ground] from [tag, ground, 2, level].
+
+    Grounds come in pairs, unstated and stated, and each pair reaches the target by itself.
+    """
+    pairs = np.split(curves, curves.shape[1] // 2, axis=1)
+    found = (thresholds_for(pair.reshape(-1, *pair.shape[2:]), target) for pair in pairs)
+    return np.hstack([thresholds.reshape(-1, 2) for thresholds in found])
 
 
 def thresholds_for(curves: Floats, target: float) -> Floats:

@@ -118,10 +118,11 @@ def list_tags(target: Target, text: str, as_json: bool) -> None:
     with _up_to_date(target) as client:
         rows = [
             {"tag": s.spelling, "threshold": round(s.threshold, 5) or None}
+            | {"if_stated": round(s.stated_threshold, 5) or None}
             | {state: getattr(s, f"{state}_count") for state in _STATES}
             for s in client.tags.summaries(text)
         ]
-    _show(["tag", "threshold", *_STATES], rows, as_json)
+    _show(["tag", "threshold", *_STATES, "if_stated"], rows, as_json)
 
 
 @tags.command()
@@ -160,7 +161,7 @@ def show(target: Target, item_id: str, as_json: bool) -> None:
 @json_option
 @pass_target
 def why(target: Target, tag_name: str, item_id: str, as_json: bool) -> None:
-    """List the look-alikes that speak for and against a tag on an item."""
+    """Quote an item's words, and list its look-alikes, for and against a tag."""
     with _up_to_date(target) as client:
         found = client.tags.evidence(item_id, tag_name)
     rows = [
@@ -168,7 +169,21 @@ def why(target: Target, tag_name: str, item_id: str, as_json: bool) -> None:
         for side, items in (("for", found.supporting), ("against", found.opposing))
         for item in items
     ]
-    _show(["id", "similarity", "speaks"], rows, as_json)
+    quotes = [
+        {"id": item_id, "similarity": 1.0, "speaks": "for" if quote.supports else "against"}
+        | {"source": quote.source, "quote": quote.before + quote.value + quote.after}
+        | {"value": quote.value}
+        for quote in found.quotes
+    ]
+    if as_json:
+        print_json([*quotes, *rows])
+        return
+    if quotes:
+        _show(["speaks", "source", "value", "quote"], quotes, as_json)
+    if quotes and rows:
+        click.echo()
+    if rows or not quotes:
+        _show(["id", "similarity", "speaks"], rows, as_json)
 
 
 @tags.command()
@@ -247,6 +262,7 @@ def tagger(
         "version": found.version,
         "tags learned": f"{found.tag_count:,}",
         "items learned from": f"{found.reference_count:,}",
+        "inputs": ", ".join(found.inputs),
         "single-valued facets": ", ".join(found.single_valued_facets),
         "words": ", ".join(found.words),
     }
@@ -258,7 +274,10 @@ def tagger(
 @click.option("--clear", is_flag=True, help="Stop suggesting words.")
 @pass_target
 def words(target: Target, listed: Sequence[str], clear: bool) -> None:
-    """Suggest tags from a list of words, with the text model. It replaces the earlier list."""
+    """Suggest tags from a list of words, which replaces the earlier list.
+
+    They are looked for in titles and descriptions, and in photos if the text model is on.
+    """
     if bool(listed) == clear:
         raise click.UsageError("give some words, or --clear")
     with _up_to_date(target) as client:

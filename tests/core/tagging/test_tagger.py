@@ -62,7 +62,7 @@ def fitted():
 def fresh(fitted):
     features, tags = catalog(3000, seed=1)
     truth = label_matrix([item.given for item in tags], fitted.tags).toarray() > 0
-    return scores_of(fitted, features), truth, tags
+    return scores_of(fitted, features), truth, tags, fitted.embed(features)
 
 
 def test_leave_one_out_equals_fitting_without_the_item():
@@ -79,7 +79,7 @@ def test_leave_one_out_equals_fitting_without_the_item():
 
 
 def test_scores_are_calibrated_on_new_items(fresh):
-    scores, truth, _ = fresh
+    scores, truth, *_ = fresh
     for low in np.arange(0, 1, 0.2):
         inside = (scores >= low) & (scores < low + 0.2)
         assert truth[inside].mean() == pytest.approx(scores[inside].mean(), abs=0.07)
@@ -87,12 +87,12 @@ def test_scores_are_calibrated_on_new_items(fresh):
 
 @pytest.mark.parametrize("target", [0.85, 0.9, 0.96])
 def test_automatic_tags_keep_the_named_precision(fitted, fresh, target):
-    scores, truth, tags = fresh
-    automatic = scores >= fitted.thresholds(target)
+    scores, truth, tags, embedded = fresh
+    automatic = scores >= fitted.thresholds(target, embedded)
     assert not automatic[:, fitted.tags.index("lucky")].any()
     assert truth[automatic].mean() >= target - 0.015
     assert automatic.sum() > 0.3 * truth.sum()
-    found = evaluate(fitted, scores, tags, target).automatic
+    found = evaluate(fitted, embedded, tags, target).automatic
     assert (found.count, found.precision) == (automatic.sum(), truth[automatic].mean())
 
 
@@ -112,7 +112,9 @@ def test_easy_tags_make_room_for_a_hard_one_up_to_twice_the_error():
 def test_each_facet_learns_where_to_look(fitted):
     ratio = {}
     for tag in ("kind:0", "colour:0"):
-        content, scene = fitted.scorer.fits[fitted.group_of(fitted.tags.index(tag))].weights
+        content, scene = (
+            fitted.experts[0].scorer.fits[fitted.group_of(fitted.tags.index(tag))].weights
+        )
         ratio[tag] = content / scene
     assert ratio["kind:0"] > 3 > 1 / 3 > ratio["colour:0"]
 
@@ -161,7 +163,7 @@ def test_every_method_doubts_a_wrong_tag_and_survives_storage(method):
 
     loaded = load_tagger(dump_tagger(tagger))
     np.testing.assert_allclose(scores_of(loaded, features, loaded.reference_ids), scores, atol=1e-4)
-    assert loaded.thresholds(0.9).tolist() == tagger.thresholds(0.9).tolist()
+    assert loaded.curves.tolist() == tagger.curves.tolist()
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -170,9 +172,10 @@ def test_identical_photos_give_finite_scores_and_nothing_automatic(method, count
     features, tags = catalog(count)
     same = take(features, np.zeros(count, int))
     tagger = fit(same, [given(f"size:{row % 2}") for row in range(count)], method)
-    for scores in (scores_of(tagger, features), scores_of(tagger, same, tagger.reference_ids)):
+    for rows, ids in ((features, ()), (same, tagger.reference_ids)):
+        scores = scores_of(tagger, rows, ids)
         assert ((scores >= 0) & (scores <= 1)).all()
-        assert not (scores >= tagger.thresholds(0.9)).any()
+        assert not (scores >= tagger.thresholds(0.9, tagger.embed(rows))).any()
     assert fit(take(features, slice(3)), tags[:3], method) is None
 
 

@@ -1,12 +1,13 @@
-"""Tags and group names from a typed list, through the text model."""
+"""Tags and group names from a typed list."""
 
 import re
 
 from starlette.responses import Response
 
-from likewise.v1 import hierarchy_pb2, tagging_pb2
+from likewise.v1 import embedding_pb2, hierarchy_pb2, tagging_pb2
 from likewise_gateway.web.routes import Area
 from likewise_gateway.web.visit import Visit
+from likewise_runtime.rpc.encoders import encoders_of
 
 area = Area("/c/{catalog}/words")
 
@@ -20,7 +21,11 @@ def _typed(visit: Visit) -> list[str]:
 def page(visit: Visit) -> Response:
     tagger = visit.rpc.tagging.GetTagger(tagging_pb2.GetTaggerRequest()).tagger
     tree = visit.rpc.hierarchy.GetTree(hierarchy_pb2.GetTreeRequest()).tree
-    return visit.page("words.html", tag_words=tagger.words, name_words=tree.words)
+    encoders = visit.rpc.embedding.GetEncoders(embedding_pb2.GetEncodersRequest()).encoders
+    reads_words = any(encoder.reads == "words" for encoder in encoders_of(encoders))
+    return visit.page(
+        "words.html", tag_words=tagger.words, name_words=tree.words, reads_words=reads_words
+    )
 
 
 @area.post("/tags")
