@@ -14,6 +14,13 @@ def recorded(kind):
     return (LISTS / f"{kind}.txt").read_text().splitlines()
 
 
+def is_kept(line, today):
+    """A command may come to require less."""
+    command, marker, required = line.partition(" requires:")
+    now = [one.removeprefix(command + marker) for one in today if one.startswith(command + marker)]
+    return any({*one.split()} <= {*required.split()} for one in now) if marker else line in today
+
+
 @pytest.fixture(scope="module")
 def today():
     return surface(ROOT)
@@ -22,7 +29,13 @@ def today():
 @pytest.mark.parametrize("kind", ["commands", "settings", "routes", "rpcs", "helm", "metrics"])
 def test_nothing_has_left(today, kind):
     assert len(recorded(kind)) > 30
-    assert sorted(set(recorded(kind)) - set(today[kind])) == []
+    assert [line for line in recorded(kind) if not is_kept(line, today[kind])] == []
+
+
+def test_a_new_requirement_of_a_command_is_noticed():
+    assert is_kept("likewise x requires: #1", ["likewise x requires:"])
+    assert not is_kept("likewise x requires: #1", ["likewise x requires: #1 --output"])
+    assert not is_kept("likewise x requires: #1", ["likewise x y requires:"])
 
 
 def test_python_names_take_the_calls_that_they_took():
