@@ -31,10 +31,11 @@ def looks_at(metric: Metric) -> str:
 
 
 def reads(metric: Metric) -> str:
-    return ", ".join(
+    parts = [
         _ENCODERS.get(e.kind, _MAIN_BLOCKS["supplied"]) + (f" by {e.model}" if e.model else "")
         for e in metric.encoders
-    )
+    ]
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
 def _label(encoder: Encoder, block: EncoderBlock) -> str:
