@@ -1,10 +1,11 @@
 """A lens's taxonomy: browsing, shaping, publishing and exporting it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from likewise._base import Part, pages
 from likewise.v1 import hierarchy_pb2 as pb
+from likewise.v1.catalog_pb2 import CategoryPath
 from likewise.v1.operations_pb2 import Operation
 
 if TYPE_CHECKING:
@@ -12,6 +13,9 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 ROOT = "root"
+
+Path = str | Sequence[str]
+"""Names from the top level down, or the same joined by " > "."""
 
 
 class Trees(Part):
@@ -53,13 +57,17 @@ class Trees(Part):
         self, item_ids: Sequence[str], *, published: bool = False
     ) -> dict[str, list[pb.TreeNode]]:
         """Each item's nodes, from the top level down. Items that the tree lacks are left out."""
-        paths = {}
+        found = self.placements(item_ids, published=published)
+        return {placement.item_id: list(placement.path) for placement in found}
+
+    def placements(
+        self, item_ids: Sequence[str], *, published: bool = False
+    ) -> Iterator[pb.Placement]:
+        """The same, with who put each item there."""
         for start in range(0, len(item_ids), 1000):
             ids = item_ids[start : start + 1000]
             request = pb.BatchGetPlacementsRequest(item_ids=ids, published=published)
-            for placement in self._rpc.hierarchy.BatchGetPlacements(request).placements:
-                paths[placement.item_id] = list(placement.path)
-        return paths
+            yield from self._rpc.hierarchy.BatchGetPlacements(request).placements
 
     def rename(self, node_id: str, name: str) -> pb.TreeEdit:
         """An empty name goes back to an automatic one."""
@@ -84,6 +92,27 @@ class Trees(Part):
     def pin(self, node_id: str, pinned: bool = True) -> pb.TreeEdit:
         return self._edit(pin=pb.PinNode(node_id=node_id, pinned=pinned))
 
+    def release(self, node_id: str) -> pb.TreeEdit:
+        """Makes a settled node a proposal again, or drops it if it is empty."""
+        return self._edit(release=pb.ReleaseNode(node_id=node_id))
+
+    def add_paths(self, paths: Iterable[Path]) -> pb.TreeEdit:
+        """Settles a node at each path. Items are filed in the background, by its name at first."""
+        return self._edit(add_paths=pb.AddPaths(paths=map(_category, paths)))
+
+    def categories(self, *, max_depth: int = 0) -> Iterator[pb.CategoryBranch]:
+        """The shop's own, each with whether adopting would leave it a mere label."""
+        request = pb.ListCategoryBranchesRequest(max_depth=max_depth)
+        for page in pages(self._rpc.hierarchy.ListCategoryBranches, request):
+            yield from page.branches
+
+    def adopt(self, *, collections: Iterable[Path] = (), places: Iterable[Path] = ()) -> Operation:
+        """Starts making the shop's categories the settled menu. The result is a Tree."""
+        request = pb.AdoptCategoriesRequest(
+            collections=map(_category, collections), places=map(_category, places)
+        )
+        return self._rpc.hierarchy.AdoptCategories(request).operation
+
     def undo(self) -> pb.TreeEdit:
         """Takes back the latest edit, and returns it."""
         return self._rpc.hierarchy.UndoEdit(pb.UndoEditRequest()).edit
@@ -97,14 +126,25 @@ class Trees(Part):
         """With `version`, fails unless that is still the draft's."""
         return self._rpc.hierarchy.PublishTree(pb.PublishTreeRequest(version=version)).tree
 
-    def changes(self) -> Iterator[pb.NodeChange]:
-        """The nodes that publishing the draft would change."""
-        for page in pages(self._rpc.hierarchy.ListTreeChanges, pb.ListTreeChangesRequest()):
+    def versions(self) -> Iterator[pb.TreeVersion]:
+        """The kept ones, newest first."""
+        for page in pages(self._rpc.hierarchy.ListTreeVersions, pb.ListTreeVersionsRequest()):
+            yield from page.versions
+
+    def restore(self, version: int) -> Operation:
+        """Starts making a kept version the draft. The result is a Tree."""
+        return self._rpc.hierarchy.RestoreTree(pb.RestoreTreeRequest(version=version)).operation
+
+    def changes(self, from_version: int = 0, to_version: int = 0) -> Iterator[pb.NodeChange]:
+        """The nodes that publishing the draft would change, or that differ between two versions."""
+        request = pb.ListTreeChangesRequest(from_version=from_version, to_version=to_version)
+        for page in pages(self._rpc.hierarchy.ListTreeChanges, request):
             yield from page.changes
 
-    def moved_items(self) -> Iterator[pb.MovedItem]:
-        """The items that publishing the draft would move."""
-        for page in pages(self._rpc.hierarchy.ListMovedItems, pb.ListMovedItemsRequest()):
+    def moved_items(self, from_version: int = 0, to_version: int = 0) -> Iterator[pb.MovedItem]:
+        """The same for the items that would move."""
+        request = pb.ListMovedItemsRequest(from_version=from_version, to_version=to_version)
+        for page in pages(self._rpc.hierarchy.ListMovedItems, request):
             yield from page.items
 
     def disagreements(
@@ -115,10 +155,11 @@ class Trees(Part):
         for page in pages(self._rpc.hierarchy.ListDisagreements, request):
             yield from page.disagreements
 
-    def export(self, *, published: bool = False) -> dict[str, Any]:
+    def export(self, *, published: bool = False, version: int = 0) -> dict[str, Any]:
         """The root node. A node has `id`, `name`, `size`, and `children` or `items`."""
         nodes: dict[str, dict[str, Any]] = {}
-        for part in self._rpc.hierarchy.ExportTree(pb.ExportTreeRequest(published=published)):
+        request = pb.ExportTreeRequest(published=published, version=version)
+        for part in self._rpc.hierarchy.ExportTree(request):
             for node in part.nodes:
                 content = "children" if node.child_count else "items"
                 nodes[node.id] = {"id": node.id, "name": node.name, "size": node.size, content: []}
@@ -149,3 +190,8 @@ class Trees(Part):
 
     def _edit(self, **edit: Any) -> pb.TreeEdit:
         return self._rpc.hierarchy.EditTree(pb.EditTreeRequest(**edit)).edit
+
+
+def _category(path: Path) -> CategoryPath:
+    levels = path.split(">") if isinstance(path, str) else path
+    return CategoryPath(levels=[level.strip() for level in levels])

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import safetensors.numpy
 
-from likewise_core.arrays import Bools, Floats, Progress
+from likewise_core.arrays import Floats, Progress
 from likewise_core.hierarchy import linkage
 from likewise_core.hierarchy.dendrogram import Dendrogram
 from likewise_core.hierarchy.groups import centre_distances
-from likewise_core.hierarchy.taxonomy import Inertia, Shape, Taxonomy, collapse
+from likewise_core.hierarchy.taxonomy import Inertia, Shape, Taxonomy, collapse, completed
 from likewise_runtime.storage.blobs import Blobs
 from likewise_runtime.storage.shards import ArraySet
 
@@ -41,10 +41,15 @@ def make_taxonomy(
     key: str,
     shape: Shape,
     previous: Taxonomy,
-    held: Bools,
-    inertia: Inertia,
+    inertia: Inertia | None,
 ) -> tuple[Taxonomy, Floats]:
-    """The taxonomy, and each item's distance from the centre of its leaf."""
+    """The taxonomy, and each item's distance from the centre of its leaf.
+
+    With no `inertia` it is the previous one, and only the rows that had no leaf get one.
+    """
     vectors, dendrogram = found.read(), StoredDendrogram.read(found.blobs, key).dendrogram
-    taxonomy = collapse(vectors, dendrogram, shape, previous, held=held, inertia=inertia)
+    if inertia is None and (previous.leaves >= 0).any():
+        taxonomy = completed(vectors, previous)
+    else:
+        taxonomy = collapse(vectors, dendrogram, shape, previous, inertia=inertia or Inertia.NONE)
     return taxonomy, centre_distances(vectors, taxonomy.leaves)

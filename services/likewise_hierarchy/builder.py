@@ -1,29 +1,40 @@
 """The job that builds a lens's next draft aside and then swaps it in."""
 
 import time
+import uuid
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 import sqlalchemy as sa
 
 from likewise.v1 import hierarchy_pb2 as pb
 from likewise.v1 import search_pb2
-from likewise_core.arrays import Bools, Floats
+from likewise_core.arrays import Floats
 from likewise_core.hierarchy import METHODS
 from likewise_core.hierarchy.namesakes import without_namesakes
 from likewise_core.hierarchy.outline import Outline
 from likewise_core.hierarchy.taxonomy import Inertia, Shape, Taxonomy
-from likewise_hierarchy import choices, messages, tables, trees
+from likewise_hierarchy import (
+    adoption,
+    arrivals,
+    choices,
+    history,
+    messages,
+    placers,
+    trees,
+    versions,
+)
 from likewise_hierarchy.build_tasks import make_taxonomy
 from likewise_hierarchy.dendrograms import Dendrograms
+from likewise_hierarchy.follower import Follower
 from likewise_hierarchy.names import Namer
-from likewise_hierarchy.placer import Placer
 from likewise_hierarchy.places import described, photo_of
-from likewise_hierarchy.tables import arrivals, placements
-from likewise_hierarchy.trees import DRAFT, RETIRED, STAGED, Lens, Tree
-from likewise_hierarchy.views import View, Views
+from likewise_hierarchy.tables import arrivals as arrival_rows
+from likewise_hierarchy.tables import placements
+from likewise_hierarchy.tree_rows import NONE, TreeRows
+from likewise_hierarchy.trees import DRAFT, REPLACED, RETIRED, SHELVED, STAGED, Lens, Tree
+from likewise_hierarchy.views import Views
 from likewise_runtime.errors import Aborted, InvalidArgument
 from likewise_runtime.events.topics import Topic
 from likewise_runtime.names import DEFAULT
@@ -48,16 +59,18 @@ def parameters(request: pb.BuildTreeRequest) -> dict[str, Any]:
 
 
 class Builder:
-    def __init__(self, views: Views, placer: Placer, dendrograms: Dendrograms) -> None:
+    """Besides `parameters`, a run may be told to `adopt` categories or to `restore` a version."""
+
+    def __init__(self, views: Views, follower: Follower, dendrograms: Dendrograms) -> None:
         self._views, self._context = views, views.context
-        self._placer, self._dendrograms = placer, dendrograms
+        self._follower, self._dendrograms = follower, dendrograms
 
     def __call__(self, run: Run) -> pb.Tree:
         lens = Lens(run.catalog, run.lens)
         if not run.background or self._is_due(lens):
             self._build(run, lens)
-        self._placer.catch_up(lens)
-        self._drop_old_trees(run, lens)
+        self._follower.catch_up(lens)
+        versions.drop_unused(self._context, run, lens)
         with self._views.reading(lens) as (sql, view):
             return messages.tree(sql, lens, view)
 
@@ -68,141 +81,158 @@ class Builder:
             draft = trees.find(sql, lens)
         if draft is None:
             return index.item_count > 0
-        return draft.metric_version != index.metric_version or draft.is_outgrown(index.item_count)
+        return draft.metric_version != index.metric_version or draft.is_due(index.item_count)
 
     def _build(self, run: Run, lens: Lens) -> None:
         run.progress(0, 0, "Reading vectors")
         located = metric_version, found = self._context.vectors(*lens)
         with self._context.read() as sql:
-            wanted = replace(trees.find(sql, lens) or Tree(), **run.params.get("settings", {}))
+            _, wanted = _plan(sql, run, trees.find(sql, lens) or Tree(), metric_version)
         run.progress(0, 0, "Clustering")
         key = self._dendrograms.ensure(lens, wanted.method, located, run.progress, run.check)
         # The draft is read only now, so that edits made while clustering do not undo the work.
         with self._views.reading(lens) as (sql, view):
-            previous, held, categories = _previous(sql, view, found)
-            anchored = held | _stand_ins(sql, lens, view, found)
-        old = view.tree
-        new = replace(old, **run.params.get("settings", {}), metric_version=metric_version)
-        new = replace(new, role=STAGED, version=old.version + 1, built_count=len(found))
-        inertia = Inertia.NONE if run.params.get("fresh") else _inertia(old, new)
-        shape = Shape(new.depth, new.width)
+            old = view.tree
+            base, new = _plan(sql, run, old, metric_version)
+            before, rows = view.outline, TreeRows.read(sql, old, found.ids)
+            if base is not old:
+                before = replace(trees.outline_of(sql, base), next_id=before.next_id)
+                rows = replace(TreeRows.read(sql, base, found.ids), categories=rows.categories)
+        self._add_categories(run, rows)
+        new = replace(new, built_count=len(found))
+        inertia = _inertia(run, base, new)
+        outline, new = self._settle(run, before, rows, new)
+        shape, previous = Shape(new.depth, new.width), Taxonomy(outline, rows.leaves)
         taxonomy, distances = run.compute(
-            "Shaping the tree", make_taxonomy, found, key, shape, previous, anchored, inertia
+            "Shaping the tree", make_taxonomy, found, key, shape, previous, inertia
         )
         run.progress(0, 0, "Naming nodes")
-        name = partial(
-            Namer(self._context, lens.catalog, new.words).name_rows, found.ids, distances
-        )
-        # Other lenses are there to draw distinctions that a shop's words may not make.
-        if lens.lens == DEFAULT:
-            fixed = taxonomy.outline.protected(set(taxonomy.leaves[anchored].tolist()))
-            taxonomy = without_namesakes(taxonomy, name, fixed, new.width, view.outline)
+        name = partial(Namer(self._context, run.catalog, new.words).name_rows, found.ids, distances)
+        if inertia is None:
+            nameless = [node.id for node in taxonomy.outline.nodes.values() if not node.name]
+            taxonomy = taxonomy._replace(outline=name(taxonomy, nameless).outline)
+        elif lens.lens == DEFAULT:
+            fixed = taxonomy.outline.protected()
+            taxonomy = without_namesakes(taxonomy, name, fixed, new.width, before)
         else:
+            # Other lenses are there to draw distinctions that a shop's words may not make.
             taxonomy = taxonomy._replace(outline=name(taxonomy).outline)
         with run.write() as tx:
             new = replace(new, id=trees.insert(tx.sql, lens, new, taxonomy.outline))
-        self._stage(run, new, found, taxonomy, distances, held, categories)
+        _stage(run, new, found, replace(rows, leaves=taxonomy.leaves), distances)
         expected = self._context.require_catalog(lens.catalog).item_count
         provisional = inertia is Inertia.NONE and expected > _STILL_ARRIVING * len(found)
-        self._swap(run, lens, old, replace(new, provisional=provisional), taxonomy.outline)
+        self._swap(run, lens, old, replace(new, provisional=provisional))
 
-    def _stage(
-        self,
-        run: Run,
-        tree: Tree,
-        found: ArraySet,
-        taxonomy: Taxonomy,
-        distances: Floats,
-        held: Bools,
-        categories: list[str | None],
-    ) -> None:
-        """Writes the placements in short transactions, so that other writers get their turn."""
-        for start in range(0, len(found), ROWS_PER_WRITE):
-            run.progress(start, len(found), "Storing the tree")
-            part = range(start, min(start + ROWS_PER_WRITE, len(found)))
-            unknown = [found.ids[row] for row in part if categories[row] is None]
-            fetched = {i.id: described(i) for i in self._context.items(run.catalog, unknown)}
-            rows = [
-                {
-                    "tree": tree.id,
-                    "item_id": found.ids[row],
-                    "leaf": int(taxonomy.leaves[row]),
-                    "distance": float(distances[row]),
-                    "held": bool(held[row]),
-                    "photo": photo_of(found.hashes[row]),
-                    "categories": categories[row] or fetched.get(found.ids[row], ""),
-                }
-                for row in part
-            ]
-            with run.write(lazy=True) as tx:
-                tx.sql.execute(placements.insert(), rows)
+    def _add_categories(self, run: Run, rows: TreeRows) -> None:
+        unknown = {rows.ids[row]: row for row, text in enumerate(rows.categories) if text is None}
+        distinct: dict[str, str] = {}
+        for done, item in enumerate(self._context.items(run.catalog, unknown)):
+            run.progress(done, len(unknown), "Reading categories")
+            text = described(item)
+            rows.categories[unknown[item.id]] = distinct.setdefault(text, text)
 
-    def _swap(self, run: Run, lens: Lens, old: Tree, new: Tree, outline: Outline) -> None:
+    def _settle(
+        self, run: Run, outline: Outline, rows: TreeRows, new: Tree
+    ) -> tuple[Outline, Tree]:
+        """Puts in settled leaves the rows that belong there. Clustering then has only the rest."""
+        outline = outline.settling(rows.confirmed_leaves())
+        if "adopt" in run.params:
+            outline = adoption.cleared(outline, rows, new)
+        if new.adopted:
+            outline = adoption.give(outline, rows, new)
+        if not (new.filed and outline.settled_leaves() and len(rows.ids)):
+            return outline, new
+        folder = placers.folder_of(self._context, Lens(run.catalog, run.lens))
+        key = f"{folder}/{uuid.uuid4().hex}.safetensors"
+        placers.file_rows(self._context, run, outline, rows, key, only_new="restore" in run.params)
+        if (rows.leaves == NONE).any():
+            outline, rows.leaves[rows.leaves == NONE] = outline.with_spare_leaf()
+        return outline, replace(new, placer_key=key)
+
+    def _swap(self, run: Run, lens: Lens, old: Tree, new: Tree) -> None:
         with self._context.lock(*lens), run.write() as tx:
-            if old.version:
-                trees.update(tx.sql, old, role=RETIRED)
-            elif trees.find(tx.sql, lens):
-                raise Aborted("another build came first")
+            now = trees.find(tx.sql, lens) or Tree()
+            if (now.id, now.version) != (old.id, old.version):
+                raise Aborted("the tree has just changed; try again")
+            replacement = _replacement(run)
+            if replacement and now.settlement != old.settlement:
+                raise Aborted("people have just placed items; try again")
+            if replacement:
+                history.record_replacement(tx, lens, old, replacement)
+                versions.put_away(tx.sql, lens, old, REPLACED)
+            elif old.version:
+                same_metric = old.metric_version == new.metric_version
+                versions.put_away(tx.sql, lens, old, RETIRED if same_metric else SHELVED)
             # Items that were deleted meanwhile must not show up again, even until the catch-up.
             draft = placements.alias()
             still_there = sa.exists().where(
-                draft.c.tree == old.id, draft.c.item_id == arrivals.c.item_id
+                draft.c.tree == old.id, draft.c.item_id == arrival_rows.c.item_id
             )
-            gone = sa.select(arrivals.c.item_id).where(lens.rows_of(arrivals), ~still_there)
-            dropped = placements.delete().filter_by(tree=new.id)
+            gone = placements.c.item_id.in_(arrivals.waiting(lens).where(~still_there))
+            dropped = tx.sql.execute(placements.delete().filter_by(tree=new.id).where(gone))
+            if "restore" in run.params:
+                choices.take_from(tx.sql, lens, new)
             trees.update(
                 tx.sql,
                 new,
                 role=DRAFT,
-                outline=trees.encoded(outline),
-                item_count=new.built_count
-                - tx.sql.execute(dropped.where(placements.c.item_id.in_(gone))).rowcount,
+                item_count=new.built_count - dropped.rowcount,
                 provisional=new.provisional,
+                unlearned=now.unlearned - old.unlearned,
+                settlement=now.settlement + bool(replacement),
                 created=time.time(),
             )
             tx.emit(Topic.TREE_BUILT, *lens)
 
-    def _drop_old_trees(self, run: Run, lens: Lens) -> None:
-        old = lens.rows_of(tables.trees) & tables.trees.c.role.in_([STAGED, RETIRED])
-        with self._context.read() as sql:
-            ids = list(sql.scalars(sa.select(tables.trees.c.id).where(old)))
-        for tree in ids:
-            some = sa.select(placements.c.item_id).filter_by(tree=tree).limit(ROWS_PER_WRITE)
-            delete = placements.delete().filter_by(tree=tree).where(placements.c.item_id.in_(some))
-            finished = False
-            while not finished:
-                with run.write(lazy=True) as tx:
-                    if finished := tx.sql.execute(delete).rowcount < ROWS_PER_WRITE:
-                        tx.sql.execute(tables.trees.delete().filter_by(id=tree))
+
+def _plan(sql: sa.Connection, run: Run, old: Tree, metric_version: int) -> tuple[Tree, Tree]:
+    """The tree to start from, and the row of the one to build."""
+    lens = Lens(run.catalog, run.lens)
+    base = versions.require(sql, lens, run.params["restore"]) if "restore" in run.params else old
+    new = replace(base, **run.params.get("settings", {}), metric_version=metric_version)
+    new = replace(new, role=STAGED, version=old.version + 1, placer_key="")
+    if "adopt" in run.params:
+        new = replace(new, adopted=True, filed=True, collections=run.params["adopt"])
+    elif base is old and old.metric_version != metric_version:
+        base = versions.shelved_for(sql, lens, new) or old
+    return base, new
 
 
-def _previous(
-    sql: sa.Connection, view: View, found: ArraySet
-) -> tuple[Taxonomy, Bools, list[str | None]]:
-    """The draft by the rows of `found`: its leaves, which are held, and the known categories."""
-    leaves, held = np.full(len(found), -1), np.zeros(len(found), bool)
-    categories: list[str | None] = [None] * len(found)
-    # Not `found.row_of`, which would then travel to the child process with the set.
-    row_of = {item: row for row, item in enumerate(found.ids)}
-    distinct: dict[str, str] = {}
-    c = placements.c
-    query = sa.select(c.item_id, c.leaf, c.held, c.categories).filter_by(tree=view.tree.id)
-    for item, leaf, chosen, text in sql.execute(query.execution_options(yield_per=10_000)):
-        if (row := row_of.get(item)) is not None:
-            leaves[row], held[row], categories[row] = leaf, chosen, distinct.setdefault(text, text)
-    return Taxonomy(view.outline, leaves), held, categories
+def _replacement(run: Run) -> str:
+    """What a run that replaces the draft whole has done, in words."""
+    if "restore" in run.params:
+        return f"Restored version {run.params['restore']}"
+    return "Adopted the shop's categories" if "adopt" in run.params else ""
 
 
-def _stand_ins(sql: sa.Connection, lens: Lens, view: View, found: ArraySet) -> Bools:
-    """A central item of each node that was chosen for a deleted one, to keep it for the return."""
-    nodes = set(choices.absent(sql, lens, view.tree).values()) & view.outline.nodes.keys()
-    central = {item for node in nodes for item in view.typical(sql, node, 1)}
-    return np.array([item in central for item in found.ids], bool)
+def _stage(run: Run, tree: Tree, found: ArraySet, rows: TreeRows, distances: Floats) -> None:
+    """Writes the placements in short transactions, so that other writers get their turn."""
+    for start in range(0, len(found), ROWS_PER_WRITE):
+        run.progress(start, len(found), "Storing the tree")
+        values = [
+            rows.values(row)
+            | {
+                "tree": tree.id,
+                "distance": float(distances[row]),
+                "photo": photo_of(found.hashes[row]),
+            }
+            for row in range(start, min(start + ROWS_PER_WRITE, len(found)))
+        ]
+        with run.write(lazy=True) as tx:
+            tx.sql.execute(placements.insert(), values)
 
 
-def _inertia(old: Tree, new: Tree) -> Inertia:
+def _inertia(run: Run, old: Tree, new: Tree) -> Inertia | None:
+    if "restore" in run.params:
+        return None
     reshaped = (old.method, old.depth, old.width) != (new.method, new.depth, new.width)
-    if reshaped or old.provisional or new.built_count > 2 * old.built_count:
+    if (
+        run.params.get("fresh")
+        or reshaped
+        or old.provisional
+        or new.built_count > 2 * old.built_count
+    ):
         return Inertia.NONE
     if old.metric_version == new.metric_version and not old.is_outgrown(new.built_count):
         return Inertia.ITEMS

@@ -2,23 +2,28 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import sqlalchemy as sa
 
-from likewise_core.hierarchy.edits import Edited
+from likewise_core.hierarchy import edits
+from likewise_core.hierarchy.edits import Edited, differences
 from likewise_core.hierarchy.names import with_distinct_names, with_numbering_from
-from likewise_core.hierarchy.outline import ROOT
-from likewise_hierarchy import choices, trees
+from likewise_core.hierarchy.outline import ROOT, Node
+from likewise_hierarchy import arrivals, choices, trees
 from likewise_hierarchy.centres import ITEMS_PER_CENTRE, Centres
 from likewise_hierarchy.names import Namer
-from likewise_hierarchy.places import LEAST_TYPICAL, Place, placements_of
+from likewise_hierarchy.places import CONFIRMED, LEAST_TYPICAL, Place, placements_of
 from likewise_hierarchy.tables import placements
-from likewise_hierarchy.trees import Lens
+from likewise_hierarchy.trees import BUILD, BUILD_DELAY_S, Lens
 from likewise_hierarchy.views import View
 from likewise_runtime.context import Context
-from likewise_runtime.errors import Aborted
+from likewise_runtime.errors import Aborted, NotFound
 from likewise_runtime.events.topics import Topic
 from likewise_runtime.transaction import Transaction
+
+_ITEMS_PER_SECOND_OF_DELAY = 2000
 
 
 class DraftChange:
@@ -31,31 +36,58 @@ class DraftChange:
         self._moved: dict[str, Place] = {}
         self._absent: dict[str, Place] = {}
         self._leaf_sizes = Counter(view.leaf_sizes)
-        self._members: dict[int, dict[str, Place]] = {}
+        self._stored: dict[int, dict[str, Place]] = {}
+        self._touched: set[int] = set()
         self._drop_empty_nodes()
+
+    def leaf_at(self, names: Sequence[str]) -> int:
+        """The settled leaf for a path of names, which is made if need be."""
+        edited, node = edits.add_path(self.outline, names)
+        self.take(edited)
+        edited, leaf = edits.as_leaf(self.outline, node)
+        self.take(edited)
+        return leaf
+
+    def confirm(self, leaves: Mapping[str, int]) -> None:
+        now = self.places(list(leaves))
+        if unknown := leaves.keys() - now.keys():
+            raise NotFound(f"the tree has no item {min(unknown)!r}")
+        self.outline = self.outline.settling(set(leaves.values()))
+        distances = {i: now[i].distance for i, leaf in leaves.items() if now[i].leaf == leaf}
+        self.move(
+            now, {i: Place(leaves[i], distances.get(i, LEAST_TYPICAL), CONFIRMED) for i in leaves}
+        )
+
+    def settle(self, node: int, name: str = "") -> None:
+        self.outline = (
+            edits.rename(self.outline, node, name) if name else self.outline.settling([node])
+        )
+
+    def merge(self, nodes: Sequence[int], name: str = "") -> None:
+        self.take(edits.merge(self.outline, nodes, name))
 
     def places(self, ids: Sequence[str]) -> dict[str, Place]:
         """Where those of `ids` that the tree has now lie."""
         rows = placements_of(self.sql, self.view.tree, ids)
-        return {
-            item: self._moved.get(item) or Place(row.leaf, row.distance, row.held)
-            for item, row in rows.items()
-        }
+        return {item: self._moved.get(item) or Place.of(row) for item, row in rows.items()}
 
     def members(self, leaf: int) -> dict[str, Place]:
-        if leaf not in self._members:
-            c = placements.c
-            query = sa.select(c.item_id, c.leaf, c.distance, c.held)
-            rows = self.sql.execute(query.filter_by(tree=self.view.tree.id, leaf=leaf))
-            self._members[leaf] = {item: Place(*place) for item, *place in rows}
-        return self._members[leaf]
+        if leaf not in self._stored:
+            query = sa.select(placements).filter_by(tree=self.view.tree.id, leaf=leaf)
+            self._stored[leaf] = {row.item_id: Place.of(row) for row in self.sql.execute(query)}
+        stayed = {item: at for item, at in self._stored[leaf].items() if item not in self._moved}
+        return stayed | {item: at for item, at in self._moved.items() if at.leaf == leaf}
+
+    def absent(self, leaves: Iterable[int]) -> dict[str, int]:
+        """The deleted items that were confirmed in these leaves."""
+        return choices.absent(self.sql, self.lens, self.view.tree, list(leaves))
 
     def typical(self, node: int, count: int, without: Sequence[int] = ()) -> list[str]:
         """Like `View.typical`, as the tree would be after the change."""
         found = []
         for leaf, quota in self.outline.quotas(node, self._leaf_sizes, count, without).items():
-            if leaf in self._members:
-                members = self._members[leaf]
+            if leaf in self._touched:
+                members = self.members(leaf)
                 ranked = sorted(members, key=lambda item: (members[item].distance, item))
                 found += [ranked[i * len(ranked) // quota] for i in range(quota)]
             else:
@@ -87,31 +119,83 @@ class DraftChange:
     def move(self, now: Mapping[str, Place], to: Mapping[str, Place]) -> None:
         for item, place in to.items():
             self.earlier.setdefault(item, now[item])
-            del self.members(now[item].leaf)[item]
-            self.members(place.leaf)[item] = self._moved[item] = place
+            self._moved[item] = place
+            self._touched |= {now[item].leaf, place.leaf}
             self._leaf_sizes[now[item].leaf] -= 1
             self._leaf_sizes[place.leaf] += 1
 
     def move_absent(self, to: Mapping[str, Place]) -> None:
         """Says where deleted items will go if they come back."""
+        for item, leaf in choices.leaves_of(self.sql, self.lens, list(to)).items():
+            self.earlier.setdefault(item, Place(leaf, LEAST_TYPICAL, CONFIRMED))
         self._absent.update(to)
 
     def take(self, edited: Edited) -> None:
         """Goes on from an edited outline, moving the items of its former leaves."""
         self.outline = edited.outline
         now = {item: at for leaf in edited.rehomed for item, at in self.members(leaf).items()}
-        leaves = self.nearest_leaves({item: edited.rehomed[at.leaf] for item, at in now.items()})
-        self.move(now, {item: now[item]._replace(leaf=leaf) for item, leaf in leaves.items()})
-        for item, leaf in choices.absent(self.sql, self.lens, self.view.tree).items():
-            if leaf in edited.rehomed:
-                self.earlier.setdefault(item, Place(leaf, LEAST_TYPICAL, True))
-                self.move_absent({item: Place(edited.rehomed[leaf], LEAST_TYPICAL, True)})
+        homes = {item: edited.rehomed[at.leaf] for item, at in now.items()}
+        # Nobody has confirmed a leaf that is merely the nearest under an item's new home.
+        self.move(
+            now,
+            {
+                item: now[item]._replace(leaf=leaf)
+                if leaf == homes[item] != ROOT
+                else Place(leaf, now[item].distance)
+                for item, leaf in self.nearest_leaves(homes).items()
+            },
+        )
+        absent = self.absent(edited.rehomed)
+        self.move_absent(
+            {
+                item: Place(edited.rehomed[at], LEAST_TYPICAL, CONFIRMED)
+                for item, at in absent.items()
+            }
+        )
 
-    def occupied(self) -> list[int]:
-        return list(+self._leaf_sizes)
+    def undo_record(self) -> dict[str, Any]:
+        """What `take_back` needs, as JSON. Call it after `finish`."""
+        nodes = differences(self.view.outline, self.outline)
+        return {
+            "created": [number for number, node in nodes.items() if node is None],
+            "nodes": [vars(node) for node in nodes.values() if node is not None],
+            "items": [[item, *place] for item, place in self.earlier.items()],
+        }
+
+    def take_back(self, record: Mapping[str, Any], *, whole: bool = False) -> None:
+        """Undoes an earlier change. Unless `whole`, nodes that others were confirmed in stay."""
+        nodes: dict[int, Node | None] = dict.fromkeys(record["created"])
+        nodes |= {node["id"]: Node.of(node) for node in record["nodes"]}
+        was = {item: Place(*place) for item, *place in record["items"]}
+        if not whole:
+            nodes = self._not_in_use(nodes, was)
+        self.take(edits.revert(self.outline, nodes, list(+self._leaf_sizes)))
+        now = self.places(list(was))
+        # A rebuild may since have divided an item's old leaf, or done away with it.
+        homes = {i: was[i].leaf if was[i].leaf in self.outline.nodes else ROOT for i in now}
+        self.move(
+            now,
+            {
+                item: was[item]._replace(leaf=leaf)
+                if homes[item] != ROOT
+                else Place(leaf, LEAST_TYPICAL)
+                for item, leaf in self.nearest_leaves(homes).items()
+            },
+        )
+        self.move_absent({item: place for item, place in was.items() if item not in now})
+
+    def _not_in_use(
+        self, nodes: Mapping[int, Node | None], was: Mapping[str, Place]
+    ) -> dict[int, Node | None]:
+        present = nodes.keys() & self.outline.nodes.keys()
+        below = {leaf for node in present for leaf in self.outline.leaves(node)}
+        chosen = choices.within(self.sql, self.lens, list(below))
+        used = {leaf for item, leaf in chosen.items() if item not in was}
+        in_use = {step for leaf in used for step in self.outline.path(leaf)}
+        return {n: old for n, old in nodes.items() if n not in in_use or (old and old.settled)}
 
     def finish(self) -> None:
-        """Drops the nodes that are left empty, and names those that have no name."""
+        """Drops the proposed nodes that are left empty, and names those that have no name."""
         self._drop_empty_nodes()
         unnamed = {node.id for node in self.outline.nodes.values() if not node.name}
         sizes, words = self.outline.sizes(self._leaf_sizes), self.view.tree.words
@@ -123,29 +207,42 @@ class DraftChange:
                 outline = with_numbering_from(outline, node, former.name)
         self.outline = with_distinct_names(outline)
 
-    def write(self, tx: Transaction) -> int:
-        """Gives the draft's new version."""
+    def write(self, tx: Transaction, *, is_edit: bool = False, sorting: bool = False) -> int:
+        """Gives the draft's version. `sorting` has the placer file the other items from now on."""
         tree = self.view.tree
         if trees.find(tx.sql, self.lens) != tree:
             raise Aborted("the tree has just changed; try again")
-        trees.update(tx.sql, tree, version=tree.version + 1, outline=trees.encoded(self.outline))
+        reshaped = self.outline != self.view.outline
+        # A new version makes a running build start again, which a mere confirmation need not.
+        version = tree.version + (is_edit or reshaped or (sorting and not tree.filed))
+        unlearned = tree.unlearned + len(self._moved) + tree.item_count * (reshaped or sorting)
+        changed = replace(tree, filed=tree.filed or sorting, unlearned=unlearned)
+        trees.update(
+            tx.sql,
+            tree,
+            version=version,
+            settlement=tree.settlement + 1,
+            filed=changed.filed,
+            unlearned=unlearned,
+            outline=trees.encoded(self.outline),
+        )
         if self._moved:
             each = placements.update().filter_by(tree=tree.id, item_id=sa.bindparam("item"))
             tx.sql.execute(each, [{"item": i, **to._asdict()} for i, to in self._moved.items()])
         self._write_choices(tx.sql)
+        overtaken = arrivals.note(tx, self.lens, [*self._moved, *self._absent])
+        if overtaken or changed.needs_refit():
+            delay = BUILD_DELAY_S + tree.item_count / _ITEMS_PER_SECOND_OF_DELAY
+            tx.schedule(BUILD, *self.lens, delay=delay)
         tx.emit(Topic.TREE_EDITED, *self.lens)
-        return tree.version + 1
+        return version
 
     def _write_choices(self, sql: sa.Connection) -> None:
         changed = self._moved | self._absent
-        held = {
-            i: to.leaf for i, to in changed.items() if to.held and to.leaf in self.outline.nodes
-        }
-        choices.forget(sql, self.lens, [item for item in changed if item not in held])
-        choices.record(sql, self.lens, self.outline, held)
+        confirmed = {item: to.leaf for item, to in changed.items() if to.standing == CONFIRMED}
+        choices.forget(sql, self.lens, [item for item in changed if item not in confirmed])
+        choices.record(sql, self.lens, confirmed)
 
     def _drop_empty_nodes(self) -> None:
-        sizes = self.outline.sizes(self._leaf_sizes)
-        self.outline = self.outline.without(
-            n for n, size in sizes.items() if n != ROOT and not size
-        )
+        sizes, kept = self.outline.sizes(self._leaf_sizes), self.outline.protected()
+        self.outline = self.outline.without(n for n in sizes if not sizes[n] and n not in kept)

@@ -1,8 +1,8 @@
 """People's edits: what each does to the draft, and what it tells the metric."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,12 @@ from likewise_core.hierarchy.groups import centre_distances
 from likewise_core.hierarchy.outline import ROOT
 from likewise_core.hierarchy.taxonomy import MAX_WIDTH
 from likewise_hierarchy.draft_change import DraftChange
-from likewise_hierarchy.places import LEAST_TYPICAL, Place
+from likewise_hierarchy.places import GIVEN, LEAST_TYPICAL, Place
 from likewise_runtime.errors import FailedPrecondition, InvalidArgument, NotFound
 
 _MOST_ITEMS = 1000
 _MOST_NODES = 100
+_MOST_PATHS = 2000
 _EXAMPLES = 16
 _TRIPLETS_PER_ITEM = 4
 
@@ -28,6 +29,8 @@ class Outcome:
     description: str
     node: int
     triplets: list[tuple[str, str, str]] = field(default_factory=list)
+    lowered: Mapping[int, int] = field(default_factory=dict)
+    """Leaves that got a child, each with the other new child that took its items."""
 
 
 def apply(change: DraftChange, request: pb.EditTreeRequest) -> Outcome:
@@ -39,7 +42,13 @@ def apply(change: DraftChange, request: pb.EditTreeRequest) -> Outcome:
     except EditError as error:
         raise InvalidArgument(str(error)) from None
     change.finish()
-    return outcome
+    nodes = change.outline.nodes
+    notes = (
+        f"; what was in {_label(change, leaf)} is now in its new “{nodes[child].name}”"
+        for leaf, child in outcome.lowered.items()
+        if child in nodes
+    )
+    return replace(outcome, description=outcome.description + "".join(notes))
 
 
 def _rename(change: DraftChange, edit: pb.RenameNode) -> Outcome:
@@ -102,7 +111,7 @@ def _split_leaf(change: DraftChange, leaf: int, count: int, nest: bool) -> list[
     for item, label, distance in zip(
         found.ids, labels, centre_distances(vectors, labels), strict=True
     ):
-        places[item] = Place(parts[label], float(distance), now[item].held)
+        places[item] = Place(parts[label], float(distance), now[item].standing)
     change.move(now, places)
     return parts
 
@@ -131,7 +140,8 @@ def _move_node(change: DraftChange, edit: pb.MoveNode) -> Outcome:
     far = change.typical(ancestors[-1], _EXAMPLES, left)
     triplets = implied_triplets(change.typical(node, _EXAMPLES), near, far, MAX_TRIPLETS // 2)
     change.take(moved)
-    return Outcome(f"Moved {_label(change, node)} into {_label(change, parent)}", node, triplets)
+    where = "to the top level" if parent == ROOT else f"into {_label(change, parent)}"
+    return Outcome(f"Moved {_label(change, node)} {where}", node, triplets, moved.rehomed)
 
 
 def _move_items(change: DraftChange, edit: pb.MoveItems) -> Outcome:
@@ -142,24 +152,84 @@ def _move_items(change: DraftChange, edit: pb.MoveItems) -> Outcome:
         raise NotFound(f"the tree has no item {min(unknown)!r}")
     node = change.view.node(edit.node_id) if edit.new_node_name else _node(change, edit.node_id)
     label = _label(change, node)
+    lowered: Mapping[int, int] = {}
     if edit.new_node_name:
-        edited, node = edits.add_leaf(change.outline, node, edit.new_node_name)
+        edited, leaf = edits.add_leaf(change.outline, node, edit.new_node_name)
         change.take(edited)
-        label = f"the new “{change.outline.nodes[node].name}” in {label}"
+        where = "at the top level" if node == ROOT else f"in {label}"
+        node, lowered, label = (
+            leaf,
+            edited.rehomed,
+            f"the new “{edited.outline.nodes[leaf].name}” {where}",
+        )
     now, leaves = change.places(ids), change.nearest_leaves(dict.fromkeys(ids, node))
     routes = defaultdict(list)
     for item in ids:
         if now[item].leaf != leaves[item]:
             routes[now[item].leaf, leaves[item]].append(item)
+    if change.outline.children(node):
+        if not routes:
+            raise FailedPrecondition(
+                f"nothing would move: {label} holds groups, not products, and these are already "
+                "in the nearest of them; choose one of its groups, or name a new one"
+            )
+        targets = sorted({target for _, target in routes})
+        label = (
+            _label(change, targets[0]) if len(targets) == 1 else f"the nearest groups in {label}"
+        )
+        ids = [item for items in routes.values() for item in items]
     residents = {leaf: change.typical(leaf, _EXAMPLES) for leaf in set(leaves.values())}
-    change.move(now, {item: Place(leaves[item], LEAST_TYPICAL, True) for item in ids})
+    change.confirm({item: leaves[item] for item in ids})
     triplets = []
     for (source, target), items in routes.items():
         share = max(1, min(_TRIPLETS_PER_ITEM * len(items), MAX_TRIPLETS // len(routes)))
         far = change.typical(source, _EXAMPLES)
         triplets += implied_triplets(items, residents[target] or ids, far, share)
     moved = f"“{ids[0]}”" if len(ids) == 1 else f"{len(ids):,} items"
-    return Outcome(f"Moved {moved} to {label}", node, triplets[:MAX_TRIPLETS])
+    done = f"Moved {moved} to {label}" if routes else f"Confirmed {moved} in {label}"
+    return Outcome(done, node, triplets[:MAX_TRIPLETS], lowered)
+
+
+def _release(change: DraftChange, edit: pb.ReleaseNode) -> Outcome:
+    node = _node(change, edit.node_id)
+    below = change.outline.subtree(node)
+    if not change.outline.settled().intersection(below):
+        raise FailedPrecondition(f"{_label(change, node)} is a proposal already")
+    now = {item: place for leaf in below for item, place in change.members(leaf).items()}
+    if given := sum(place.standing == GIVEN for place in now.values()):
+        raise FailedPrecondition(
+            f"your feed puts {given:,} of its products in {_label(change, node)}; merge it into "
+            "another group, or adopt your categories again with this one as a collection"
+        )
+    change.outline = edits.release(change.outline, node)
+    freed = {i: Place(*at[:2]) for i, at in now.items() if at != Place(*at[:2])}
+    change.move(now, freed)
+    change.move_absent(
+        {item: Place(leaf, LEAST_TYPICAL) for item, leaf in change.absent(below).items()}
+    )
+    shown = node if change.size(node) else change.outline.path(node)[-2:][0]
+    verb = "Handed back" if change.size(node) else "Removed"
+    return Outcome(f"{verb} {_label(change, node)}", shown)
+
+
+def _add_paths(change: DraftChange, edit: pb.AddPaths) -> Outcome:
+    paths = list(dict.fromkeys(tuple(path.levels) for path in edit.paths))
+    if not 1 <= len(paths) <= _MOST_PATHS:
+        raise InvalidArgument(f"give from 1 to {_MOST_PATHS:,} paths, not {len(paths):,}")
+    nodes = []
+    for path in paths:
+        edited, node = edits.add_path(change.outline, path)
+        change.take(edited)
+        nodes.append(node)
+    protected = change.outline.protected()
+    for node in nodes:
+        if change.outline.children(node) and protected.isdisjoint(change.outline.children(node)):
+            change.take(edits.as_leaf(change.outline, node)[0])
+    if change.outline == change.view.outline and change.view.tree.filed:
+        raise FailedPrecondition("the menu has all of these paths already")
+    if len(paths) == 1:
+        return Outcome(f"Added “{' > '.join(change.outline.names(nodes[0]))}”", nodes[0])
+    return Outcome(f"Added {len(paths):,} paths", ROOT)
 
 
 def _node(change: DraftChange, given_id: str) -> int:
@@ -180,4 +250,6 @@ _EDITS: dict[str, Callable[[DraftChange, Any], Outcome]] = {
     "move_items": _move_items,
     "move_node": _move_node,
     "pin": _pin,
+    "add_paths": _add_paths,
+    "release": _release,
 }

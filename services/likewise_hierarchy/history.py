@@ -4,12 +4,11 @@ import time
 from collections.abc import Callable
 
 from likewise.v1 import hierarchy_pb2 as pb
-from likewise_core.hierarchy.edits import differences, revert
-from likewise_core.hierarchy.outline import ROOT, Node
+from likewise_core.hierarchy.outline import ROOT
 from likewise_hierarchy import edit_kinds, messages
 from likewise_hierarchy.draft_change import DraftChange
-from likewise_hierarchy.places import Place
 from likewise_hierarchy.tables import edit_triplets, edits
+from likewise_hierarchy.trees import Lens, Tree
 from likewise_hierarchy.views import node_id
 from likewise_runtime.errors import Aborted, FailedPrecondition
 from likewise_runtime.transaction import Transaction
@@ -19,15 +18,11 @@ Commit = Callable[[Transaction], pb.TreeEdit]
 
 def plan_edit(change: DraftChange, request: pb.EditTreeRequest) -> Commit:
     outcome = edit_kinds.apply(change, request)
-    nodes = differences(change.view.outline, change.outline)
-    earlier = {
-        "created": [number for number, node in nodes.items() if node is None],
-        "nodes": [vars(node) for node in nodes.values() if node is not None],
-        "items": [[item, *place] for item, place in change.earlier.items()],
-    }
+    earlier = change.undo_record()
 
     def commit(tx: Transaction) -> pb.TreeEdit:
-        key = change.lens._asdict() | {"version": change.write(tx)}
+        version = change.write(tx, is_edit=True, sorting=request.HasField("add_paths"))
+        key = change.lens._asdict() | {"version": version}
         insert = edits.insert().values(
             **key,
             description=outcome.description,
@@ -53,20 +48,13 @@ def plan_undo(change: DraftChange, request: pb.UndoEditRequest) -> Commit:
         raise FailedPrecondition("there is no edit to undo")
     if request.edit_version not in (0, last.version):
         raise Aborted(f"only the latest edit can be undone, and that is now: {last.description}")
-    nodes: dict[int, Node | None] = dict.fromkeys(last.earlier["created"])
-    nodes |= {node["id"]: Node(**node) for node in last.earlier["nodes"]}
-    change.take(revert(change.outline, nodes, change.occupied()))
-    was = {item: Place(*place) for item, *place in last.earlier["items"]}
-    now = change.places(list(was))
-    # A rebuild may since have divided an item's old leaf, or done away with it.
-    homes = {i: was[i].leaf if was[i].leaf in change.outline.nodes else ROOT for i in now}
-    leaves = change.nearest_leaves(homes)
-    change.move(now, {item: was[item]._replace(leaf=leaf) for item, leaf in leaves.items()})
-    change.move_absent({item: place for item, place in was.items() if item not in now})
+    if "instead" in last.earlier:
+        raise FailedPrecondition(f"this cannot be undone; {last.earlier['instead']}")
+    change.take_back(last.earlier, whole=True)
     change.finish()
 
     def commit(tx: Transaction) -> pb.TreeEdit:
-        change.write(tx)
+        change.write(tx, is_edit=True)
         for table in (edits, edit_triplets):
             this = change.lens.rows_of(table) & (table.c.version == last.version)
             tx.sql.execute(table.delete().where(this))
@@ -75,6 +63,13 @@ def plan_undo(change: DraftChange, request: pb.UndoEditRequest) -> Commit:
         return undone
 
     return commit
+
+
+def record_replacement(tx: Transaction, lens: Lens, old: Tree, description: str) -> None:
+    """Undo stops at a change of the whole draft, since the edits before it were of another tree."""
+    earlier = {"instead": f"restore version {old.version}, which is the draft as it was before"}
+    row = {"version": old.version + 1, "node": ROOT, "created": time.time(), "earlier": earlier}
+    tx.sql.execute(edits.insert().values(**lens._asdict(), **row, description=description))
 
 
 SUMMARY = edits.c.version, edits.c.description, edits.c.node, edits.c.created

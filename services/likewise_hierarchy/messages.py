@@ -5,6 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from likewise.v1 import hierarchy_pb2 as pb
+from likewise_hierarchy.places import CONFIRMED, GIVEN, PREDICTED
 from likewise_hierarchy.trees import PUBLISHED, Lens, find
 from likewise_hierarchy.views import View, node_id
 from likewise_runtime.operations.rows import timestamp
@@ -23,6 +24,12 @@ def tree(sql: sa.Connection, lens: Lens, view: View) -> pb.Tree:
         node_count=len(view.shown),
         published_version=published.version if published else 0,
         words=row.words,
+        settled_leaf_count=len(view.outline.settled_leaves()),
+        confirmed_count=view.standings.get(CONFIRMED, 0),
+        given_count=view.standings.get(GIVEN, 0),
+        predicted_count=view.standings.get(PREDICTED, 0),
+        adopted=row.adopted,
+        filed=row.filed,
         create_time=timestamp(row.created) if row.version else None,
     )
 
@@ -38,6 +45,7 @@ def node(view: View, number: int) -> pb.TreeNode:
         child_count=len(view.children(number)),
         renamed=stored.renamed,
         pinned=stored.pinned,
+        settled=number in view.settled,
     )
 
 
@@ -45,6 +53,16 @@ def illustrated_node(sql: sa.Connection, view: View, number: int) -> pb.TreeNode
     message = node(view, number)
     message.representative_item_ids.extend(view.typical(sql, number, _REPRESENTATIVES))
     return message
+
+
+def placement(row: sa.Row[*tuple[Any, ...]], path: list[pb.TreeNode]) -> pb.Placement:
+    standings = pb.STANDING_PREDICTED, pb.STANDING_GIVEN, pb.STANDING_CONFIRMED
+    return pb.Placement(
+        item_id=row.item_id,
+        path=path,
+        standing=standings[row.standing],
+        confidence=row.confidence if row.standing == PREDICTED else None,
+    )
 
 
 def edit(row: Any) -> pb.TreeEdit:

@@ -66,7 +66,13 @@ class Namer:
         }
         return name_nodes(outline, self._vocabulary, samples, sizes, only)
 
-    def name_rows(self, ids: Sequence[str], distances: Floats, taxonomy: Taxonomy) -> Named:
+    def name_rows(
+        self,
+        ids: Sequence[str],
+        distances: Floats,
+        taxonomy: Taxonomy,
+        only: Collection[int] | None = None,
+    ) -> Named:
         """The same for a tree that is not stored yet."""
         outline, members = taxonomy.outline, group_rows(taxonomy.leaves)
         leaf_sizes = {leaf: len(rows) for leaf, rows in members.items()}
@@ -76,7 +82,7 @@ class Namer:
             quotas = outline.quotas(node, leaf_sizes, count)
             return [ids[row] for leaf, quota in quotas.items() for row in ranked[leaf][:quota]]
 
-        return self.name(outline, outline.sizes(leaf_sizes), typical)
+        return self.name(outline, outline.sizes(leaf_sizes), typical, only)
 
     def _embed(self) -> Embed | None:
         encoder = of_kind(self._context.encoders(self._catalog), "words")
@@ -96,7 +102,10 @@ def rename_draft(views: Views, run: Run) -> pb.Tree:
     with views.reading(lens) as (sql, view):
         draft, words = view.tree, run.params.get("words", view.tree.words)
         namer = Namer(context, lens.catalog, words)
-        outline = namer.name(view.outline, view.sizes, partial(view.typical, sql)).outline
+        # Only a person who asks for new names changes the automatic ones of settled nodes.
+        fixed = view.outline.frozen() | {n.id for n in view.outline.nodes.values() if n.renamed}
+        only = None if run.background else view.outline.nodes.keys() - fixed
+        outline = namer.name(view.outline, view.sizes, partial(view.typical, sql), only).outline
     if outline != view.outline or words != draft.words:
         stored = trees.encoded(outline)
         with context.lock(*lens), run.write() as tx:

@@ -11,6 +11,9 @@ from likewise_hierarchy.tables import placements
 from likewise_hierarchy.trees import Tree
 from likewise_runtime.storage.records import chunks
 
+PREDICTED, GIVEN, CONFIRMED = range(3)
+"""Who put an item in its leaf: Likewise, the shop's feed, or a person."""
+
 LEAST_TYPICAL = 1e9
 """The distance of an item that was moved by hand, so that it does not stand for its new leaf."""
 
@@ -18,7 +21,16 @@ LEAST_TYPICAL = 1e9
 class Place(NamedTuple):
     leaf: int
     distance: float
-    held: bool
+    """To the leaf's centre."""
+    standing: int = PREDICTED
+    confidence: float | None = None
+    """The placer's, that the leaf is right. None until it has filed or judged the item."""
+    other_leaf: int | None = None
+    """The settled leaf that a predicted item was taken from, or where any other seems to belong."""
+
+    @classmethod
+    def of(cls, row: sa.Row[*tuple[Any, ...]]) -> "Place":
+        return cls(*(row._mapping[name] for name in cls._fields))
 
 
 def placements_of(

@@ -10,9 +10,9 @@ import sqlalchemy as sa
 from likewise.v1 import catalog_pb2
 from likewise.v1 import hierarchy_pb2 as pb
 from likewise_core.hierarchy.comparison import disagreements, node_changes
-from likewise_hierarchy import messages, trees
+from likewise_hierarchy import messages, trees, versions
 from likewise_hierarchy.tables import placements
-from likewise_hierarchy.trees import BUILD, PUBLISHED, RETIRED, Lens
+from likewise_hierarchy.trees import ARCHIVED, BUILD, PUBLISHED, RETIRED, Lens
 from likewise_hierarchy.views import View, Views, node_id
 from likewise_runtime.errors import Aborted
 from likewise_runtime.rpc.pages import PageRequest, page, page_of
@@ -28,10 +28,16 @@ def publish(views: Views, tx: Transaction, lens: Lens, version: int) -> pb.Tree:
     if version not in (0, draft.version):
         raise Aborted(f"the draft is now version {draft.version}, not {version}; review it again")
     if earlier := trees.find(tx.sql, lens, PUBLISHED):
-        trees.update(tx.sql, earlier, role=RETIRED)
-        tx.schedule(BUILD, *lens)
+        is_same = earlier.version == draft.version and earlier.settlement == draft.settlement
+        versions.put_away(tx.sql, lens, earlier, RETIRED if is_same else ARCHIVED)
+        if is_same:
+            tx.schedule(BUILD, *lens)
+        elif earlier.version == draft.version:
+            # Confirmations leave the draft its number, and two kept versions cannot share one.
+            trees.update(tx.sql, draft, version=draft.version + 1)
+            draft = trees.require_built(trees.find(tx.sql, lens))
     view = views.of(tx.sql, draft)
-    copy = replace(draft, role=PUBLISHED, created=time.time())
+    copy = replace(draft, role=PUBLISHED, created=time.time(), placer_key="")
     copy = replace(copy, id=trees.insert(tx.sql, lens, copy, view.outline))
     columns = [column for column in placements.c if column.name != "tree"]
     rows = sa.select(sa.literal(copy.id), *columns).where(placements.c.tree == draft.id)

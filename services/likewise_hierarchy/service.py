@@ -8,9 +8,9 @@ from google.protobuf.message import Message
 from likewise_hierarchy import names, tables
 from likewise_hierarchy.builder import Builder
 from likewise_hierarchy.dendrograms import Dendrograms
-from likewise_hierarchy.placer import BUILD_DELAY_S, Placer
+from likewise_hierarchy.follower import Follower
 from likewise_hierarchy.servicer import HierarchyServicer
-from likewise_hierarchy.trees import BUILD, NAME, Lens
+from likewise_hierarchy.trees import BUILD, BUILD_DELAY_S, NAME, Lens
 from likewise_hierarchy.views import Views
 from likewise_runtime.context import Context
 from likewise_runtime.events.topics import Event, Topic
@@ -22,7 +22,7 @@ _NAME_DELAY_S = 30
 
 def build(context: Context) -> Service:
     views, dendrograms = Views(context), Dendrograms(context)
-    placer = Placer(views)
+    follower = Follower(views)
 
     def lenses_of(event: Event) -> list[Lens]:
         """The event's lens, or else all lenses of its catalog that have a tree."""
@@ -33,7 +33,7 @@ def build(context: Context) -> Service:
 
     def look_again(event: Event) -> None:
         for lens in lenses_of(event):
-            placer.look_again(lens, event.item_ids, reindexed=event.topic is Topic.ITEMS_INDEXED)
+            follower.look_again(lens, event.item_ids, reindexed=event.topic is Topic.ITEMS_INDEXED)
 
     def rename_soon(event: Event) -> None:
         lenses = lenses_of(event)
@@ -75,7 +75,7 @@ def build(context: Context) -> Service:
             Topic.CATALOG_DELETED: drop_placements,
         },
         jobs={
-            BUILD: one_at_a_time(Builder(views, placer, dendrograms)),
+            BUILD: one_at_a_time(Builder(views, follower, dendrograms)),
             NAME: one_at_a_time(partial(names.rename_draft, views)),
         },
     )

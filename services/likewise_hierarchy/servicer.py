@@ -8,14 +8,15 @@ import sqlalchemy as sa
 
 from likewise.v1 import hierarchy_pb2 as pb
 from likewise_core.arrays import no_progress
-from likewise_hierarchy import builder, history, messages, names, publications, svg, trees
+from likewise_hierarchy import builder, history, messages, names, publications, svg, trees, versions
 from likewise_hierarchy.build_tasks import StoredDendrogram
 from likewise_hierarchy.dendrograms import Dendrograms
 from likewise_hierarchy.draft_change import DraftChange
+from likewise_hierarchy.menu_servicer import MenuServicer
 from likewise_hierarchy.places import placements_of
 from likewise_hierarchy.tables import edit_triplets, edits, placements
 from likewise_hierarchy.trees import BUILD, NAME, Lens
-from likewise_hierarchy.views import Views, node_id
+from likewise_hierarchy.views import View, Views, node_id
 from likewise_runtime.errors import Cancelled, InvalidArgument, ServiceError
 from likewise_runtime.rpc.pages import page, page_of
 from likewise_runtime.storage.records import chunks
@@ -29,7 +30,7 @@ _PER_MESSAGE = 2000
 _TIPS, _MOST_TIPS = 40, 200
 
 
-class HierarchyServicer:
+class HierarchyServicer(MenuServicer):
     def __init__(self, views: Views, dendrograms: Dendrograms) -> None:
         self._views, self._context, self._dendrograms = views, views.context, dendrograms
 
@@ -93,7 +94,7 @@ class HierarchyServicer:
         }
         found = (item for item in request.item_ids if item in rows)
         return pb.BatchGetPlacementsResponse(
-            placements=[pb.Placement(item_id=item, path=paths[rows[item].leaf]) for item in found]
+            placements=[messages.placement(rows[item], paths[rows[item].leaf]) for item in found]
         )
 
     def EditTree(self, request: pb.EditTreeRequest, _: Call) -> pb.EditTreeResponse:
@@ -133,16 +134,14 @@ class HierarchyServicer:
     def ListTreeChanges(
         self, request: pb.ListTreeChangesRequest, _: Call
     ) -> pb.ListTreeChangesResponse:
-        with self._views.reading(_lens(request), published=True) as (sql, published):
-            draft = self._views.current(sql, _lens(request))
-            return publications.list_changes(sql, published, draft, request)
+        with self._context.read() as sql:
+            return publications.list_changes(sql, *self._compared(sql, request), request)
 
     def ListMovedItems(
         self, request: pb.ListMovedItemsRequest, _: Call
     ) -> pb.ListMovedItemsResponse:
-        with self._views.reading(_lens(request), published=True) as (sql, published):
-            draft = self._views.current(sql, _lens(request))
-            return publications.list_moved_items(sql, published, draft, request)
+        with self._context.read() as sql:
+            return publications.list_moved_items(sql, *self._compared(sql, request), request)
 
     def ListDisagreements(
         self, request: pb.ListDisagreementsRequest, _: Call
@@ -160,7 +159,8 @@ class HierarchyServicer:
         return pb.ExportDendrogramResponse(svg=picture)
 
     def ExportTree(self, request: pb.ExportTreeRequest, _: Call) -> Iterator[pb.ExportTreeResponse]:
-        with self._views.reading(_lens(request), request.published) as (sql, view):
+        with self._context.read() as sql:
+            view = self._version(sql, _lens(request), request.version, request.published)
             tree = messages.tree(sql, _lens(request), view)
             for nodes in chunks(view.shown, _PER_MESSAGE):
                 yield pb.ExportTreeResponse(
@@ -194,6 +194,20 @@ class HierarchyServicer:
         with self._views.reading(_lens(request), request.published) as (sql, view):
             for rows in chunks(view.stream(sql, view.node(request.node_id)), _PER_MESSAGE):
                 yield pb.StreamNodeItemsResponse(item_ids=[item for item, _leaf in rows])
+
+    def _compared(
+        self, sql: sa.Connection, request: pb.ListTreeChangesRequest | pb.ListMovedItemsRequest
+    ) -> tuple[View, View]:
+        lens = _lens(request)
+        before = self._version(sql, lens, request.from_version, published=True)
+        return before, self._version(sql, lens, request.to_version, published=False)
+
+    def _version(self, sql: sa.Connection, lens: Lens, version: int, published: bool) -> View:
+        """A kept version or, for 0, a current tree."""
+        if not version:
+            return self._views.current(sql, lens, published)
+        self._views.require(lens)
+        return self._views.of(sql, versions.require(sql, lens, version))
 
     def _layout(
         self, request: pb.GetDendrogramRequest | pb.ExportDendrogramRequest

@@ -9,14 +9,14 @@ from likewise_runtime.tables import NAMING, Serial
 metadata = sa.MetaData(naming_convention=NAMING)
 
 
-def _of_a_lens(name: str, *columns: sa.Column[Any]) -> sa.Table:
+def of_a_lens(name: str, *columns: sa.Column[Any]) -> sa.Table:
     key = [sa.Column(part, sa.Text, primary_key=True) for part in ("catalog", "lens")]
     return sa.Table(name, metadata, *key, *columns)
 
 
-# A lens has at most one draft and one published tree. A tree is staged while its rows are being
-# written, and retired while they are being deleted. `version` counts builds and edits; `revision`
-# also counts items coming and going. A provisional tree was built in the middle of an ingest.
+# A lens has at most one draft and one published tree; `trees.py` tells of the other roles.
+# `version` counts builds and edits; `revision` also counts items coming and going. A provisional
+# tree was built in the middle of an ingest.
 trees = sa.Table(
     "trees",
     metadata,
@@ -36,12 +36,18 @@ trees = sa.Table(
     sa.Column("created", sa.Double, nullable=False),
     sa.Column("words", sa.JSON, nullable=False),
     sa.Column("outline", sa.JSON, nullable=False),
+    sa.Column("adopted", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("collections", sa.JSON, nullable=False, server_default="{}"),
+    sa.Column("filed", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("placer_key", sa.Text, nullable=False, server_default=""),
+    sa.Column("unlearned", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("settlement", sa.Integer, nullable=False, server_default="0"),
     sa.Index(None, "catalog", "lens", "role"),
     sqlite_autoincrement=True,
 )
 
-# `distance` is to the leaf's centre, `held` says that a person chose the leaf, `photo` is the start
-# of the image hash that was placed, and `categories` are the merchant's as JSON, or empty.
+# `photo` is the start of the image hash that was placed, and `categories` are the merchant's as
+# JSON, or empty. `places.Place` tells of the rest.
 placements = sa.Table(
     "tree_placements",
     metadata,
@@ -49,28 +55,28 @@ placements = sa.Table(
     sa.Column("item_id", sa.Text, primary_key=True),
     sa.Column("leaf", sa.BigInteger, nullable=False),
     sa.Column("distance", sa.Double, nullable=False),
-    sa.Column("held", sa.Boolean, nullable=False),
     sa.Column("photo", sa.Text, nullable=False),
     sa.Column("categories", sa.Text, nullable=False),
+    sa.Column("standing", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("confidence", sa.Double),
+    sa.Column("other_leaf", sa.BigInteger),
     sa.Index(None, "tree", "leaf", "distance", "item_id"),
     sqlite_with_rowid=False,
 )
 
-# The leaf that a person chose for an item, kept while the item is deleted. `path` holds the nodes
-# down to it, since a node is dropped with its last item.
-choices = _of_a_lens(
+# The leaf that a person confirmed for an item, kept while the item is deleted.
+choices = of_a_lens(
     "tree_choices",
     sa.Column("item_id", sa.Text, primary_key=True),
     sa.Column("leaf", sa.BigInteger, nullable=False),
-    sa.Column("path", sa.JSON, nullable=False),
 )
 
 # Items that changed while a build was running, which the new draft has to look at again.
-arrivals = _of_a_lens("tree_arrivals", sa.Column("item_id", sa.Text, primary_key=True))
+arrivals = of_a_lens("tree_arrivals", sa.Column("item_id", sa.Text, primary_key=True))
 
-dendrograms = _of_a_lens("dendrograms", sa.Column("blob_key", sa.Text, nullable=False))
+dendrograms = of_a_lens("dendrograms", sa.Column("blob_key", sa.Text, nullable=False))
 
-edits = _of_a_lens(
+edits = of_a_lens(
     "tree_edits",
     sa.Column("version", sa.Integer, primary_key=True),
     sa.Column("description", sa.Text, nullable=False),
@@ -79,11 +85,53 @@ edits = _of_a_lens(
     sa.Column("earlier", sa.JSON, nullable=False),
 )
 
-edit_triplets = _of_a_lens(
+edit_triplets = of_a_lens(
     "tree_edit_triplets",
     sa.Column("version", sa.Integer, primary_key=True),
     sa.Column("number", sa.Integer, primary_key=True),
     sa.Column("anchor", sa.Text, nullable=False),
     sa.Column("near", sa.Text, nullable=False),
     sa.Column("far", sa.Text, nullable=False),
+)
+
+# Sorting questions, from their lease on. `groups` are the [leaf, path] pairs that were shown. A
+# random check notes the leaf and confidence that its item had then. `answer_count` is 1 once it is
+# answered; a row of no kind stands for a batch of imported placements, and counts them.
+sort_questions = sa.Table(
+    "sort_questions",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("catalog", sa.Text, nullable=False),
+    sa.Column("lens", sa.Text, nullable=False),
+    sa.Column("number", sa.BigInteger, nullable=False),
+    sa.Column("annotator", sa.Text, nullable=False),
+    sa.Column("kind", sa.Integer, nullable=False),
+    sa.Column("item_ids", sa.JSON, nullable=False),
+    sa.Column("groups", sa.JSON, nullable=False),
+    sa.Column("open", sa.Boolean, nullable=False),
+    sa.Column("leased", sa.Double, nullable=False),
+    sa.Column("checked_leaf", sa.BigInteger),
+    sa.Column("checked_confidence", sa.Double),
+    sa.Column("agreed", sa.Boolean),
+    sa.Column("effort", sa.Double, nullable=False),
+    sa.Column("answer_count", sa.Integer, nullable=False),
+    sa.Column("choice", sa.LargeBinary),
+    sa.Column("answer", sa.LargeBinary),
+    sa.Column("undo", sa.JSON),
+    sa.Index(None, "catalog", "lens", "number"),
+    sa.Index(None, "catalog", "lens", "open"),
+)
+
+# What a standing sorting answer says of one item. If the item already had a confirmed or given
+# leaf, `upheld` tells whether it stayed there, and `earlier_annotator` who had sorted it there.
+sort_judgments = of_a_lens(
+    "sort_judgments",
+    sa.Column("item_id", sa.Text, primary_key=True),
+    sa.Column("question_id", sa.Text, primary_key=True),
+    sa.Column("verdict", sa.Text, nullable=False),
+    sa.Column("leaf", sa.BigInteger),
+    sa.Column("annotator", sa.Text, nullable=False),
+    sa.Column("upheld", sa.Boolean),
+    sa.Column("earlier_annotator", sa.Text),
+    sa.Column("created", sa.Double, nullable=False),
 )

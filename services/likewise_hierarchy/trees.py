@@ -1,5 +1,6 @@
 """The rows of a lens's trees."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,8 +12,14 @@ from likewise_hierarchy.tables import trees
 from likewise_runtime.errors import Aborted, FailedPrecondition
 
 DRAFT, PUBLISHED, STAGED, RETIRED = "draft", "published", "staged", "retired"
+"""A tree is staged while its rows are being written, and retired while they are being deleted."""
+ARCHIVED, REPLACED, SHELVED = "archived", "replaced", "shelved"
+"""Kept as they were: once published, a draft that was replaced whole, and an earlier metric's."""
 BUILD, NAME = "build-tree", "name-tree"
 
+BUILD_DELAY_S = 3
+
+_WORTH_A_REFIT = 0.002
 _GROWN = 1.25
 _SHRUNK = 0.5
 
@@ -42,6 +49,23 @@ class Tree:
     provisional: bool = False
     created: float = 0
     words: list[str] = field(default_factory=list)
+    adopted: bool = False
+    """Whether items go where the shop's categories say."""
+    collections: dict[str, bool] = field(default_factory=dict)
+    """For the categories that a person decided on, whether they are no place."""
+    filed: bool = False
+    """Whether the placer files the predicted items."""
+    placer_key: str = ""
+    unlearned: int = 0
+    """How many confirmed and given places have changed since the placer was fitted."""
+    settlement: int = 0
+    """Rises whenever people change the draft."""
+
+    def needs_refit(self) -> bool:
+        return self.filed and self.unlearned > _WORTH_A_REFIT * self.item_count
+
+    def is_due(self, item_count: int) -> bool:
+        return self.needs_refit() or self.is_outgrown(item_count)
 
     def is_outgrown(self, item_count: int) -> bool:
         """Whether placing items one by one no longer does justice to the catalog."""
@@ -51,9 +75,14 @@ class Tree:
 
 
 def find(sql: sa.Connection, lens: Lens, role: str = DRAFT) -> Tree | None:
-    columns = (trees.c[name] for name in Tree.__dataclass_fields__)
-    row = sql.execute(sa.select(*columns).where(lens.rows_of(trees), trees.c.role == role)).first()
-    return None if row is None else Tree(*row)
+    return next(iter(find_all(sql, lens, [role])), None)
+
+
+def find_all(sql: sa.Connection, lens: Lens, roles: Sequence[str]) -> list[Tree]:
+    """The highest version first."""
+    query = sa.select(*(trees.c[name] for name in Tree.__dataclass_fields__))
+    query = query.where(lens.rows_of(trees), trees.c.role.in_(roles))
+    return [Tree(*row) for row in sql.execute(query.order_by(trees.c.version.desc()))]
 
 
 def insert(sql: sa.Connection, lens: Lens, tree: Tree, outline: Outline) -> int:
@@ -75,7 +104,7 @@ def encoded(outline: Outline) -> dict[str, Any]:
 
 def outline_of(sql: sa.Connection, tree: Tree) -> Outline:
     stored = sql.execute(sa.select(trees.c.outline).filter_by(id=tree.id)).scalar_one()
-    return Outline({node["id"]: Node(**node) for node in stored["nodes"]}, stored["next_id"])
+    return Outline({node["id"]: Node.of(node) for node in stored["nodes"]}, stored["next_id"])
 
 
 def require_built(tree: Tree | None) -> Tree:

@@ -1,9 +1,10 @@
 """Reading a tree: its nodes, their sizes and their items."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from threading import Lock
 from typing import Any
@@ -31,6 +32,8 @@ class View:
     tree: Tree
     outline: Outline
     leaf_sizes: Mapping[int, int]
+    standings: Mapping[int, int] = field(default_factory=dict)
+    """How many items have each."""
 
     @cached_property
     def sizes(self) -> dict[int, int]:
@@ -38,22 +41,30 @@ class View:
 
     @cached_property
     def shown(self) -> list[int]:
-        """The root and the nodes that have items: depth first, larger siblings first."""
+        """All but the empty proposed nodes: depth first, larger siblings first."""
         found, stack = [], [ROOT]
         while stack:
             found.append(stack.pop())
             stack += reversed(self.children(found[-1]))
         return found
 
+    @cached_property
+    def settled(self) -> set[int]:
+        return self.outline.settled()
+
+    @cached_property
+    def _visible(self) -> set[int]:
+        return self.outline.protected().union(node for node, size in self.sizes.items() if size)
+
     def children(self, node: int) -> list[int]:
-        children = (child for child in self.outline.children(node) if self.sizes[child])
+        children = (child for child in self.outline.children(node) if child in self._visible)
         return sorted(children, key=lambda child: -self.sizes[child])
 
     def node(self, given_id: str) -> int:
         """The node that a caller names."""
         if given_id in ("", node_id(ROOT)):
             return ROOT
-        if re.fullmatch(r"n[1-9][0-9]{0,17}", given_id) and self.sizes.get(int(given_id[1:])):
+        if re.fullmatch(r"n[1-9][0-9]{0,17}", given_id) and int(given_id[1:]) in self._visible:
             return int(given_id[1:])
         raise NotFound(f"the {self.tree.role} tree has no node {given_id!r}")
 
@@ -133,6 +144,11 @@ class Views:
 
 
 def _load(sql: sa.Connection, tree: Tree) -> View:
-    counts = sa.select(placements.c.leaf, sa.func.count()).filter_by(tree=tree.id)
-    sizes = dict(sql.execute(counts.group_by(placements.c.leaf)).all())
-    return View(tree, outline_of(sql, tree), sizes)
+    by = placements.c.leaf, placements.c.standing
+    sizes: Counter[int] = Counter()
+    standings: Counter[int] = Counter()
+    counts = sa.select(*by, sa.func.count()).filter_by(tree=tree.id).group_by(*by)
+    for leaf, standing, count in sql.execute(counts):
+        sizes[leaf] += count
+        standings[standing] += count
+    return View(tree, outline_of(sql, tree), dict(sizes), dict(standings))

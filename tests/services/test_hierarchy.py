@@ -116,7 +116,7 @@ def test_the_linkage_is_scipys_for_all_current_items(stocked, likewise, tmp_path
     np.testing.assert_allclose(exported["linkage"], hierarchy.linkage(vectors[rows], method))
 
 
-def test_settings_are_kept_and_old_versions_are_not(stocked, system):
+def test_settings_are_kept_and_old_drafts_are_not(stocked, system):
     for _ in range(2):
         stocked.tree.publish()
         rebuild(stocked, depth=2, width=2)
@@ -128,7 +128,7 @@ def test_settings_are_kept_and_old_versions_are_not(stocked, system):
         ids = list(sql.scalars(sa.select(tables.trees.c.id).filter_by(catalog=stocked.catalog)))
         orphans = ~tables.placements.c.tree.in_(sa.select(tables.trees.c.id))
         assert not sql.execute(tables.placements.select().where(orphans)).all()
-    assert len(ids) == 2
+    assert len(ids) == 3
     assert len(list(context.blobs.list(context.blob_prefix(stocked.catalog)))) == 1
 
 

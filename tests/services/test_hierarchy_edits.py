@@ -27,6 +27,7 @@ def random_edit(client, rng):
         lambda: client.tree.move_items(items, a),
         lambda: client.tree.move_items(items, a, new=name),
         lambda: client.tree.move_node(a, b),
+        lambda: client.tree.release(a),
         lambda: client.tree.pin(a, rng.random() < 0.5),
     ]
     try:
@@ -82,6 +83,30 @@ def test_edits_survive_a_rebuild_to_another_shape(stocked):
     assert (after[discs].name, after[mine].parent) == ("Odd couple", triangles)
 
 
+def test_a_named_leaf_is_not_cut_up_until_it_is_handed_back(stocked):
+    rebuild(stocked, depth=1, width=2)
+    large = stocked.tree.node().children[0].id
+    stranger = min(checked(stocked)["root"].items - checked(stocked)[large].items)
+    stocked.tree.rename(large, "Electronics")
+    stocked.tree.move_items([stranger], large)
+    before = checked(stocked)[large]
+    assert rebuild(stocked, depth=3, width=9).confirmed_count == 1
+    assert checked(stocked)[large] == before
+    stocked.tree.release(large)
+    tree = rebuild(stocked, fresh=True)
+    assert (tree.confirmed_count, tree.settled_leaf_count) == (0, 0)
+    assert before.items not in [node.items for node in checked(stocked).values() if node.is_leaf]
+
+
+def test_an_edit_says_what_it_really_did(stocked):
+    leaf = leaf_of(stocked)["disc-red-0"]
+    with pytest.raises(LikewiseError, match="nothing would move"):
+        stocked.tree.move_items(["disc-red-0"], "root")
+    assert stocked.tree.move_items(["disc-red-0"], leaf).description.startswith("Confirmed")
+    said = stocked.tree.move_items(["bars-red-0"], leaf, new="Odd").description
+    assert f"now in its new “{stocked.tree.paths(['disc-red-0'])['disc-red-0'][-1].name}”" in said
+
+
 def test_a_pinned_node_stays_and_still_receives_items(stocked):
     node = leaf_of(stocked)["bars-blue-1"]
     stocked.tree.pin(node)
@@ -129,11 +154,12 @@ def test_an_id_that_returns_regains_the_leaf_that_a_person_chose(stocked):
     assert leaf_of(stocked)["disc-red-0"] == bars
 
 
-def test_a_leaf_that_went_with_its_last_item_returns_with_it(stocked):
+def test_a_settled_leaf_stays_while_it_is_empty(stocked):
     mine = stocked.tree.move_items(["disc-red-0"], "root", new="Mine").node_id
     stocked.tree.rename(mine, "Seasonal")
     delete(stocked, "disc-red-0")
     rebuild(stocked)
+    assert checked(stocked)[mine].items == set()
     assert bring_back(stocked, "disc-red-0") == (mine, "Seasonal", "root", {"disc-red-0"}, True)
 
 

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from likewise.v1 import catalog_pb2 as _catalog_pb2
 from likewise.v1 import operations_pb2 as _operations_pb2
 import builtins as _builtins
@@ -20,6 +21,34 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _Standing:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _StandingEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Standing.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    STANDING_UNSPECIFIED: _Standing.ValueType  # 0
+    """Not set."""
+    STANDING_PREDICTED: _Standing.ValueType  # 1
+    """Likewise, which may move it again."""
+    STANDING_GIVEN: _Standing.ValueType  # 2
+    """The shop's feed."""
+    STANDING_CONFIRMED: _Standing.ValueType  # 3
+    """A person."""
+
+class Standing(_Standing, metaclass=_StandingEnumTypeWrapper):
+    """Who put an item in its leaf."""
+
+STANDING_UNSPECIFIED: Standing.ValueType  # 0
+"""Not set."""
+STANDING_PREDICTED: Standing.ValueType  # 1
+"""Likewise, which may move it again."""
+STANDING_GIVEN: Standing.ValueType  # 2
+"""The shop's feed."""
+STANDING_CONFIRMED: Standing.ValueType  # 3
+"""A person."""
+Global___Standing: _TypeAlias = Standing  # noqa: Y015
 
 @_typing.final
 class TreeSettings(_message.Message):
@@ -66,6 +95,12 @@ class Tree(_message.Message):
     PUBLISHED_VERSION_FIELD_NUMBER: _builtins.int
     WORDS_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
+    SETTLED_LEAF_COUNT_FIELD_NUMBER: _builtins.int
+    CONFIRMED_COUNT_FIELD_NUMBER: _builtins.int
+    GIVEN_COUNT_FIELD_NUMBER: _builtins.int
+    PREDICTED_COUNT_FIELD_NUMBER: _builtins.int
+    ADOPTED_FIELD_NUMBER: _builtins.int
+    FILED_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     """Rises with every rebuild and edit. The published tree has that of the draft it copied."""
     published: _builtins.bool
@@ -78,6 +113,18 @@ class Tree(_message.Message):
     """How many nodes it has, the root included."""
     published_version: _builtins.int
     """The version of the lens's published tree; 0 if there is none."""
+    settled_leaf_count: _builtins.int
+    """How many of its leaves are settled."""
+    confirmed_count: _builtins.int
+    """Items that a person placed."""
+    given_count: _builtins.int
+    """Items that lie where the shop's feed says."""
+    predicted_count: _builtins.int
+    """Items that Likewise placed."""
+    adopted: _builtins.bool
+    """Whether items go where the shop's categories say."""
+    filed: _builtins.bool
+    """Whether a classifier over the settled leaves files the predicted items."""
     @_builtins.property
     def settings(self) -> Global___TreeSettings:
         """How it was built."""
@@ -102,10 +149,16 @@ class Tree(_message.Message):
         published_version: _builtins.int = ...,
         words: _abc.Iterable[_builtins.str] | None = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
+        settled_leaf_count: _builtins.int = ...,
+        confirmed_count: _builtins.int = ...,
+        given_count: _builtins.int = ...,
+        predicted_count: _builtins.int = ...,
+        adopted: _builtins.bool = ...,
+        filed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "item_count", b"item_count", "metric_version", b"metric_version", "node_count", b"node_count", "published", b"published", "published_version", b"published_version", "settings", b"settings", "version", b"version", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["adopted", b"adopted", "confirmed_count", b"confirmed_count", "create_time", b"create_time", "filed", b"filed", "given_count", b"given_count", "item_count", b"item_count", "metric_version", b"metric_version", "node_count", b"node_count", "predicted_count", b"predicted_count", "published", b"published", "published_version", b"published_version", "settings", b"settings", "settled_leaf_count", b"settled_leaf_count", "version", b"version", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -113,8 +166,8 @@ Global___Tree: _TypeAlias = Tree  # noqa: Y015
 
 @_typing.final
 class TreeNode(_message.Message):
-    """A group of items. It has children or holds items itself, never both. A node whose items have all
-    gone is not shown.
+    """A group of items. It has children or holds items itself, never both. A proposed node whose
+    items have all gone is not shown.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -128,6 +181,7 @@ class TreeNode(_message.Message):
     RENAMED_FIELD_NUMBER: _builtins.int
     PINNED_FIELD_NUMBER: _builtins.int
     REPRESENTATIVE_ITEM_IDS_FIELD_NUMBER: _builtins.int
+    SETTLED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Stays with the group across rebuilds, and is never given to another. The root is "root"."""
     parent_id: _builtins.str
@@ -144,6 +198,10 @@ class TreeNode(_message.Message):
     """Whether a person gave the name."""
     pinned: _builtins.bool
     """Whether it is pinned."""
+    settled: _builtins.bool
+    """Whether a person or the shop has settled it, so that a rebuild does not rename, divide, move or
+    drop it. Otherwise it is a proposal.
+    """
     @_builtins.property
     def representative_item_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Up to six typical items, from different parts of the node. Left out of ListNodes, ExportTree
@@ -162,10 +220,11 @@ class TreeNode(_message.Message):
         renamed: _builtins.bool = ...,
         pinned: _builtins.bool = ...,
         representative_item_ids: _abc.Iterable[_builtins.str] | None = ...,
+        settled: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["child_count", b"child_count", "depth", b"depth", "id", b"id", "name", b"name", "parent_id", b"parent_id", "pinned", b"pinned", "renamed", b"renamed", "representative_item_ids", b"representative_item_ids", "size", b"size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["child_count", b"child_count", "depth", b"depth", "id", b"id", "name", b"name", "parent_id", b"parent_id", "pinned", b"pinned", "renamed", b"renamed", "representative_item_ids", b"representative_item_ids", "settled", b"settled", "size", b"size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -179,8 +238,14 @@ class Placement(_message.Message):
 
     ITEM_ID_FIELD_NUMBER: _builtins.int
     PATH_FIELD_NUMBER: _builtins.int
+    STANDING_FIELD_NUMBER: _builtins.int
+    CONFIDENCE_FIELD_NUMBER: _builtins.int
     item_id: _builtins.str
     """The item's id."""
+    standing: Global___Standing.ValueType
+    """Who put it there."""
+    confidence: _builtins.float
+    """From 0 to 1, for a predicted item that the classifier filed."""
     @_builtins.property
     def path(self) -> _containers.RepeatedCompositeFieldContainer[Global___TreeNode]:
         """Its nodes from the top level down to its leaf. The root is left out."""
@@ -190,18 +255,22 @@ class Placement(_message.Message):
         *,
         item_id: _builtins.str = ...,
         path: _abc.Iterable[Global___TreeNode] | None = ...,
+        standing: Global___Standing.ValueType = ...,
+        confidence: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "confidence", b"confidence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["item_id", b"item_id", "path", b"path"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "confidence", b"confidence", "item_id", b"item_id", "path", b"path", "standing", b"standing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__confidence: _TypeAlias = _typing.Literal["confidence"]  # noqa: Y015
+    _WhichOneofArgType__confidence: _TypeAlias = _typing.Literal["_confidence", b"_confidence"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__confidence) -> _WhichOneofReturnType__confidence | None: ...
 
 Global___Placement: _TypeAlias = Placement  # noqa: Y015
 
 @_typing.final
 class RenameNode(_message.Message):
-    """Gives a node a name. The node and its typical items then stay through rebuilds."""
+    """Gives a node a name, which settles it."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -210,7 +279,7 @@ class RenameNode(_message.Message):
     node_id: _builtins.str
     """The node."""
     name: _builtins.str
-    """At most 100 characters, and no sibling's. Empty goes back to an automatic name."""
+    """At most 100 characters, without " > ", and no settled sibling's. Empty finds a name."""
     def __init__(
         self,
         *,
@@ -234,7 +303,7 @@ class MergeNodes(_message.Message):
     NODE_IDS_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     name: _builtins.str
-    """The joined node's name; empty keeps a name that a person gave, or finds one."""
+    """The joined node's name; empty keeps the one name that was given to any, or finds one."""
     @_builtins.property
     def node_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """From 2 to 100 nodes, none inside another."""
@@ -287,7 +356,7 @@ Global___SplitNode: _TypeAlias = SplitNode  # noqa: Y015
 
 @_typing.final
 class MoveItems(_message.Message):
-    """Puts items in another node."""
+    """Confirms items in a node, which settles their leaf."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -295,7 +364,9 @@ class MoveItems(_message.Message):
     NODE_ID_FIELD_NUMBER: _builtins.int
     NEW_NODE_NAME_FIELD_NUMBER: _builtins.int
     node_id: _builtins.str
-    """Where to. If it has children, each item goes to the nearest leaf under it."""
+    """Where to. If it has children, each item goes to the nearest leaf under it; that is
+    FAILED_PRECONDITION if none would move.
+    """
     new_node_name: _builtins.str
     """If given, the items go to a new child of `node_id` with this name."""
     @_builtins.property
@@ -370,6 +441,56 @@ class PinNode(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___PinNode: _TypeAlias = PinNode  # noqa: Y015
+
+@_typing.final
+class ReleaseNode(_message.Message):
+    """Hands a node and all under it back to Likewise. They become proposals again and their items
+    predicted, and empty ones are dropped. FAILED_PRECONDITION if the feed gives it items.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NODE_ID_FIELD_NUMBER: _builtins.int
+    node_id: _builtins.str
+    """The node."""
+    def __init__(
+        self,
+        *,
+        node_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["node_id", b"node_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReleaseNode: _TypeAlias = ReleaseNode  # noqa: Y015
+
+@_typing.final
+class AddPaths(_message.Message):
+    """Settles a node at each path, and has the classifier file the predicted items from now on. A
+    leaf's name is enough to draw items with words to it.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PATHS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def paths(self) -> _containers.RepeatedCompositeFieldContainer[_catalog_pb2.CategoryPath]:
+        """From 1 to 2,000 paths. Nodes that the draft has already are found by name, in any case."""
+
+    def __init__(
+        self,
+        *,
+        paths: _abc.Iterable[_catalog_pb2.CategoryPath] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["paths", b"paths"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AddPaths: _TypeAlias = AddPaths  # noqa: Y015
 
 @_typing.final
 class TreeEdit(_message.Message):
@@ -1127,6 +1248,8 @@ class EditTreeRequest(_message.Message):
     MOVE_ITEMS_FIELD_NUMBER: _builtins.int
     MOVE_NODE_FIELD_NUMBER: _builtins.int
     PIN_FIELD_NUMBER: _builtins.int
+    RELEASE_FIELD_NUMBER: _builtins.int
+    ADD_PATHS_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
@@ -1158,6 +1281,14 @@ class EditTreeRequest(_message.Message):
     def pin(self) -> Global___PinNode:
         """Pin or unpin a node."""
 
+    @_builtins.property
+    def release(self) -> Global___ReleaseNode:
+        """Make a node a proposal again."""
+
+    @_builtins.property
+    def add_paths(self) -> Global___AddPaths:
+        """Add settled nodes."""
+
     def __init__(
         self,
         *,
@@ -1169,13 +1300,15 @@ class EditTreeRequest(_message.Message):
         move_items: Global___MoveItems | None = ...,
         move_node: Global___MoveNode | None = ...,
         pin: Global___PinNode | None = ...,
+        release: Global___ReleaseNode | None = ...,
+        add_paths: Global___AddPaths | None = ...,
         request_id: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["edit", b"edit", "merge", b"merge", "move_items", b"move_items", "move_node", b"move_node", "pin", b"pin", "rename", b"rename", "split", b"split"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["add_paths", b"add_paths", "edit", b"edit", "merge", b"merge", "move_items", b"move_items", "move_node", b"move_node", "pin", b"pin", "release", b"release", "rename", b"rename", "split", b"split"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "edit", b"edit", "lens", b"lens", "merge", b"merge", "move_items", b"move_items", "move_node", b"move_node", "pin", b"pin", "rename", b"rename", "request_id", b"request_id", "split", b"split"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["add_paths", b"add_paths", "catalog", b"catalog", "edit", b"edit", "lens", b"lens", "merge", b"merge", "move_items", b"move_items", "move_node", b"move_node", "pin", b"pin", "release", b"release", "rename", b"rename", "request_id", b"request_id", "split", b"split"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_edit: _TypeAlias = _typing.Literal["rename", "merge", "split", "move_items", "move_node", "pin"]  # noqa: Y015
+    _WhichOneofReturnType_edit: _TypeAlias = _typing.Literal["rename", "merge", "split", "move_items", "move_node", "pin", "release", "add_paths"]  # noqa: Y015
     _WhichOneofArgType_edit: _TypeAlias = _typing.Literal["edit", b"edit"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_edit) -> _WhichOneofReturnType_edit | None: ...
 
@@ -1393,6 +1526,8 @@ class ListTreeChangesRequest(_message.Message):
     LENS_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    FROM_VERSION_FIELD_NUMBER: _builtins.int
+    TO_VERSION_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
     lens: _builtins.str
@@ -1401,6 +1536,10 @@ class ListTreeChangesRequest(_message.Message):
     """At most this many."""
     page_token: _builtins.str
     """From the previous reply."""
+    from_version: _builtins.int
+    """A kept version in place of the published tree."""
+    to_version: _builtins.int
+    """A kept version in place of the draft."""
     def __init__(
         self,
         *,
@@ -1408,10 +1547,12 @@ class ListTreeChangesRequest(_message.Message):
         lens: _builtins.str = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        from_version: _builtins.int = ...,
+        to_version: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "lens", b"lens", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "from_version", b"from_version", "lens", b"lens", "page_size", b"page_size", "page_token", b"page_token", "to_version", b"to_version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1471,6 +1612,8 @@ class ListMovedItemsRequest(_message.Message):
     LENS_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    FROM_VERSION_FIELD_NUMBER: _builtins.int
+    TO_VERSION_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
     lens: _builtins.str
@@ -1479,6 +1622,10 @@ class ListMovedItemsRequest(_message.Message):
     """At most this many."""
     page_token: _builtins.str
     """From the previous reply."""
+    from_version: _builtins.int
+    """A kept version in place of the published tree."""
+    to_version: _builtins.int
+    """A kept version in place of the draft."""
     def __init__(
         self,
         *,
@@ -1486,10 +1633,12 @@ class ListMovedItemsRequest(_message.Message):
         lens: _builtins.str = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        from_version: _builtins.int = ...,
+        to_version: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "lens", b"lens", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "from_version", b"from_version", "lens", b"lens", "page_size", b"page_size", "page_token", b"page_token", "to_version", b"to_version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1522,6 +1671,330 @@ class ListMovedItemsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListMovedItemsResponse: _TypeAlias = ListMovedItemsResponse  # noqa: Y015
+
+@_typing.final
+class TreeVersion(_message.Message):
+    """A tree that is kept."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VERSION_FIELD_NUMBER: _builtins.int
+    PUBLISHED_FIELD_NUMBER: _builtins.int
+    WAS_PUBLISHED_FIELD_NUMBER: _builtins.int
+    ITEM_COUNT_FIELD_NUMBER: _builtins.int
+    CREATE_TIME_FIELD_NUMBER: _builtins.int
+    version: _builtins.int
+    """The number that it had as a draft."""
+    published: _builtins.bool
+    """Whether it is the published tree now."""
+    was_published: _builtins.bool
+    """False for a draft that adopting or restoring replaced."""
+    item_count: _builtins.int
+    """How many items it holds."""
+    @_builtins.property
+    def create_time(self) -> _timestamp_pb2.Timestamp:
+        """When it was published, or built."""
+
+    def __init__(
+        self,
+        *,
+        version: _builtins.int = ...,
+        published: _builtins.bool = ...,
+        was_published: _builtins.bool = ...,
+        item_count: _builtins.int = ...,
+        create_time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "item_count", b"item_count", "published", b"published", "version", b"version", "was_published", b"was_published"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TreeVersion: _TypeAlias = TreeVersion  # noqa: Y015
+
+@_typing.final
+class ListTreeVersionsRequest(_message.Message):
+    """Asks for a page of versions."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    LENS_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    lens: _builtins.str
+    """The lens's name."""
+    page_size: _builtins.int
+    """At most this many."""
+    page_token: _builtins.str
+    """From the previous reply."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        lens: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "lens", b"lens", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListTreeVersionsRequest: _TypeAlias = ListTreeVersionsRequest  # noqa: Y015
+
+@_typing.final
+class ListTreeVersionsResponse(_message.Message):
+    """A page of versions."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VERSIONS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Asks for the next page."""
+    @_builtins.property
+    def versions(self) -> _containers.RepeatedCompositeFieldContainer[Global___TreeVersion]:
+        """Newest first."""
+
+    def __init__(
+        self,
+        *,
+        versions: _abc.Iterable[Global___TreeVersion] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "versions", b"versions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListTreeVersionsResponse: _TypeAlias = ListTreeVersionsResponse  # noqa: Y015
+
+@_typing.final
+class RestoreTreeRequest(_message.Message):
+    """Names the version to go back to. Items that it lacks are placed, and the present draft is kept."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    LENS_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    lens: _builtins.str
+    """The lens's name."""
+    version: _builtins.int
+    """One of ListTreeVersions."""
+    request_id: _builtins.str
+    """Makes a retry safe."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        lens: _builtins.str = ...,
+        version: _builtins.int = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "lens", b"lens", "request_id", b"request_id", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RestoreTreeRequest: _TypeAlias = RestoreTreeRequest  # noqa: Y015
+
+@_typing.final
+class RestoreTreeResponse(_message.Message):
+    """The restoring has started."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OPERATION_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def operation(self) -> _operations_pb2.Operation:
+        """Follows it."""
+
+    def __init__(
+        self,
+        *,
+        operation: _operations_pb2.Operation | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["operation", b"operation"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["operation", b"operation"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RestoreTreeResponse: _TypeAlias = RestoreTreeResponse  # noqa: Y015
+
+@_typing.final
+class CategoryBranch(_message.Message):
+    """One of the shop's categories, with all under it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PATH_FIELD_NUMBER: _builtins.int
+    ITEM_COUNT_FIELD_NUMBER: _builtins.int
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    item_count: _builtins.int
+    """How many items are in or under it."""
+    collection: _builtins.bool
+    """Whether it is a label, such as "Sale", and no place: as a person decided, or else by its name."""
+    @_builtins.property
+    def path(self) -> _catalog_pb2.CategoryPath:
+        """Its path."""
+
+    def __init__(
+        self,
+        *,
+        path: _catalog_pb2.CategoryPath | None = ...,
+        item_count: _builtins.int = ...,
+        collection: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["path", b"path"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "item_count", b"item_count", "path", b"path"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CategoryBranch: _TypeAlias = CategoryBranch  # noqa: Y015
+
+@_typing.final
+class ListCategoryBranchesRequest(_message.Message):
+    """Asks for a page of the shop's categories."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    LENS_FIELD_NUMBER: _builtins.int
+    MAX_DEPTH_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    lens: _builtins.str
+    """The lens's name."""
+    max_depth: _builtins.int
+    """Only down to this depth; 0 means all."""
+    page_size: _builtins.int
+    """At most this many."""
+    page_token: _builtins.str
+    """From the previous reply."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        lens: _builtins.str = ...,
+        max_depth: _builtins.int = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "lens", b"lens", "max_depth", b"max_depth", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListCategoryBranchesRequest: _TypeAlias = ListCategoryBranchesRequest  # noqa: Y015
+
+@_typing.final
+class ListCategoryBranchesResponse(_message.Message):
+    """A page of the shop's categories."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BRANCHES_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Asks for the next page."""
+    @_builtins.property
+    def branches(self) -> _containers.RepeatedCompositeFieldContainer[Global___CategoryBranch]:
+        """By path."""
+
+    def __init__(
+        self,
+        *,
+        branches: _abc.Iterable[Global___CategoryBranch] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["branches", b"branches", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListCategoryBranchesResponse: _TypeAlias = ListCategoryBranchesResponse  # noqa: Y015
+
+@_typing.final
+class AdoptCategoriesRequest(_message.Message):
+    """Says which branches are no places. Earlier decisions about the others hold."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    LENS_FIELD_NUMBER: _builtins.int
+    COLLECTIONS_FIELD_NUMBER: _builtins.int
+    PLACES_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    lens: _builtins.str
+    """The lens's name."""
+    request_id: _builtins.str
+    """Makes a retry safe."""
+    @_builtins.property
+    def collections(self) -> _containers.RepeatedCompositeFieldContainer[_catalog_pb2.CategoryPath]:
+        """Branches that stay labels."""
+
+    @_builtins.property
+    def places(self) -> _containers.RepeatedCompositeFieldContainer[_catalog_pb2.CategoryPath]:
+        """Branches that are places, whatever their names suggest."""
+
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        lens: _builtins.str = ...,
+        collections: _abc.Iterable[_catalog_pb2.CategoryPath] | None = ...,
+        places: _abc.Iterable[_catalog_pb2.CategoryPath] | None = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "collections", b"collections", "lens", b"lens", "places", b"places", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AdoptCategoriesRequest: _TypeAlias = AdoptCategoriesRequest  # noqa: Y015
+
+@_typing.final
+class AdoptCategoriesResponse(_message.Message):
+    """The adoption has started."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OPERATION_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def operation(self) -> _operations_pb2.Operation:
+        """Follows it."""
+
+    def __init__(
+        self,
+        *,
+        operation: _operations_pb2.Operation | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["operation", b"operation"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["operation", b"operation"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AdoptCategoriesResponse: _TypeAlias = AdoptCategoriesResponse  # noqa: Y015
 
 @_typing.final
 class ListDisagreementsRequest(_message.Message):
@@ -1738,22 +2211,26 @@ class ExportTreeRequest(_message.Message):
     CATALOG_FIELD_NUMBER: _builtins.int
     LENS_FIELD_NUMBER: _builtins.int
     PUBLISHED_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
     lens: _builtins.str
     """The lens's name."""
     published: _builtins.bool
     """The published tree instead of the draft."""
+    version: _builtins.int
+    """A kept version instead, with the items that it had."""
     def __init__(
         self,
         *,
         catalog: _builtins.str = ...,
         lens: _builtins.str = ...,
         published: _builtins.bool = ...,
+        version: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "lens", b"lens", "published", b"published"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "lens", b"lens", "published", b"published", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from likewise.v1 import hierarchy_pb2 as likewise_dot_v1_dot_hierarchy__pb2
+from likewise.v1 import sorting_pb2 as likewise_dot_v1_dot_sorting__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
 GRPC_VERSION = grpc.__version__
@@ -103,6 +104,26 @@ class HierarchyServiceStub:
                 request_serializer=likewise_dot_v1_dot_hierarchy__pb2.ListMovedItemsRequest.SerializeToString,
                 response_deserializer=likewise_dot_v1_dot_hierarchy__pb2.ListMovedItemsResponse.FromString,
                 _registered_method=True)
+        self.ListTreeVersions = channel.unary_unary(
+                '/likewise.v1.HierarchyService/ListTreeVersions',
+                request_serializer=likewise_dot_v1_dot_hierarchy__pb2.ListTreeVersionsRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_hierarchy__pb2.ListTreeVersionsResponse.FromString,
+                _registered_method=True)
+        self.RestoreTree = channel.unary_unary(
+                '/likewise.v1.HierarchyService/RestoreTree',
+                request_serializer=likewise_dot_v1_dot_hierarchy__pb2.RestoreTreeRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_hierarchy__pb2.RestoreTreeResponse.FromString,
+                _registered_method=True)
+        self.ListCategoryBranches = channel.unary_unary(
+                '/likewise.v1.HierarchyService/ListCategoryBranches',
+                request_serializer=likewise_dot_v1_dot_hierarchy__pb2.ListCategoryBranchesRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_hierarchy__pb2.ListCategoryBranchesResponse.FromString,
+                _registered_method=True)
+        self.AdoptCategories = channel.unary_unary(
+                '/likewise.v1.HierarchyService/AdoptCategories',
+                request_serializer=likewise_dot_v1_dot_hierarchy__pb2.AdoptCategoriesRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_hierarchy__pb2.AdoptCategoriesResponse.FromString,
+                _registered_method=True)
         self.ListDisagreements = channel.unary_unary(
                 '/likewise.v1.HierarchyService/ListDisagreements',
                 request_serializer=likewise_dot_v1_dot_hierarchy__pb2.ListDisagreementsRequest.SerializeToString,
@@ -127,6 +148,36 @@ class HierarchyServiceStub:
                 '/likewise.v1.HierarchyService/ExportLinkage',
                 request_serializer=likewise_dot_v1_dot_hierarchy__pb2.ExportLinkageRequest.SerializeToString,
                 response_deserializer=likewise_dot_v1_dot_hierarchy__pb2.ExportLinkageResponse.FromString,
+                _registered_method=True)
+        self.LeaseSortQuestions = channel.unary_unary(
+                '/likewise.v1.HierarchyService/LeaseSortQuestions',
+                request_serializer=likewise_dot_v1_dot_sorting__pb2.LeaseSortQuestionsRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_sorting__pb2.LeaseSortQuestionsResponse.FromString,
+                _registered_method=True)
+        self.AnswerSortQuestion = channel.unary_unary(
+                '/likewise.v1.HierarchyService/AnswerSortQuestion',
+                request_serializer=likewise_dot_v1_dot_sorting__pb2.AnswerSortQuestionRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_sorting__pb2.AnswerSortQuestionResponse.FromString,
+                _registered_method=True)
+        self.RetractSortAnswer = channel.unary_unary(
+                '/likewise.v1.HierarchyService/RetractSortAnswer',
+                request_serializer=likewise_dot_v1_dot_sorting__pb2.RetractSortAnswerRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_sorting__pb2.RetractSortAnswerResponse.FromString,
+                _registered_method=True)
+        self.ImportPlacements = channel.unary_unary(
+                '/likewise.v1.HierarchyService/ImportPlacements',
+                request_serializer=likewise_dot_v1_dot_sorting__pb2.ImportPlacementsRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_sorting__pb2.ImportPlacementsResponse.FromString,
+                _registered_method=True)
+        self.GetSortStatus = channel.unary_unary(
+                '/likewise.v1.HierarchyService/GetSortStatus',
+                request_serializer=likewise_dot_v1_dot_sorting__pb2.GetSortStatusRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_sorting__pb2.GetSortStatusResponse.FromString,
+                _registered_method=True)
+        self.ListSortedItems = channel.unary_unary(
+                '/likewise.v1.HierarchyService/ListSortedItems',
+                request_serializer=likewise_dot_v1_dot_sorting__pb2.ListSortedItemsRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_sorting__pb2.ListSortedItemsResponse.FromString,
                 _registered_method=True)
         self.StreamNodeItems = channel.unary_stream(
                 '/likewise.v1.HierarchyService/StreamNodeItems',
@@ -239,6 +290,35 @@ class HierarchyServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListTreeVersions(self, request, context):
+        """Lists every version that was published, and the drafts that adopting or restoring replaced.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RestoreTree(self, request, context):
+        """Makes a kept version the draft. The operation's result is a Tree.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListCategoryBranches(self, request, context):
+        """Lists the shop's categories, each before those under it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AdoptCategories(self, request, context):
+        """Makes the shop's categories the settled menu, now and as its feed changes, and files the items
+        that have none. The operation's result is a Tree.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListDisagreements(self, request, context):
         """Lists where the merchant's categories disagree with a tree, the most items first.
         """
@@ -270,6 +350,48 @@ class HierarchyServiceServicer:
     def ExportLinkage(self, request, context):
         """Streams the whole dendrogram of the lens's current items under its live metric, computing it
         first if either has changed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def LeaseSortQuestions(self, request, context):
+        """Reserves sorting questions for one person. It works before any node is settled.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AnswerSortQuestion(self, request, context):
+        """Records an answer and applies it to the draft, also after the lease has expired.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RetractSortAnswer(self, request, context):
+        """Undoes a sorting answer, and opens its question again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ImportPlacements(self, request, context):
+        """Confirms items at paths, and answers their open questions. A row fails alone.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetSortStatus(self, request, context):
+        """Estimates the share of items in the right place, and tells what is left to do.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListSortedItems(self, request, context):
+        """Lists the items that sorting confirmed, as evidence for the lens's metric.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -357,6 +479,26 @@ def add_HierarchyServiceServicer_to_server(servicer, server):
                     request_deserializer=likewise_dot_v1_dot_hierarchy__pb2.ListMovedItemsRequest.FromString,
                     response_serializer=likewise_dot_v1_dot_hierarchy__pb2.ListMovedItemsResponse.SerializeToString,
             ),
+            'ListTreeVersions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListTreeVersions,
+                    request_deserializer=likewise_dot_v1_dot_hierarchy__pb2.ListTreeVersionsRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_hierarchy__pb2.ListTreeVersionsResponse.SerializeToString,
+            ),
+            'RestoreTree': grpc.unary_unary_rpc_method_handler(
+                    servicer.RestoreTree,
+                    request_deserializer=likewise_dot_v1_dot_hierarchy__pb2.RestoreTreeRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_hierarchy__pb2.RestoreTreeResponse.SerializeToString,
+            ),
+            'ListCategoryBranches': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListCategoryBranches,
+                    request_deserializer=likewise_dot_v1_dot_hierarchy__pb2.ListCategoryBranchesRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_hierarchy__pb2.ListCategoryBranchesResponse.SerializeToString,
+            ),
+            'AdoptCategories': grpc.unary_unary_rpc_method_handler(
+                    servicer.AdoptCategories,
+                    request_deserializer=likewise_dot_v1_dot_hierarchy__pb2.AdoptCategoriesRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_hierarchy__pb2.AdoptCategoriesResponse.SerializeToString,
+            ),
             'ListDisagreements': grpc.unary_unary_rpc_method_handler(
                     servicer.ListDisagreements,
                     request_deserializer=likewise_dot_v1_dot_hierarchy__pb2.ListDisagreementsRequest.FromString,
@@ -381,6 +523,36 @@ def add_HierarchyServiceServicer_to_server(servicer, server):
                     servicer.ExportLinkage,
                     request_deserializer=likewise_dot_v1_dot_hierarchy__pb2.ExportLinkageRequest.FromString,
                     response_serializer=likewise_dot_v1_dot_hierarchy__pb2.ExportLinkageResponse.SerializeToString,
+            ),
+            'LeaseSortQuestions': grpc.unary_unary_rpc_method_handler(
+                    servicer.LeaseSortQuestions,
+                    request_deserializer=likewise_dot_v1_dot_sorting__pb2.LeaseSortQuestionsRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_sorting__pb2.LeaseSortQuestionsResponse.SerializeToString,
+            ),
+            'AnswerSortQuestion': grpc.unary_unary_rpc_method_handler(
+                    servicer.AnswerSortQuestion,
+                    request_deserializer=likewise_dot_v1_dot_sorting__pb2.AnswerSortQuestionRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_sorting__pb2.AnswerSortQuestionResponse.SerializeToString,
+            ),
+            'RetractSortAnswer': grpc.unary_unary_rpc_method_handler(
+                    servicer.RetractSortAnswer,
+                    request_deserializer=likewise_dot_v1_dot_sorting__pb2.RetractSortAnswerRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_sorting__pb2.RetractSortAnswerResponse.SerializeToString,
+            ),
+            'ImportPlacements': grpc.unary_unary_rpc_method_handler(
+                    servicer.ImportPlacements,
+                    request_deserializer=likewise_dot_v1_dot_sorting__pb2.ImportPlacementsRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_sorting__pb2.ImportPlacementsResponse.SerializeToString,
+            ),
+            'GetSortStatus': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetSortStatus,
+                    request_deserializer=likewise_dot_v1_dot_sorting__pb2.GetSortStatusRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_sorting__pb2.GetSortStatusResponse.SerializeToString,
+            ),
+            'ListSortedItems': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListSortedItems,
+                    request_deserializer=likewise_dot_v1_dot_sorting__pb2.ListSortedItemsRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_sorting__pb2.ListSortedItemsResponse.SerializeToString,
             ),
             'StreamNodeItems': grpc.unary_stream_rpc_method_handler(
                     servicer.StreamNodeItems,
@@ -759,6 +931,114 @@ class HierarchyService:
             _registered_method=True)
 
     @staticmethod
+    def ListTreeVersions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.HierarchyService/ListTreeVersions',
+            likewise_dot_v1_dot_hierarchy__pb2.ListTreeVersionsRequest.SerializeToString,
+            likewise_dot_v1_dot_hierarchy__pb2.ListTreeVersionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RestoreTree(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.HierarchyService/RestoreTree',
+            likewise_dot_v1_dot_hierarchy__pb2.RestoreTreeRequest.SerializeToString,
+            likewise_dot_v1_dot_hierarchy__pb2.RestoreTreeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListCategoryBranches(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.HierarchyService/ListCategoryBranches',
+            likewise_dot_v1_dot_hierarchy__pb2.ListCategoryBranchesRequest.SerializeToString,
+            likewise_dot_v1_dot_hierarchy__pb2.ListCategoryBranchesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AdoptCategories(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.HierarchyService/AdoptCategories',
+            likewise_dot_v1_dot_hierarchy__pb2.AdoptCategoriesRequest.SerializeToString,
+            likewise_dot_v1_dot_hierarchy__pb2.AdoptCategoriesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def ListDisagreements(request,
             target,
             options=(),
@@ -883,6 +1163,168 @@ class HierarchyService:
             '/likewise.v1.HierarchyService/ExportLinkage',
             likewise_dot_v1_dot_hierarchy__pb2.ExportLinkageRequest.SerializeToString,
             likewise_dot_v1_dot_hierarchy__pb2.ExportLinkageResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def LeaseSortQuestions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.HierarchyService/LeaseSortQuestions',
+            likewise_dot_v1_dot_sorting__pb2.LeaseSortQuestionsRequest.SerializeToString,
+            likewise_dot_v1_dot_sorting__pb2.LeaseSortQuestionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AnswerSortQuestion(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.HierarchyService/AnswerSortQuestion',
+            likewise_dot_v1_dot_sorting__pb2.AnswerSortQuestionRequest.SerializeToString,
+            likewise_dot_v1_dot_sorting__pb2.AnswerSortQuestionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RetractSortAnswer(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.HierarchyService/RetractSortAnswer',
+            likewise_dot_v1_dot_sorting__pb2.RetractSortAnswerRequest.SerializeToString,
+            likewise_dot_v1_dot_sorting__pb2.RetractSortAnswerResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ImportPlacements(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.HierarchyService/ImportPlacements',
+            likewise_dot_v1_dot_sorting__pb2.ImportPlacementsRequest.SerializeToString,
+            likewise_dot_v1_dot_sorting__pb2.ImportPlacementsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetSortStatus(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.HierarchyService/GetSortStatus',
+            likewise_dot_v1_dot_sorting__pb2.GetSortStatusRequest.SerializeToString,
+            likewise_dot_v1_dot_sorting__pb2.GetSortStatusResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListSortedItems(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.HierarchyService/ListSortedItems',
+            likewise_dot_v1_dot_sorting__pb2.ListSortedItemsRequest.SerializeToString,
+            likewise_dot_v1_dot_sorting__pb2.ListSortedItemsResponse.FromString,
             options,
             channel_credentials,
             insecure,

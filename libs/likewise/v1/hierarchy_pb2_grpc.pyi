@@ -6,6 +6,7 @@ Taxonomies: building, browsing, shaping and publishing a lens's tree."""
 from collections import abc as _abc
 from grpc import aio as _aio
 from likewise.v1 import hierarchy_pb2 as _hierarchy_pb2
+from likewise.v1 import sorting_pb2 as _sorting_pb2
 import abc as _abc_1
 import grpc as _grpc
 import sys
@@ -65,6 +66,16 @@ class HierarchyServiceStub:
     """Lists what publishing the draft would change."""
     ListMovedItems: _grpc.UnaryUnaryMultiCallable[_hierarchy_pb2.ListMovedItemsRequest, _hierarchy_pb2.ListMovedItemsResponse]
     """Lists the items that publishing the draft would move to another leaf."""
+    ListTreeVersions: _grpc.UnaryUnaryMultiCallable[_hierarchy_pb2.ListTreeVersionsRequest, _hierarchy_pb2.ListTreeVersionsResponse]
+    """Lists every version that was published, and the drafts that adopting or restoring replaced."""
+    RestoreTree: _grpc.UnaryUnaryMultiCallable[_hierarchy_pb2.RestoreTreeRequest, _hierarchy_pb2.RestoreTreeResponse]
+    """Makes a kept version the draft. The operation's result is a Tree."""
+    ListCategoryBranches: _grpc.UnaryUnaryMultiCallable[_hierarchy_pb2.ListCategoryBranchesRequest, _hierarchy_pb2.ListCategoryBranchesResponse]
+    """Lists the shop's categories, each before those under it."""
+    AdoptCategories: _grpc.UnaryUnaryMultiCallable[_hierarchy_pb2.AdoptCategoriesRequest, _hierarchy_pb2.AdoptCategoriesResponse]
+    """Makes the shop's categories the settled menu, now and as its feed changes, and files the items
+    that have none. The operation's result is a Tree.
+    """
     ListDisagreements: _grpc.UnaryUnaryMultiCallable[_hierarchy_pb2.ListDisagreementsRequest, _hierarchy_pb2.ListDisagreementsResponse]
     """Lists where the merchant's categories disagree with a tree, the most items first."""
     GetDendrogram: _grpc.UnaryUnaryMultiCallable[_hierarchy_pb2.GetDendrogramRequest, _hierarchy_pb2.GetDendrogramResponse]
@@ -77,6 +88,18 @@ class HierarchyServiceStub:
     """Streams the whole dendrogram of the lens's current items under its live metric, computing it
     first if either has changed.
     """
+    LeaseSortQuestions: _grpc.UnaryUnaryMultiCallable[_sorting_pb2.LeaseSortQuestionsRequest, _sorting_pb2.LeaseSortQuestionsResponse]
+    """Reserves sorting questions for one person. It works before any node is settled."""
+    AnswerSortQuestion: _grpc.UnaryUnaryMultiCallable[_sorting_pb2.AnswerSortQuestionRequest, _sorting_pb2.AnswerSortQuestionResponse]
+    """Records an answer and applies it to the draft, also after the lease has expired."""
+    RetractSortAnswer: _grpc.UnaryUnaryMultiCallable[_sorting_pb2.RetractSortAnswerRequest, _sorting_pb2.RetractSortAnswerResponse]
+    """Undoes a sorting answer, and opens its question again."""
+    ImportPlacements: _grpc.UnaryUnaryMultiCallable[_sorting_pb2.ImportPlacementsRequest, _sorting_pb2.ImportPlacementsResponse]
+    """Confirms items at paths, and answers their open questions. A row fails alone."""
+    GetSortStatus: _grpc.UnaryUnaryMultiCallable[_sorting_pb2.GetSortStatusRequest, _sorting_pb2.GetSortStatusResponse]
+    """Estimates the share of items in the right place, and tells what is left to do."""
+    ListSortedItems: _grpc.UnaryUnaryMultiCallable[_sorting_pb2.ListSortedItemsRequest, _sorting_pb2.ListSortedItemsResponse]
+    """Lists the items that sorting confirmed, as evidence for the lens's metric."""
     StreamNodeItems: _grpc.UnaryStreamMultiCallable[_hierarchy_pb2.StreamNodeItemsRequest, _hierarchy_pb2.StreamNodeItemsResponse]
     """Streams the ids of all items under a node."""
     ListEditTriplets: _grpc.UnaryUnaryMultiCallable[_hierarchy_pb2.ListEditTripletsRequest, _hierarchy_pb2.ListEditTripletsResponse]
@@ -119,6 +142,16 @@ class HierarchyServiceAsyncStub(HierarchyServiceStub):
     """Lists what publishing the draft would change."""
     ListMovedItems: _aio.UnaryUnaryMultiCallable[_hierarchy_pb2.ListMovedItemsRequest, _hierarchy_pb2.ListMovedItemsResponse]  # type: ignore[assignment]
     """Lists the items that publishing the draft would move to another leaf."""
+    ListTreeVersions: _aio.UnaryUnaryMultiCallable[_hierarchy_pb2.ListTreeVersionsRequest, _hierarchy_pb2.ListTreeVersionsResponse]  # type: ignore[assignment]
+    """Lists every version that was published, and the drafts that adopting or restoring replaced."""
+    RestoreTree: _aio.UnaryUnaryMultiCallable[_hierarchy_pb2.RestoreTreeRequest, _hierarchy_pb2.RestoreTreeResponse]  # type: ignore[assignment]
+    """Makes a kept version the draft. The operation's result is a Tree."""
+    ListCategoryBranches: _aio.UnaryUnaryMultiCallable[_hierarchy_pb2.ListCategoryBranchesRequest, _hierarchy_pb2.ListCategoryBranchesResponse]  # type: ignore[assignment]
+    """Lists the shop's categories, each before those under it."""
+    AdoptCategories: _aio.UnaryUnaryMultiCallable[_hierarchy_pb2.AdoptCategoriesRequest, _hierarchy_pb2.AdoptCategoriesResponse]  # type: ignore[assignment]
+    """Makes the shop's categories the settled menu, now and as its feed changes, and files the items
+    that have none. The operation's result is a Tree.
+    """
     ListDisagreements: _aio.UnaryUnaryMultiCallable[_hierarchy_pb2.ListDisagreementsRequest, _hierarchy_pb2.ListDisagreementsResponse]  # type: ignore[assignment]
     """Lists where the merchant's categories disagree with a tree, the most items first."""
     GetDendrogram: _aio.UnaryUnaryMultiCallable[_hierarchy_pb2.GetDendrogramRequest, _hierarchy_pb2.GetDendrogramResponse]  # type: ignore[assignment]
@@ -131,6 +164,18 @@ class HierarchyServiceAsyncStub(HierarchyServiceStub):
     """Streams the whole dendrogram of the lens's current items under its live metric, computing it
     first if either has changed.
     """
+    LeaseSortQuestions: _aio.UnaryUnaryMultiCallable[_sorting_pb2.LeaseSortQuestionsRequest, _sorting_pb2.LeaseSortQuestionsResponse]  # type: ignore[assignment]
+    """Reserves sorting questions for one person. It works before any node is settled."""
+    AnswerSortQuestion: _aio.UnaryUnaryMultiCallable[_sorting_pb2.AnswerSortQuestionRequest, _sorting_pb2.AnswerSortQuestionResponse]  # type: ignore[assignment]
+    """Records an answer and applies it to the draft, also after the lease has expired."""
+    RetractSortAnswer: _aio.UnaryUnaryMultiCallable[_sorting_pb2.RetractSortAnswerRequest, _sorting_pb2.RetractSortAnswerResponse]  # type: ignore[assignment]
+    """Undoes a sorting answer, and opens its question again."""
+    ImportPlacements: _aio.UnaryUnaryMultiCallable[_sorting_pb2.ImportPlacementsRequest, _sorting_pb2.ImportPlacementsResponse]  # type: ignore[assignment]
+    """Confirms items at paths, and answers their open questions. A row fails alone."""
+    GetSortStatus: _aio.UnaryUnaryMultiCallable[_sorting_pb2.GetSortStatusRequest, _sorting_pb2.GetSortStatusResponse]  # type: ignore[assignment]
+    """Estimates the share of items in the right place, and tells what is left to do."""
+    ListSortedItems: _aio.UnaryUnaryMultiCallable[_sorting_pb2.ListSortedItemsRequest, _sorting_pb2.ListSortedItemsResponse]  # type: ignore[assignment]
+    """Lists the items that sorting confirmed, as evidence for the lens's metric."""
     StreamNodeItems: _aio.UnaryStreamMultiCallable[_hierarchy_pb2.StreamNodeItemsRequest, _hierarchy_pb2.StreamNodeItemsResponse]  # type: ignore[assignment]
     """Streams the ids of all items under a node."""
     ListEditTriplets: _aio.UnaryUnaryMultiCallable[_hierarchy_pb2.ListEditTripletsRequest, _hierarchy_pb2.ListEditTripletsResponse]  # type: ignore[assignment]
@@ -250,6 +295,40 @@ class HierarchyServiceServicer(metaclass=_abc_1.ABCMeta):
         """Lists the items that publishing the draft would move to another leaf."""
 
     @_abc_1.abstractmethod
+    def ListTreeVersions(
+        self,
+        request: _hierarchy_pb2.ListTreeVersionsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_hierarchy_pb2.ListTreeVersionsResponse, _abc.Awaitable[_hierarchy_pb2.ListTreeVersionsResponse]]:
+        """Lists every version that was published, and the drafts that adopting or restoring replaced."""
+
+    @_abc_1.abstractmethod
+    def RestoreTree(
+        self,
+        request: _hierarchy_pb2.RestoreTreeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_hierarchy_pb2.RestoreTreeResponse, _abc.Awaitable[_hierarchy_pb2.RestoreTreeResponse]]:
+        """Makes a kept version the draft. The operation's result is a Tree."""
+
+    @_abc_1.abstractmethod
+    def ListCategoryBranches(
+        self,
+        request: _hierarchy_pb2.ListCategoryBranchesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_hierarchy_pb2.ListCategoryBranchesResponse, _abc.Awaitable[_hierarchy_pb2.ListCategoryBranchesResponse]]:
+        """Lists the shop's categories, each before those under it."""
+
+    @_abc_1.abstractmethod
+    def AdoptCategories(
+        self,
+        request: _hierarchy_pb2.AdoptCategoriesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_hierarchy_pb2.AdoptCategoriesResponse, _abc.Awaitable[_hierarchy_pb2.AdoptCategoriesResponse]]:
+        """Makes the shop's categories the settled menu, now and as its feed changes, and files the items
+        that have none. The operation's result is a Tree.
+        """
+
+    @_abc_1.abstractmethod
     def ListDisagreements(
         self,
         request: _hierarchy_pb2.ListDisagreementsRequest,
@@ -290,6 +369,54 @@ class HierarchyServiceServicer(metaclass=_abc_1.ABCMeta):
         """Streams the whole dendrogram of the lens's current items under its live metric, computing it
         first if either has changed.
         """
+
+    @_abc_1.abstractmethod
+    def LeaseSortQuestions(
+        self,
+        request: _sorting_pb2.LeaseSortQuestionsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_sorting_pb2.LeaseSortQuestionsResponse, _abc.Awaitable[_sorting_pb2.LeaseSortQuestionsResponse]]:
+        """Reserves sorting questions for one person. It works before any node is settled."""
+
+    @_abc_1.abstractmethod
+    def AnswerSortQuestion(
+        self,
+        request: _sorting_pb2.AnswerSortQuestionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_sorting_pb2.AnswerSortQuestionResponse, _abc.Awaitable[_sorting_pb2.AnswerSortQuestionResponse]]:
+        """Records an answer and applies it to the draft, also after the lease has expired."""
+
+    @_abc_1.abstractmethod
+    def RetractSortAnswer(
+        self,
+        request: _sorting_pb2.RetractSortAnswerRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_sorting_pb2.RetractSortAnswerResponse, _abc.Awaitable[_sorting_pb2.RetractSortAnswerResponse]]:
+        """Undoes a sorting answer, and opens its question again."""
+
+    @_abc_1.abstractmethod
+    def ImportPlacements(
+        self,
+        request: _sorting_pb2.ImportPlacementsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_sorting_pb2.ImportPlacementsResponse, _abc.Awaitable[_sorting_pb2.ImportPlacementsResponse]]:
+        """Confirms items at paths, and answers their open questions. A row fails alone."""
+
+    @_abc_1.abstractmethod
+    def GetSortStatus(
+        self,
+        request: _sorting_pb2.GetSortStatusRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_sorting_pb2.GetSortStatusResponse, _abc.Awaitable[_sorting_pb2.GetSortStatusResponse]]:
+        """Estimates the share of items in the right place, and tells what is left to do."""
+
+    @_abc_1.abstractmethod
+    def ListSortedItems(
+        self,
+        request: _sorting_pb2.ListSortedItemsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_sorting_pb2.ListSortedItemsResponse, _abc.Awaitable[_sorting_pb2.ListSortedItemsResponse]]:
+        """Lists the items that sorting confirmed, as evidence for the lens's metric."""
 
     @_abc_1.abstractmethod
     def StreamNodeItems(

@@ -42,10 +42,10 @@ def by_dendrogram(
     for label, (start, stop) in enumerate(pairwise(cuts[count - 1][0])):
         if stop - start >= smallest or count == 1:
             labels[order[start:stop]] = label
-    return settled(vectors, rows, labels, labels != UNASSIGNED)
+    return reassigned(vectors, rows, labels, labels != UNASSIGNED)
 
 
-def settled(vectors: Floats, rows: Ints, labels: Ints, fixed: Bools) -> Ints:
+def reassigned(vectors: Floats, rows: Ints, labels: Ints, fixed: Bools) -> Ints:
     """One of Lloyd's steps: rows that are not `fixed` go to the nearest group's centre."""
     labels = labels.copy()
     if not fixed.all():

@@ -4,9 +4,8 @@ from collections import Counter
 
 import numpy as np
 
-from likewise_core.arrays import Bools, Floats, Ints
-from likewise_core.hierarchy._division import UNASSIGNED, settled
-from likewise_core.hierarchy.groups import centre_distances
+from likewise_core.arrays import Floats, Ints
+from likewise_core.hierarchy._division import UNASSIGNED, reassigned
 from likewise_core.hierarchy.outline import ROOT, Outline
 
 _SAME_GROUP = 0.4
@@ -16,11 +15,11 @@ _SAME_GROUP = 0.4
 class PreviousTaxonomy:
     """The earlier taxonomy, seen from the rows of the present vectors."""
 
-    def __init__(self, vectors: Floats, outline: Outline, leaves: Ints, held: Bools) -> None:
+    def __init__(self, vectors: Floats, outline: Outline, leaves: Ints) -> None:
         self.outline = outline
         known = leaves != UNASSIGNED
         if known.any():
-            leaves = settled(vectors, np.arange(len(vectors)), leaves, known)
+            leaves = reassigned(vectors, np.arange(len(vectors)), leaves, known)
         else:
             leaves = np.full(len(vectors), ROOT)
         ids, self._leaf, counts = np.unique(leaves, return_inverse=True, return_counts=True)
@@ -30,21 +29,12 @@ class PreviousTaxonomy:
             row[: len(path)] = path
         self._sizes = outline.sizes(dict(zip(ids.tolist(), counts.tolist(), strict=True)))
 
-        self.frozen = outline.frozen()
-        self.sealed = self.frozen | {node.id for node in outline.nodes.values() if node.closed}
-        kept = {node.id for node in outline.nodes.values() if node.kept or node.renamed}
-        kept |= set(leaves[held].tolist())
-        self.protected = outline.protected(kept)
-        self._taken = {ROOT} | self.protected
+        self.settled, self.protected = outline.settled(), outline.protected()
+        self._taken = set(self.protected)
 
-        self.anchor_depth: Ints = np.where(held, self._paths.shape[1], 0)
+        depths = np.isin(self._paths, list(self.settled)) * np.arange(self._paths.shape[1])
+        self.anchor_depth: Ints = depths.max(axis=1)[self._leaf]
         """Down to this depth, a row must stay on its old path."""
-        for depth in range(1, self._paths.shape[1]):
-            nodes = self._paths[self._leaf, depth]
-            rows = np.flatnonzero(np.isin(nodes, list(kept)))
-            typical = rows[_nearer_half(vectors, rows, nodes[rows])]
-            anchors = np.append(typical, np.flatnonzero(np.isin(nodes, list(self.sealed))))
-            self.anchor_depth[anchors] = np.maximum(self.anchor_depth[anchors], depth)
 
     def children_of(self, node: int, rows: Ints) -> Ints:
         """The child of `node` that each row lay under, if it did."""
@@ -69,10 +59,3 @@ class PreviousTaxonomy:
             return None
         self._taken.add(best)
         return best
-
-
-def _nearer_half(vectors: Floats, rows: Ints, labels: Ints) -> Ints:
-    """Indexes into `rows` of the half of each group that lies nearest to its centre."""
-    order = np.lexsort((centre_distances(vectors, labels, rows), labels))
-    _, starts, sizes = np.unique(labels[order], return_index=True, return_counts=True)
-    return order[np.arange(len(order)) < np.repeat(starts + sizes / 2, sizes)]

@@ -1,5 +1,7 @@
 """Words of shops' titles that are not kinds of product. All are case-folded."""
 
+from collections.abc import Sequence
+
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.casefold().split())
@@ -19,6 +21,19 @@ PROMOTIONS = _words("""
     セール 送料無料 新作 新品 新着 人気 限定 特価 激安 訳あり ポイント クーポン 即納 在庫 公式
     正規品 おすすめ ランキング あす楽 アウトレット 割引 メール便
 """)
+
+_SURE_PROMOTIONS = _words("""
+    sale sales clearance deals bestseller bestsellers promotions featured arrivals uncategorized
+    uncategorised angebote reduziert neuheiten soldes nouveautés déstockage セール アウトレット
+""")
+_COLLECTIONS = _words("what's on collection collections brands marken marques products items")
+
+
+def is_promotion(words: Sequence[str]) -> bool:
+    """Of a category's name. "New Arrivals" is one, and "Stock Pots" and "Gluten Free" are not."""
+    general = all(word in PROMOTIONS or word in _COLLECTIONS for word in words)
+    return (general and bool(words)) or not _SURE_PROMOTIONS.isdisjoint(words)
+
 
 FILLERS = _words("""
     a an the my your our this is it not no etc other others more product products item items

@@ -41,6 +41,9 @@ def node_changes(
         had.update(dict.fromkeys(old, items))
         has.update(dict.fromkeys(new, items))
         stayed.update(dict.fromkeys(old & new, items))
+    # A settled node is part of the menu even while it is empty.
+    had.update(dict.fromkeys(before.protected(), 0))
+    has.update(dict.fromkeys(after.protected(), 0))
     changes = []
     for node in had.keys() | has.keys():
         both = node in had and node in has
@@ -53,7 +56,7 @@ def node_changes(
             gained=has[node] - stayed[node],
             lost=had[node] - stayed[node],
         )
-        if change.renamed or change.moved or change.gained or change.lost:
+        if not both or change.renamed or change.moved or change.gained or change.lost:
             changes.append(change)
     return sorted(changes, key=lambda c: (len(c.after or c.before or ()), -c.gained - c.lost, c[0]))
 

@@ -1,7 +1,7 @@
-"""People's edits of an outline. Each marks its nodes so that a rebuild keeps what was done."""
+"""People's edits of an outline. Each settles its nodes, so that a rebuild keeps what was done."""
 
 import random
-from collections import Counter
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from likewise_core.arrays import Floats, Ints
-from likewise_core.hierarchy._division import UNASSIGNED, by_dendrogram, settled
+from likewise_core.hierarchy._division import UNASSIGNED, by_dendrogram, reassigned
 from likewise_core.hierarchy._exact import merge_clusters
 from likewise_core.hierarchy._linkage import linkage
 from likewise_core.hierarchy._merges import to_linkage
 from likewise_core.hierarchy.cuts import cut
 from likewise_core.hierarchy.dendrogram import Dendrogram
-from likewise_core.hierarchy.names import MAX_NAME, with_distinct_names
+from likewise_core.hierarchy.names import MAX_NAME
 from likewise_core.hierarchy.outline import ROOT, Node, Outline
 
 MAX_EDITED_DEPTH = 12
@@ -35,25 +35,69 @@ class Edited(NamedTuple):
     """Former leaves, each with the node that takes its items."""
 
 
-def rename(outline: Outline, node: int, name: str) -> Outline:
-    """An empty name leaves the node to be named automatically."""
-    name, parent = " ".join(name.split()), outline.nodes[node].parent
+def checked_name(name: str) -> str:
+    name = " ".join(name.split())
     if len(name) > MAX_NAME:
         raise EditError(f"a name has at most {MAX_NAME} characters, and this one has {len(name)}")
     if any(character < " " for character in name):
         raise EditError("a name cannot hold control characters")
+    if re.search("(^| )>( |$)", name):
+        raise EditError(f"{name!r} cannot be a name, because ' > ' parts the levels of a path")
+    return name
+
+
+def rename(outline: Outline, node: int, name: str) -> Outline:
+    """An empty name leaves the node to be named automatically."""
+    name, parent = checked_name(name), outline.nodes[node].parent
     if parent is None:
         return outline.changed(node, name=name or Outline.empty().nodes[ROOT].name)
     siblings = (outline.nodes[other] for other in outline.children(parent) if other != node)
-    if any(other.renamed and other.name.casefold() == name.casefold() for other in siblings):
+    if name and any(n.settled and n.name.casefold() == name.casefold() for n in siblings):
         raise EditError(f"{outline.nodes[parent].name!r} already has a child named {name!r}")
-    return outline.changed(node, name=name, renamed=bool(name))
+    settled = bool(name) or outline.nodes[node].settled
+    return outline.changed(node, name=name, renamed=bool(name), settled=settled)
+
+
+def add_path(outline: Outline, names: Sequence[str]) -> tuple[Edited, int]:
+    """The node at a path, settled with all above it. Nodes that the path lacks are made."""
+    names = [checked_name(name) for name in names]
+    if not names or not all(names):
+        raise EditError("a path needs a name at every level, as in 'Home > Mugs'")
+    node = ROOT
+    rehomed: dict[int, int] = {}
+    for name in names:
+        child = outline.child_named(node, name)
+        if child is None:
+            (outline, moved), child = add_leaf(outline, node, name)
+            rehomed |= moved
+        node = child
+    steps = (outline.nodes[step] for step in outline.path(node)[1:])
+    outline = outline.with_nodes(replace(step, renamed=True, settled=True) for step in steps)
+    return Edited(outline, rehomed), node
+
+
+def as_leaf(outline: Outline, node: int) -> tuple[Edited, int]:
+    """A leaf for items that belong to `node` and to none of its settled parts."""
+    below = outline.subtree(node)[1:]
+    if not outline.protected().intersection(below):
+        return Edited(outline.without(below), dict.fromkeys(below, node)), node
+    for leaf in outline.children(node):
+        if not outline.children(leaf) and outline.nodes[leaf].is_rest:
+            return Edited(outline, {}), leaf
+    rest = Node(outline.next_id, node, settled=True, is_rest=True)
+    return Edited(_checked(outline.with_nodes([rest])), {}), rest.id
+
+
+def release(outline: Outline, node: int) -> Outline:
+    """Makes a node and all under it proposed again. They keep their names until renamed."""
+    below = map(outline.nodes.__getitem__, outline.subtree(node))
+    return outline.with_nodes(Node(n.id, n.parent, n.name) for n in below)
 
 
 def add_leaf(outline: Outline, parent: int, name: str) -> tuple[Edited, int]:
     """A new, empty child of `parent`, and its id."""
     outline, rehomed = _with_room_under(outline, parent)
-    leaf = Node(outline.next_id, parent, closed=True)
+    leaf = Node(outline.next_id, parent, settled=True)
     return Edited(_checked(rename(outline.with_nodes([leaf]), leaf.id, name)), rehomed), leaf.id
 
 
@@ -64,7 +108,7 @@ def move(outline: Outline, node: int, parent: int) -> Edited:
     if moved.parent == parent:
         raise EditError(f"{moved.name!r} is already in {outline.nodes[parent].name!r}")
     outline, rehomed = _with_room_under(outline, parent)
-    return Edited(_checked(outline.changed(node, parent=parent, closed=True)), rehomed)
+    return Edited(_checked(outline.changed(node, parent=parent, settled=True)), rehomed)
 
 
 def merge(outline: Outline, nodes: Sequence[int], name: str = "") -> Edited:
@@ -76,20 +120,24 @@ def merge(outline: Outline, nodes: Sequence[int], name: str = "") -> Edited:
             names = outline.nodes[node].name, outline.nodes[outer.pop()].name
             raise EditError("{!r} lies inside {!r}, so they cannot merge".format(*names))
     first, *rest = nodes
-    given = (outline.nodes[node].name for node in nodes if outline.nodes[node].renamed)
-    name = name.strip() or next(given, "")
+    joined = [outline.nodes[node] for node in nodes]
+    given = {node.name.casefold(): node.name for node in joined if node.renamed}
+    name = name.strip() or (given.popitem()[1] if len(given) == 1 else "")
     inner = [node for node in nodes if outline.children(node)]
     if inner:
-        # They are marked as kept so that the merge can still be undone after a rebuild.
+        # They are settled so that the merge can still be undone after a rebuild.
         adopted = [child for node in inner for child in outline.children(node)]
         adopted += [node for node in rest if node not in inner]
         outline, rehomed = _with_room_under(outline, first)
         outline = outline.with_nodes(
-            replace(outline.nodes[node], parent=first, kept=True) for node in adopted
+            replace(outline.nodes[node], parent=first, settled=True) for node in adopted
         ).without(set(inner) - {first})
     else:
         outline, rehomed = outline.without(rest), dict.fromkeys(rest, first)
-    return Edited(_checked(rename(outline.changed(first, closed=True), first, name)), rehomed)
+    sources = tuple(dict.fromkeys(source for node in joined for source in node.sources))
+    pinned = any(node.pinned for node in joined)
+    outline = outline.changed(first, settled=True, pinned=pinned, sources=sources)
+    return Edited(_checked(rename(outline, first, name)), rehomed)
 
 
 def split(outline: Outline, node: int, parts: int, nest: bool) -> tuple[Outline, list[int]]:
@@ -98,15 +146,17 @@ def split(outline: Outline, node: int, parts: int, nest: bool) -> tuple[Outline,
     if nest or parent is None:
         ids, parent = [], node
     else:
-        ids, outline = [node], outline.changed(node, closed=True)
+        ids, outline = [node], outline.settling([node])
         outline = outline if outline.nodes[node].renamed else outline.changed(node, name="")
     new = range(outline.next_id, outline.next_id + parts - len(ids))
-    return _checked(outline.with_nodes(Node(i, parent, closed=True) for i in new)), [*ids, *new]
+    sources = () if outline.children(node) else outline.nodes[node].sources
+    made = (Node(i, parent, settled=True, sources=sources) for i in new)
+    return _checked(outline.with_nodes(made)), [*ids, *new]
 
 
 def adopt(outline: Outline, parents: Mapping[int, int]) -> Outline:
     """Hangs the children of a node that was split from the parts that they fell into."""
-    moved = (replace(outline.nodes[c], parent=p, kept=True) for c, p in parents.items())
+    moved = (replace(outline.nodes[c], parent=p, settled=True) for c, p in parents.items())
     return _checked(outline.with_nodes(moved))
 
 
@@ -116,7 +166,7 @@ def divide_items(vectors: Floats, parts: int) -> Ints:
     sample, labels = vectors[::step], np.full(len(vectors), UNASSIGNED)
     dendrogram = Dendrogram.of(linkage(sample))
     labels[::step] = by_dendrogram(sample, dendrogram, np.arange(len(sample)), parts, exactly=True)
-    labels = settled(vectors, np.arange(len(vectors)), labels, labels != UNASSIGNED)
+    labels = reassigned(vectors, np.arange(len(vectors)), labels, labels != UNASSIGNED)
     return _largest_first(labels, np.ones(len(labels)))
 
 
@@ -155,27 +205,6 @@ def revert(
     return Edited(result, rehomed)
 
 
-def reinstate(outline: Outline, path: Sequence[Node]) -> Outline:
-    """Brings back the last node of a former path from the root, with the ancestors that it lacks.
-
-    They hang from the deepest surviving ancestor that is not a leaf, since a leaf's items would
-    have nowhere to go. Without one, nothing changes.
-    """
-    surviving = [node.id for node in path if node.id in outline.nodes]
-    inner = [node for node in surviving if outline.children(node)]
-    if path[-1].id in surviving or not inner:
-        return outline
-    parent = inner[-1]
-    for node in path[[step.id for step in path].index(surviving[-1]) + 1 :]:
-        outline, parent = outline.with_nodes([replace(node, parent=parent)]), node.id
-    given = Counter((n.parent, n.name.casefold()) for n in outline.nodes.values() if n.renamed)
-    for node in (outline.nodes[step] for step in outline.path(parent) if step not in surviving):
-        # A sibling has been given that name since, and keeps it.
-        if given[node.parent, node.name.casefold()] > 1:
-            outline = outline.changed(node.id, renamed=False, kept=True)
-    return with_distinct_names(outline)
-
-
 def implied_triplets(
     anchors: Sequence[str], near: Sequence[str], far: Sequence[str], count: int
 ) -> list[tuple[str, str, str]]:
@@ -191,7 +220,10 @@ def _with_room_under(outline: Outline, node: int) -> Edited:
     """Before a leaf can have children, its items move down into a child of their own."""
     if outline.children(node):
         return Edited(outline, {})
-    child = Node(outline.next_id, node, kept=True)
+    leaf = outline.nodes[node]
+    child = Node(
+        outline.next_id, node, settled=leaf.settled, sources=leaf.sources, is_rest=leaf.settled
+    )
     return Edited(outline.with_nodes([child]), {node: child.id})
 
 

@@ -35,20 +35,17 @@ def name_nodes(
     sizes: Mapping[int, int],
     only: Collection[int] | None = None,
 ) -> Named:
-    """Names all nodes, or `only` some, but for those that people named or pinned.
+    """Names the proposed nodes and the nameless ones, or `only` some.
 
     `samples` holds the terms of some items under each of those nodes and their siblings.
     """
-    nodes, frozen = dict(outline.nodes), outline.frozen()
+    nodes, settled = dict(outline.nodes), outline.settled()
+    if only is None:
+        only = {node.id for node in nodes.values() if not node.name or node.id not in settled}
     namesakes = []
     for parent in outline.subtree():
         siblings = outline.children(parent)
-        unnamed = [
-            node
-            for node in siblings
-            if not (nodes[node].name and (nodes[node].renamed or node in frozen))
-            and (only is None or node in only)
-        ]
+        unnamed = [node for node in siblings if node in only]
         if not unnamed:
             continue
         groups = {
@@ -86,7 +83,7 @@ def with_distinct_names(outline: Outline) -> Outline:
     for parent in outline.nodes:
         siblings = [outline.nodes[node] for node in outline.children(parent)]
         used, seen = {node.name.casefold() for node in siblings}, set()
-        for node in sorted(siblings, key=lambda node: not node.renamed):
+        for node in sorted(siblings, key=lambda node: (not node.renamed, not node.settled)):
             if node.name and node.name.casefold() in seen:
                 renamed.append(replace(node, name=_numbered(node.name, used, first=2)))
             seen.add(node.name.casefold())
@@ -115,10 +112,12 @@ def _sibling_names(
             names[node] = _qualified(language.products, quality, language)
         elif covers[node].is_broad and quality.is_audience:
             names[node] = _qualified(_joined(covers[node], language, False), quality, language)
+    uses = Counter(names.values())
     for node, name in names.items():
-        if covers[node].is_broad and groups[node].is_leaf and name in parent:
+        repeats = name in parent if covers[node].is_broad else name == parent and uses[name] == 1
+        if repeats and groups[node].is_leaf:
             names[node] = _others(name, language)
-    return {node: name[:MAX_NAME] for node, name in names.items()}
+    return {node: name.replace(">", "\u203a")[:MAX_NAME] for node, name in names.items()}
 
 
 def _names_within_kind(

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, count
 from typing import Any
 
 ROOT = 0
@@ -19,13 +19,21 @@ class Node:
     parent: int | None
     name: str = ""
     renamed: bool = False
-    """A person gave the name. Implies `kept`."""
-    kept: bool = False
-    """A rebuild keeps the node, its parent and its more typical items."""
-    closed: bool = False
-    """A rebuild also moves no item in or out, and does not divide it if it is a leaf."""
+    """A person or the shop gave the name. Implies `settled`."""
+    settled: bool = False
+    """A rebuild does not rename, re-parent or drop it, divide it if it is a leaf, or take items
+    in or out. Otherwise it is proposed, and a rebuild may replace it."""
     pinned: bool = False
     """A rebuild changes nothing under it."""
+    sources: tuple[str, ...] = ()
+    """The shop's categories that it stands for, whatever it is called now."""
+    is_rest: bool = False
+    """It holds the items that belong to its parent itself."""
+
+    @classmethod
+    def of(cls, fields: Mapping[str, Any]) -> "Node":
+        """From `vars(node)` that has been through JSON."""
+        return cls(**{**fields, "sources": tuple(fields.get("sources", ()))})
 
 
 @dataclass(frozen=True)
@@ -77,10 +85,32 @@ class Outline:
             below for node in self.nodes.values() if node.pinned for below in self.subtree(node.id)
         }
 
-    def protected(self, also: Iterable[int] = ()) -> set[int]:
-        """The nodes that a rebuild must keep: those that people edited, `also`, and all above."""
-        edited = {n.id for n in self.nodes.values() if n.renamed or n.kept or n.closed}
-        return {step for node in edited.union(self.frozen(), also) for step in self.path(node)}
+    def settled(self) -> set[int]:
+        """Pinning settles too, for as long as it lasts."""
+        return self.frozen().union(node.id for node in self.nodes.values() if node.settled)
+
+    def settled_leaves(self) -> list[int]:
+        return sorted(node for node in self.settled() - {ROOT} if not self.children(node))
+
+    def protected(self) -> set[int]:
+        """The nodes that a rebuild must keep: the root, the settled ones, and all between."""
+        return {ROOT}.union(*map(self.path, self.settled()))
+
+    def settling(self, nodes: Iterable[int]) -> "Outline":
+        """The root is never settled, or a catalog that began small could get no groups."""
+        return self.with_nodes(replace(self.nodes[n], settled=True) for n in nodes if n != ROOT)
+
+    def child_named(self, parent: int, name: str) -> int | None:
+        wanted = " ".join(name.split()).casefold()
+        named = (c for c in self.children(parent) if self.nodes[c].name.casefold() == wanted)
+        return next(named, None)
+
+    def find(self, names: Iterable[str]) -> int | None:
+        """The node at the end of a path of names, in any case."""
+        node: int | None = ROOT
+        for name in names:
+            node = None if node is None else self.child_named(node, name)
+        return node
 
     def sizes(self, leaf_sizes: Mapping[int, int]) -> dict[int, int]:
         """The number of items under every node."""
@@ -104,6 +134,12 @@ class Outline:
         """Adds nodes, or replaces those with the same ids."""
         merged = {**self.nodes, **{node.id: node for node in nodes}}
         return Outline(merged, max(self.next_id, max(merged) + 1))
+
+    def with_spare_leaf(self) -> tuple["Outline", int]:
+        """A proposed leaf at the top, for items that fit nowhere. Its name is a stopgap."""
+        names = (f"Unsorted {number}".removesuffix(" 1") for number in count(1))
+        name = next(name for name in names if self.child_named(ROOT, name) is None)
+        return self.with_nodes([Node(self.next_id, ROOT, name)]), self.next_id
 
     def changed(self, node: int, **fields: Any) -> "Outline":
         return self.with_nodes([replace(self.nodes[node], **fields)])

@@ -2,7 +2,7 @@
 
 Agglomerative trees are brittle: a few more items redraw many branches without making them better.
 So at every node, the division that people already know stays unless the new dendrogram's is
-clearly better, and what people edited stays in any case.
+clearly better, and what is settled stays in any case.
 """
 
 from dataclasses import dataclass, replace
@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likewise_core.arrays import Bools, Floats, Ints
-from likewise_core.hierarchy._division import UNASSIGNED, by_dendrogram, explained, settled
+from likewise_core.arrays import Floats, Ints
+from likewise_core.hierarchy._division import UNASSIGNED, by_dendrogram, explained, reassigned
 from likewise_core.hierarchy._previous import PreviousTaxonomy
 from likewise_core.hierarchy.dendrogram import Dendrogram
 from likewise_core.hierarchy.groups import group_rows
@@ -65,20 +65,23 @@ def collapse(
     shape: Shape,
     previous: Taxonomy | None = None,
     *,
-    held: Bools | None = None,
     inertia: Inertia = Inertia.ITEMS,
 ) -> Taxonomy:
-    """The taxonomy of `vectors`. `held` marks the rows that a person put in their previous leaf.
-
-    New nodes have no names yet.
-    """
+    """The taxonomy of `vectors`. New nodes have no names yet."""
     previous = previous or Taxonomy(Outline.empty(), np.full(len(vectors), UNASSIGNED))
     if not len(vectors):
         outline = previous.outline
-        return Taxonomy(outline.without(outline.subtree()[1:]), previous.leaves)
-    held = np.zeros(len(vectors), bool) if held is None else held
-    known = PreviousTaxonomy(vectors, previous.outline, previous.leaves, held)
+        return Taxonomy(
+            outline.without(outline.nodes.keys() - outline.protected()), previous.leaves
+        )
+    known = PreviousTaxonomy(vectors, previous.outline, previous.leaves)
     return _Collapse(vectors, dendrogram, shape, known, inertia).run()
+
+
+def completed(vectors: Floats, taxonomy: Taxonomy) -> Taxonomy:
+    """Puts the rows that have no leaf in the nearest."""
+    rows, known = np.arange(len(vectors)), taxonomy.leaves != UNASSIGNED
+    return taxonomy._replace(leaves=reassigned(vectors, rows, taxonomy.leaves, known))
 
 
 class _Collapse:
@@ -109,22 +112,23 @@ class _Collapse:
 
     def _children(self, node: int, rows: Ints, depth: int) -> dict[int, Ints]:
         previous = self._previous
-        if node in previous.sealed and not previous.outline.children(node):
+        if node in previous.settled and not previous.outline.children(node):
             return {}
+        kept = [child for child in previous.outline.children(node) if child in previous.protected]
+        if not len(rows):
+            return dict.fromkeys(kept, rows)
         parts = min(self._shape.width, round(len(rows) / self._leaf_size))
         known = self._known_division(node, rows, depth)
-        children = {
-            child: rows[members]
-            for child, members in group_rows(known).items()
-            if child in previous.protected
-        }
+        children = {child: rows[known == child] for child in kept}
         if not children and (depth >= self._shape.depth or parts < 2):
             return {}
         free = ~np.isin(known, list(children))
         rows = rows[free]
         if not len(rows):
             return children
-        labels = self._best_division(rows, known[free], max(1, parts - len(children)))
+        if children:
+            parts = max(1, min(parts - len(children), round(len(rows) / self._leaf_size)))
+        labels = self._best_division(rows, known[free], parts)
         groups = sorted(group_rows(labels).values(), key=len, reverse=True)
         if len(groups) > 1 or children:
             for members in groups:
@@ -134,14 +138,14 @@ class _Collapse:
     def _known_division(self, node: int, rows: Ints, depth: int) -> Ints:
         """The node's earlier children, with rows that have come since in the nearest open one."""
         labels = self._previous.children_of(node, rows)
-        movable = ~np.isin(labels, list(self._previous.sealed))
+        movable = ~np.isin(labels, list(self._previous.settled))
         rows, start = rows[movable], labels[movable]
         if (start == UNASSIGNED).all():
             return labels
         fixed = start != UNASSIGNED
         if self._inertia is not Inertia.ITEMS:
             fixed &= self._previous.anchor_depth[rows] > depth
-        labels[movable] = settled(self._vectors, rows, start, fixed)
+        labels[movable] = reassigned(self._vectors, rows, start, fixed)
         return labels
 
     def _best_division(self, rows: Ints, known: Ints, parts: int) -> Ints:

@@ -152,7 +152,7 @@ class Vocabulary:
         return (
             len(text) <= 2 * _LONGEST_TERM
             and text.casefold() not in self._brands
-            and not any(word in lists.PROMOTIONS or _has_digit(word) for word in words)
+            and not (lists.is_promotion(words) or any(map(_has_digit, words)))
             and not all(word in lists.FILLERS for word in words)
         )
 

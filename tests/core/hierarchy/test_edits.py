@@ -16,6 +16,19 @@ def test_merged_leaves_become_one_and_keep_a_given_name():
     assert outline.nodes[4].name == "Boots"
 
 
+def test_a_merge_of_two_named_nodes_needs_a_new_name_and_keeps_a_pin():
+    named = edits.rename(edits.rename(TREE, 4, "Hats"), 6, "Caps").changed(6, pinned=True)
+    merged = edits.merge(named, [4, 6]).outline.nodes[4]
+    assert (merged.name, merged.pinned) == ("", True)
+
+
+def test_a_path_is_found_in_any_case_and_made_where_it_ends():
+    (outline, rehomed), leaf = edits.add_path(TREE, ["N1", "n4", "Boots"])
+    assert outline.names(leaf) == ["n1", "n4", "Boots"]
+    assert outline.settled() == set(outline.path(leaf)[1:])
+    assert outline.nodes[rehomed[4]].parent == 4
+
+
 def test_a_leaf_that_gains_children_hands_its_items_down():
     outline, rehomed = edits.merge(TREE, [3, 1])
     assert outline.children(3) == [4, 5, 8]
@@ -31,6 +44,8 @@ def test_a_leaf_that_gains_children_hands_its_items_down():
         (lambda: edits.merge(TREE, [4, 4]), "two different"),
         (lambda: edits.merge(TREE, [1, 4]), "lies inside"),
         (lambda: edits.rename(TREE, 1, "x" * 101), "at most 100"),
+        (lambda: edits.rename(TREE, 1, "a > b"), "levels of a path"),
+        (lambda: edits.add_path(TREE, ["a", " "]), "every level"),
         (lambda: edits.rename(TREE, 1, "a\0"), "control"),
         (lambda: edits.rename(edits.rename(TREE, 1, "A"), 2, " a"), "already has a child"),
         (lambda: edits.move(edits.rename(edits.rename(TREE, 4, "A"), 6, "a"), 4, 2), "siblings"),

@@ -138,7 +138,7 @@ def test_bare_model_numbers_take_the_kind_around_them():
 
 
 def test_a_persons_name_stays_and_is_not_given_twice():
-    mine = {"name": "bags", "renamed": True}
+    mine = {"name": "bags", "renamed": True, "settled": True}
     assert names(["boots"] * 2, ["bag"] * 2, first=mine) == ["bags", "Bags 1"]
 
 

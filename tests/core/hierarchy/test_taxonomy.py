@@ -107,20 +107,17 @@ def test_edits_survive_a_rebuild_under_an_unrelated_metric(seed, shape, inertia)
     outline, rehomed = edits.merge(outline, merged)
     leaves = np.array([rehomed.get(leaf, leaf) for leaf in leaves])
     outline = edits.rename(outline, named, "Mine").changed(e, pinned=True)
-    held = np.arange(600) == np.flatnonzero(leaves == outline.leaves(a)[0])[0]
-    leaves[held] = home = outline.leaves(d)[-1]
+    (outline, _), empty = edits.add_leaf(outline, a, "Soon")
     before = Taxonomy(outline, leaves)
 
-    after = build(blobs(seed + 10)[0], before, shape, held=held, inertia=inertia)
+    after = build(blobs(seed + 10)[0], before, shape, inertia=inertia)
 
-    assert set(after.leaves.tolist()) == set(after.outline.leaves())
-    for node in [moved, merged[0], *outline.subtree(e)]:
+    assert set(after.leaves.tolist()) == set(after.outline.leaves()) - {empty}
+    for node in [moved, merged[0], named, empty, *outline.subtree(e)]:
         assert under(after, node) == under(before, node)
         assert after.outline.path(node) == outline.path(node)
     assert after.outline.subtree(e) == outline.subtree(e)
     assert after.outline.nodes[named].name == "Mine"
-    assert len(under(after, named) & under(before, named)) >= len(under(before, named)) / 2
-    assert held.argmax() in under(after, home)
 
 
 def test_a_shape_out_of_range_is_refused():

@@ -1,0 +1,250 @@
+"""Keeps a lens's trees up with items that come, change and go, without a rebuild."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from threading import Lock
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+from cachetools import LRUCache, cached
+
+from likewise_core.hierarchy.categories import homes_of, source_of
+from likewise_core.hierarchy.outline import Outline
+from likewise_hierarchy import adoption, arrivals, choices, placers, trees
+from likewise_hierarchy.centres import ITEMS_PER_CENTRE, Centres
+from likewise_hierarchy.places import (
+    CONFIRMED,
+    GIVEN,
+    LEAST_TYPICAL,
+    PREDICTED,
+    Place,
+    described,
+    photo_of,
+    placements_of,
+)
+from likewise_hierarchy.tables import placements
+from likewise_hierarchy.trees import BUILD, BUILD_DELAY_S, DRAFT, PUBLISHED, Lens, Tree
+from likewise_hierarchy.views import View, Views
+from likewise_runtime.errors import Aborted
+from likewise_runtime.storage.records import chunks, upsert
+from likewise_runtime.storage.shards import ArraySet
+
+
+class _Seen(NamedTuple):
+    """What the catalog and the index now say of some items."""
+
+    categories: Mapping[str, str]
+    metric_version: int
+    vectors: ArraySet
+    chosen: Mapping[str, int]
+    reindexed: bool
+
+
+class _Goal(NamedTuple):
+    """An item is to go to the nearest of these leaves."""
+
+    leaves: tuple[int, ...]
+    standing: int = PREDICTED
+    confidence: float | None = None
+
+
+@dataclass
+class _Changes:
+    tree: Tree
+    outline: Outline
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    gone: list[str] = field(default_factory=list)
+    added: int = 0
+    unlearned: int = 0
+    has_new_leaf: bool = False
+
+
+class Follower:
+    def __init__(self, views: Views) -> None:
+        self._views, self._context = views, views.context
+        self._known_centres = cached(LRUCache(16), _revision_of, Lock())(self._leaf_centres)
+
+    def look_again(
+        self, lens: Lens, ids: Sequence[str], *, catching_up: bool = False, reindexed: bool = False
+    ) -> None:
+        """Makes the draft and the published tree agree with the catalog about these items."""
+        with self._context.lock(*lens):
+            with self._context.read() as sql:
+                live = _live(sql, lens)
+                changes = self._changes(sql, lens, live, ids, reindexed) if live else []
+            with self._context.write() as tx:
+                if [tree.id for tree in _live(tx.sql, lens)] != [tree.id for tree in live]:
+                    raise Aborted("the tree was replaced while items were being placed")
+                for change in changes:
+                    _apply(tx.sql, change)
+                if catching_up:
+                    arrivals.forget(tx.sql, lens, ids)
+                overtaken = not catching_up and arrivals.note(tx, lens, ids)
+                draft = trees.find(tx.sql, lens)
+                if overtaken or draft is None or draft.is_due(draft.item_count):
+                    count = draft.item_count if draft else 0
+                    tx.schedule(BUILD, *lens, delay=BUILD_DELAY_S, items=count)
+
+    def catch_up(self, lens: Lens) -> None:
+        """Looks again at the items that changed during a build, or whose chosen leaf it missed."""
+        with self._context.read() as sql:
+            ids = list(sql.scalars(arrivals.waiting(lens)))
+            if draft := trees.find(sql, lens):
+                ids += choices.unmet(sql, lens, draft)
+        for chunk in chunks(dict.fromkeys(ids), 4096):
+            self.look_again(lens, chunk, catching_up=True)
+
+    def _changes(
+        self,
+        sql: sa.Connection,
+        lens: Lens,
+        live: Sequence[Tree],
+        ids: Sequence[str],
+        reindexed: bool,
+    ) -> list[_Changes]:
+        categories = {i.id: described(i) for i in self._context.items(lens.catalog, ids)}
+        version, found = self._context.vectors(*lens, categories)
+        seen = _Seen(categories, version, found, choices.leaves_of(sql, lens, ids), reindexed)
+        guess = partial(placers.guess, self._context, lens.catalog, live[0].placer_key)
+        return [
+            self._changes_of(sql, lens, self._views.of(sql, tree), ids, seen, guess)
+            for tree in live
+        ]
+
+    def _changes_of(
+        self,
+        sql: sa.Connection,
+        lens: Lens,
+        view: View,
+        ids: Sequence[str],
+        seen: _Seen,
+        guess: Callable[[Sequence[str]], Mapping[str, tuple[int, float]]],
+    ) -> _Changes:
+        tree, found = view.tree, seen.vectors
+        photos = dict(zip(found.ids, map(photo_of, found.hashes), strict=True))
+        old = placements_of(sql, tree, ids)
+        change = _Changes(tree, view.outline, gone=[item for item in old if item not in photos])
+        change.added = len(photos.keys() - old.keys())
+        places = {item: Place.of(old[item]) for item in photos if item in old}
+        goals = _decided_goals(change, seen, places)
+        unplaced = [
+            item
+            for item, photo in photos.items()
+            if item not in goals
+            and (item not in places or _is_stale(old[item], photo, seen.reindexed))
+        ]
+        if unplaced:
+            goals |= _predicted_goals(change, view, unplaced, guess(unplaced))
+        by_leaves = defaultdict(list)
+        for item, goal in goals.items():
+            by_leaves[goal.leaves].append(item)
+        for leaves, items in by_leaves.items():
+            centres = self._known_centres(sql, lens, tree, seen.metric_version).among(leaves)
+            these = found.subset([found.row_of[item] for item in items])
+            for item, (leaf, distance) in centres.nearest(
+                seen.metric_version, these, leaves[0]
+            ).items():
+                _, standing, confidence = goals[item]
+                distance = LEAST_TYPICAL if standing == CONFIRMED else distance
+                places[item] = Place(leaf, distance, standing, confidence)
+                change.unlearned += standing != PREDICTED
+        for item, photo in photos.items():
+            row = {"tree": tree.id, "item_id": item, "photo": photo} | places[item]._asdict()
+            row["categories"] = seen.categories[item]
+            if item not in old or row != old[item]._asdict():
+                change.rows.append(row)
+        return change
+
+    def _leaf_centres(self, sql: sa.Connection, lens: Lens, tree: Tree, version: int) -> Centres:
+        view = self._views.of(sql, tree)
+        members = {leaf: view.central(sql, leaf, ITEMS_PER_CENTRE) for leaf in view.leaf_sizes}
+        centres = Centres.of(self._context, lens, members)
+        if len(centres.groups) and centres.metric_version != version:
+            raise Aborted("the lens switched to another metric while items were being placed")
+        return centres
+
+
+def _decided_goals(change: _Changes, seen: _Seen, places: dict[str, Place]) -> dict[str, _Goal]:
+    """For the items that are not where a person or the feed says.
+
+    Takes those out of `places` of which neither says anything any longer.
+    """
+    tree, outline = change.tree, change.outline
+    homes = homes_of(outline) if tree.adopted else {}
+    goals = {}
+    for item in seen.vectors.ids:
+        now = places.get(item)
+        # The published tree takes no edits, so a choice counts there only on arrival.
+        is_fixed = now is not None and tree.role != DRAFT
+        if is_fixed and places[item].standing == CONFIRMED:
+            continue
+        place = adoption.place_of(seen.categories[item], tree) if tree.adopted else ()
+        if not is_fixed and seen.chosen.get(item) in outline.nodes:
+            goal = _Goal(tuple(outline.leaves(seen.chosen[item])), CONFIRMED)
+        elif place and source_of(place) in homes:
+            goal = _Goal(tuple(homes[source_of(place)]), GIVEN)
+        else:
+            # Only a build adds a category to the tree.
+            change.unlearned += bool(place) * (tree.item_count + 1)
+            if now and now.standing != PREDICTED:
+                del places[item]
+                change.unlearned += 1
+            continue
+        if now is None or now.leaf not in goal.leaves or now.standing != goal.standing:
+            goals[item] = goal
+    return goals
+
+
+def _is_stale(row: sa.Row[*tuple[Any, ...]], photo: str, reindexed: bool) -> bool:
+    """New words move an item only if words or the placer put it where it is."""
+    new_words = reindexed and (not photo or row.confidence is not None)
+    return bool(row.standing == PREDICTED and (row.photo != photo or new_words))
+
+
+def _predicted_goals(
+    change: _Changes, view: View, ids: Sequence[str], guesses: Mapping[str, tuple[int, float]]
+) -> dict[str, _Goal]:
+    outline, tree = view.outline, view.tree
+    leaves = set(outline.leaves())
+    goals = {
+        item: _Goal((leaf,), PREDICTED, confidence)
+        for item, (leaf, confidence) in guesses.items()
+        if leaf in leaves
+    }
+    if len(goals) == len(ids):
+        return goals
+    # What the placer could not file is no member of a settled leaf, however near.
+    if tree.role == DRAFT and (tree.placer_key or not view.leaf_sizes):
+        leaves -= view.settled
+        if not leaves:
+            change.outline, spare = outline.with_spare_leaf()
+            leaves, change.has_new_leaf = {spare}, True
+    return dict.fromkeys(ids, _Goal(tuple(sorted(leaves)))) | goals
+
+
+def _live(sql: sa.Connection, lens: Lens) -> list[Tree]:
+    return [tree for role in (DRAFT, PUBLISHED) if (tree := trees.find(sql, lens, role))]
+
+
+def _revision_of(
+    _sql: sa.Connection, _lens: Lens, tree: Tree, metric_version: int
+) -> tuple[int, int, int]:
+    return tree.id, tree.version, metric_version
+
+
+def _apply(sql: sa.Connection, change: _Changes) -> None:
+    if not change.rows and not change.gone:
+        return
+    tree = change.tree
+    values: dict[str, Any] = {}
+    if change.has_new_leaf:
+        values = {"version": tree.version + 1, "outline": trees.encoded(change.outline)}
+    count = tree.item_count + change.added - len(change.gone)
+    trees.update(sql, tree, item_count=count, unlearned=tree.unlearned + change.unlearned, **values)
+    upsert(sql, placements, change.rows)
+    for chunk in chunks(change.gone):
+        sql.execute(
+            placements.delete().filter_by(tree=tree.id).where(placements.c.item_id.in_(chunk))
+        )

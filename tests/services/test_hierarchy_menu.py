@@ -1,0 +1,145 @@
+from dataclasses import replace
+
+import pytest
+
+from likewise import LikewiseError, NewItem
+from likewise.v1 import hierarchy_pb2 as pb
+from tests.photos import photo, products
+from tests.taxonomies import checked, leaf_of, rebuild
+
+PLACES = {"disc": "Men > Round", "triangle": "Women > Round", "bars": "Women > Striped"}
+GIVEN, PREDICTED, CONFIRMED = pb.STANDING_GIVEN, pb.STANDING_PREDICTED, pb.STANDING_CONFIRMED
+
+
+def item(item_id, *categories):
+    shape, colour, seed = item_id.split("-")
+    paths = [category.split(" > ") for category in categories]
+    return NewItem(item_id, [photo(shape, colour, int(seed))], categories=paths)
+
+
+def places(client, *ids, published=False):
+    found = client.tree.placements(ids, published=published)
+    return [(" > ".join(node.name for node in at.path), at.standing) for at in found]
+
+
+def ingest(client, *items):
+    client.items.ingest(items)
+    client.operations.settle()
+
+
+@pytest.fixture
+def shop(client):
+    """Every fourth product has no category but "Sale", and one is misfiled. The metric is held."""
+    items = {p.id: item(p.id, "Sale > Men > All", PLACES[p.id.split("-")[0]]) for p in products()}
+    items |= {i: item(i, "Sale") for i in items if i.endswith("-3")}
+    ingest(client, *(items | {"bars-red-0": item("bars-red-0", "Men > Round")}).values())
+    client.metrics.roll_back(0)
+    client.operations.wait(client.tree.adopt())
+    return client
+
+
+def test_categories_become_the_menu_and_blanks_are_filed(shop):
+    tree = shop.tree.get()
+    assert (tree.given_count, tree.predicted_count, tree.settled_leaf_count) == (27, 9, 3)
+    assert {node.name for node in shop.tree.node().children} == {"Men", "Women"}
+    for shape, place in PLACES.items():
+        ids = f"{shape}-blue-0", f"{shape}-blue-3"
+        assert places(shop, *ids) == [(place, GIVEN), (place, PREDICTED)]
+    before = checked(shop)
+    rebuild(shop, depth=1, width=2, fresh=True)
+    assert checked(shop) == before
+    assert places(shop, "bars-red-0") == [("Men > Round", GIVEN)]
+
+
+def test_the_menu_follows_the_feed_but_people_come_first(shop):
+    leaves = leaf_of(shop)
+    shop.tree.rename(leaves["disc-red-0"], "Circles")
+    shop.tree.move_items(["disc-red-1"], leaves["bars-blue-0"])
+    shop.tree.publish()
+    ingest(
+        shop,
+        item("disc-red-7", "Men > Round"),
+        item("bars-red-7"),
+        item("disc-red-1", "Women > Round"),
+        item("disc-red-2", "Women > Round"),
+        item("bars-red-0"),
+    )
+    ids = "disc-red-7", "bars-red-7", "disc-red-1", "disc-red-2"
+    for published in (False, True):
+        assert places(shop, *ids, published=published) == [
+            ("Men > Circles", GIVEN),
+            ("Women > Striped", PREDICTED),
+            ("Women > Striped", CONFIRMED),
+            ("Women > Round", GIVEN),
+        ]
+    assert places(shop, "bars-red-0") == [("Women > Striped", PREDICTED)]
+    ingest(shop, item("disc-red-8", "Men > Round > Large"), item("disc-red-9", "Kids"))
+    assert places(shop, "disc-red-8", "disc-red-9") == [
+        ("Men > Circles > Large", GIVEN),
+        ("Kids", GIVEN),
+    ]
+    (rest,) = shop.tree.placements(["disc-red-0"])
+    assert (rest.path[-2].name, rest.standing) == ("Circles", GIVEN)
+
+
+def test_a_person_says_which_branches_are_collections(shop):
+    assert [(b.path.levels[0], b.collection) for b in shop.tree.categories(max_depth=1)] == [
+        ("Men", False),
+        ("Sale", True),
+        ("Women", False),
+    ]
+    with pytest.raises(LikewiseError, match="feed puts"):
+        shop.tree.release(leaf_of(shop)["bars-blue-0"])
+    with pytest.raises(LikewiseError, match="no product has the category 'Kids'"):
+        shop.tree.adopt(collections=["Kids"])
+    shop.operations.wait(shop.tree.adopt(collections=["women > striped"]))
+    assert "Striped" not in {node.name for node in shop.tree.nodes()}
+    assert places(shop, "bars-blue-0")[0][1] == PREDICTED
+
+
+def test_every_published_version_can_be_compared_and_restored(stocked):
+    with pytest.raises(LikewiseError, match="no product has a category"):
+        stocked.tree.adopt()
+    stocked.metrics.roll_back(0)
+    stocked.tree.move_items(["disc-red-0"], "root", new="Picks")
+    first, exported = stocked.tree.publish().version, stocked.tree.export()
+    stocked.tree.undo()
+    stocked.tree.move_items(["bars-red-0"], "root", new="Later")
+    second = stocked.tree.publish().version
+    assert stocked.tree.export(version=first) == exported
+    assert {m.item_id for m in stocked.tree.moved_items(first, second)} == {
+        "disc-red-0",
+        "bars-red-0",
+    }
+
+    stocked.tree.rename(leaf_of(stocked)["bars-red-0"], "Unpublished")
+    stocked.items.delete(["bars-blue-0"])
+    ingest(stocked, item("bars-blue-7"))
+    stocked.operations.wait(stocked.tree.restore(first))
+    stocked.operations.settle()
+    assert places(stocked, "disc-red-0") == [("Picks", CONFIRMED)]
+    assert not list(stocked.tree.moved_items(first))
+    assert set(leaf_of(stocked)) == {product.id for product in stocked.items.all()}
+    draft, *published = stocked.tree.versions()
+    assert [(v.version, v.published) for v in published] == [(second, True), (first, False)]
+    with pytest.raises(LikewiseError, match=f"restore version {draft.version}"):
+        stocked.tree.undo()
+    stocked.operations.wait(stocked.tree.restore(draft.version))
+    assert places(stocked, "bars-red-0") == [("Unpublished", CONFIRMED)]
+    assert places(stocked, "disc-red-0")[0][1] == PREDICTED
+
+
+def test_names_alone_place_products_until_the_paths_are_taken_back(client):
+    titles = {"disc": "Dinner plate", "triangle": "Camping tent", "bars": "Garden fence"}
+    ingest(client, *(replace(p, title=titles[p.id.split("-")[0]]) for p in products(each=2)))
+    client.tree.add_paths(["Kitchen > Plates and bowls", "Outdoors > Tents", "Kitchen > Kettles"])
+    client.operations.settle()
+    assert places(client, "disc-red-0", "triangle-red-0") == [
+        ("Kitchen > Plates and bowls", PREDICTED),
+        ("Outdoors > Tents", PREDICTED),
+    ]
+    assert client.tree.get().settled_leaf_count == 3
+    client.tree.undo()
+    client.operations.settle()
+    assert not any(node.settled for node in client.tree.nodes())
+    assert len(leaf_of(client)) == 18
