@@ -18,6 +18,7 @@ from likewise.lenses import Lenses
 from likewise.metrics import Metrics
 from likewise.operations import Operations
 from likewise.search import Search
+from likewise.sorting import Sorting
 from likewise.stubs import CALL_SECONDS, Stubs
 from likewise.tags import Tags
 from likewise.trees import Trees
@@ -64,6 +65,7 @@ class Client:
         self.metrics = Metrics(self.rpc)
         self.operations = Operations(self.rpc)
         self.search = Search(self.rpc)
+        self.sorting = Sorting(self.rpc)
         self.tags = Tags(self.rpc)
         self.tree = Trees(self.rpc)
 

@@ -1,0 +1,256 @@
+"""Hands sorting questions to a person: those that they hold, then new ones and random checks."""
+
+import random
+import time
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import sqlalchemy as sa
+
+from likewise.v1 import sorting_pb2 as pb
+from likewise_core.sorting import effort
+from likewise_core.sorting.estimate import FEWEST_CHECKS, check_is_due
+from likewise_core.sorting.labels import NOWHERE
+from likewise_core.sorting.placer import OPTIONS
+from likewise_core.sorting.questions import Pair, Placement, Question, choose_questions
+from likewise_hierarchy import trees
+from likewise_hierarchy.places import CONFIRMED, placements_of
+from likewise_hierarchy.sorting import questions
+from likewise_hierarchy.sorting.judgments import SKIP, UNSURE, Judgments
+from likewise_hierarchy.sorting.questions import IS_CHECK, LEASE_S, NewQuestion, is_leaf
+from likewise_hierarchy.sorting.samples import Fit, Samples
+from likewise_hierarchy.sorting.status import confidence_of
+from likewise_hierarchy.tables import placements, sort_questions
+from likewise_hierarchy.trees import Lens
+from likewise_hierarchy.views import View, Views
+from likewise_runtime.errors import InvalidArgument
+
+MOST_QUESTIONS = 1000
+
+_KINDS = {pb.SORT_KIND_PLACE, pb.SORT_KIND_SHEET, pb.SORT_KIND_SAME}
+_DRAWS = 20
+# Checks that are owed come between other questions, not all at once.
+_QUESTIONS_PER_CHECK = 3
+
+c = sort_questions.c
+
+
+def lease(
+    views: Views, samples: Samples, request: pb.LeaseSortQuestionsRequest
+) -> pb.LeaseSortQuestionsResponse:
+    if not 0 <= request.count <= MOST_QUESTIONS or len(request.held_question_ids) > MOST_QUESTIONS:
+        raise InvalidArgument(f"count and held_question_ids are at most {MOST_QUESTIONS:,}")
+    lens, context = Lens(request.catalog, request.lens), views.context
+    annotator = questions.annotator_of(request)
+    with context.lock("sorting", *lens):
+        with views.reading(lens) as (sql, view):
+            trees.require_built(view.tree)
+            plan = _Round(sql, lens, view, samples, annotator, set(request.kinds) or _KINDS)
+            kept, stale = plan.held(set(request.held_question_ids), request.count or 1)
+            new = plan.new((request.count or 1) - len(kept))
+            plan.offer_groups([*kept.values(), *new])
+        # Nobody waits for the disk to see a question. The answer puts both on it.
+        with context.write(lazy=True) as tx:
+            for question_id in stale:
+                questions.update(tx.sql, question_id, open=False)
+            for question_id, question in kept.items():
+                renew = sort_questions.update().filter_by(id=question_id, open=True)
+                groups = questions.shown(view, question.leaves)
+                tx.sql.execute(renew.values(leased=time.time(), groups=groups))
+            ids = [*kept, *(_insert(tx.sql, lens, view, annotator, question) for question in new)]
+    with views.reading(lens) as (sql, view):
+        rows = sql.execute(questions.select(lens).where(c.id.in_(ids), c.open).order_by(c.number))
+        own = questions.select(lens, sa.func.sum(c.answer_count)).where(c.annotator == annotator)
+        return pb.LeaseSortQuestionsResponse(
+            questions=[questions.as_message(sql, view, row) for row in rows.all()],
+            answer_count=sql.scalar(own) or 0,
+        )
+
+
+def _insert(sql: sa.Connection, lens: Lens, view: View, annotator: str, new: NewQuestion) -> str:
+    leaf, confidence = new.check or (None, None)
+    return questions.insert(
+        sql,
+        lens,
+        annotator,
+        kind=new.kind,
+        item_ids=new.item_ids,
+        groups=questions.shown(view, new.leaves),
+        open=True,
+        effort=new.effort,
+        checked_leaf=leaf,
+        checked_confidence=confidence,
+    )
+
+
+class _Round:
+    """Chooses one lease's questions from one snapshot."""
+
+    def __init__(
+        self,
+        sql: sa.Connection,
+        lens: Lens,
+        view: View,
+        samples: Samples,
+        annotator: str,
+        kinds: set[pb.SortKind.ValueType],
+    ) -> None:
+        self._sql, self._lens, self._view, self._samples = sql, lens, view, samples
+        self._annotator, self._kinds = annotator, kinds
+        self._judgments = Judgments.read(sql, lens)
+        self._fit = samples.fit(sql, lens, view, self._judgments)
+        live = sa.or_(c.annotator == annotator, c.leased > time.time() - LEASE_S)
+        self._open = sql.execute(
+            questions.select(lens).where(c.open, live).order_by(c.number)
+        ).all()
+        self._busy = self._judgments.items(SKIP, annotator)
+
+    def held(self, preloaded: set[str], count: int) -> tuple[dict[str, NewQuestion], list[str]]:
+        """This person's open questions that are still worth asking, and the ids of the others."""
+        ids = [item for row in self._open for item in row.item_ids]
+        present = placements_of(self._sql, self._view.tree, ids)
+        judged = {row.item_id: row.created for row in self._judgments.rows}
+        kept, stale = {}, []
+        for row in self._open:
+            leaves = [leaf for leaf, _ in row.groups if is_leaf(self._view, leaf)]
+            is_place = row.kind == pb.SORT_KIND_PLACE
+            overtaken = any(
+                item not in present or judged.get(item, 0) > row.leased for item in row.item_ids
+            )
+            if row.annotator == self._annotator and row.id not in preloaded:
+                if overtaken or (not is_place and len(leaves) < len(row.groups)):
+                    stale.append(row.id)
+                    continue
+                if row.kind in self._kinds and len(kept) < count:
+                    kept[row.id] = NewQuestion(row.kind, row.item_ids, leaves)
+            self._busy.update(row.item_ids)
+        return kept, stale
+
+    def new(self, count: int) -> list[NewQuestion]:
+        if not count or not self._fit:
+            return []
+        # Checks are drawn first, so that the doubtful items have their fair chance of being one.
+        checks = self._checks(self._check_places(count))
+        picked = self._picks(self._fit, count - len(checks))
+        if not picked and not checks:
+            return list(self._last_checks(count).values())
+        for place, check in checks.items():
+            picked.insert(place, check)
+        return picked
+
+    def offer_groups(self, asked: Sequence[NewQuestion]) -> None:
+        """Gives each placement its options, of which the item's present leaf is always one."""
+        placing = {q.item_ids[0]: q for q in asked if q.kind == pb.SORT_KIND_PLACE}
+        likely = self._samples.options(self._lens, self._fit, list(placing)) if self._fit else {}
+        outline = self._view.outline
+        for item, row in placements_of(self._sql, self._view.tree, list(placing)).items():
+            options = likely.get(item, [])
+            if is_leaf(self._view, row.leaf) and row.leaf not in options:
+                options = [*options[: OPTIONS - 1], row.leaf]
+                if len(options) == 1:  # Nothing is settled yet.
+                    near = outline.leaves(outline.path(row.leaf)[-2])
+                    options += [n for n in near if n != row.leaf and self._view.sizes[n]]
+            placing[item].leaves = options[:OPTIONS]
+
+    def _picks(self, fit: Fit, count: int) -> list[NewQuestion]:
+        ids, number = fit.sample.ids, {leaf: at for at, leaf in enumerate(fit.leaves)}
+        pairs = questions.select(self._lens, c.groups).where(c.kind == pb.SORT_KIND_SAME)
+        live = sa.or_(c.answer_count > 0, c.id.in_([row.id for row in self._open]))
+        compared = {
+            (min(pair), max(pair))
+            for groups in self._sql.scalars(pairs.where(live))
+            if len(pair := [number[leaf] for leaf, _ in groups if leaf in number]) == 2
+        }
+        chosen = choose_questions(
+            fit.sample.pool,
+            fit.labels,
+            fit.guesses,
+            count if pb.SORT_KIND_PLACE in self._kinds else 5 * count,
+            placements_only=self._kinds == {pb.SORT_KIND_PLACE},
+            busy_rows=[*fit.absent, *(at for at, item in enumerate(ids) if item in self._busy)],
+            compared=compared,
+        )
+        unsure = self._judgments.items(UNSURE)
+        described = (self._described(fit, question, unsure) for question in chosen)
+        return [question for question in described if question.kind in self._kinds][:count]
+
+    def _described(self, fit: Fit, question: Question, unsure: set[str]) -> NewQuestion:
+        if isinstance(question, Pair):
+            leaves = sorted(
+                (fit.leaves[n] for n in question.leaves), key=self._view.sizes.__getitem__
+            )
+            return NewQuestion(pb.SORT_KIND_SAME, [], leaves[::-1], effort.PAIR)
+        rows = [question.row] if isinstance(question, Placement) else question.rows
+        ids = [fit.sample.ids[row] for row in rows]
+        if (
+            isinstance(question, Placement)
+            or ids[0] in unsure
+            or pb.SORT_KIND_SHEET not in self._kinds
+        ):
+            return NewQuestion(pb.SORT_KIND_PLACE, ids[:1], effort=effort.PLACEMENT)
+        if question.leaf != NOWHERE:
+            leaves = [fit.leaves[question.leaf]]
+        else:  # The proposed group that holds most of them suggests a name.
+            homes = Counter(r.leaf for r in placements_of(self._sql, self._view.tree, ids).values())
+            leaves = [
+                leaf
+                for leaf, size in homes.most_common(1)
+                if 2 * size > len(ids)
+                and leaf not in self._view.settled
+                and is_leaf(self._view, leaf)
+            ]
+        return NewQuestion(pb.SORT_KIND_SHEET, ids, leaves, effort.of_sheet(len(ids), 0))
+
+    def _check_places(self, count: int) -> list[int]:
+        """Where among the next `count` questions a check is due."""
+        if pb.SORT_KIND_PLACE not in self._kinds or self._all_confirmed():
+            return []
+        counted = sa.or_(c.answer_count > 0, c.id.in_([row.id for row in self._open]))
+        totals = questions.select(self._lens, sa.func.coalesce(sa.func.sum(c.effort), 0))
+        spent = float(self._sql.scalar(totals.where(counted)))
+        on_checks = float(self._sql.scalar(totals.where(counted, IS_CHECK)))
+        latest = questions.select(self._lens, IS_CHECK).where(c.annotator == self._annotator)
+        latest = latest.order_by(c.number.desc()).limit(_QUESTIONS_PER_CHECK - 1)
+        recent = list(self._sql.scalars(latest))[::-1]
+        view = self._view
+        settled = sum(size for leaf, size in view.leaf_sizes.items() if leaf in view.settled)
+        placed = (np.arange(100) < 100 * settled / view.sizes[0]).astype(float)
+        places = []
+        for place in range(count):
+            due = check_is_due(placed, spent, on_checks)
+            recent.append(due and not any(recent[1 - _QUESTIONS_PER_CHECK :]))
+            spent += effort.PLACEMENT
+            if recent[-1]:
+                on_checks += effort.PLACEMENT
+                places.append(place)
+        return places
+
+    def _last_checks(self, count: int) -> dict[int, NewQuestion]:
+        """A menu with nothing doubtful still needs enough checks for an estimate."""
+        if pb.SORT_KIND_PLACE not in self._kinds or not self._view.settled:
+            return {}
+        asked = questions.select(self._lens, sa.func.count()).where(IS_CHECK)
+        lacking = min(FEWEST_CHECKS, self._view.sizes[0]) - (self._sql.scalar(asked) or 0)
+        return self._checks(range(min(count, lacking)))
+
+    def _all_confirmed(self) -> bool:
+        return self._view.standings.get(CONFIRMED, 0) == self._view.sizes[0]
+
+    def _checks(self, places: Sequence[int]) -> dict[int, NewQuestion]:
+        sizes, checks = self._view.leaf_sizes, {}
+        for place in places:
+            for leaf in random.choices(list(sizes), list(sizes.values()), k=_DRAWS):
+                members = sa.select(placements).filter_by(tree=self._view.tree.id, leaf=leaf)
+                members = members.order_by(placements.c.distance, placements.c.item_id)
+                row = self._sql.execute(
+                    members.offset(random.randrange(sizes[leaf])).limit(1)
+                ).one()
+                if row.item_id not in self._busy:
+                    self._busy.add(row.item_id)
+                    noted = leaf, confidence_of(self._view, leaf, row.standing, row.confidence)
+                    checks[place] = NewQuestion(
+                        pb.SORT_KIND_PLACE, [row.item_id], effort=effort.PLACEMENT, check=noted
+                    )
+                    break
+        return checks
