@@ -2,12 +2,16 @@
 
 import os
 import uuid
+from collections import defaultdict
+from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 from click.testing import CliRunner
 
 from likewise import Client
 from likewise_cli.system import System
+from likewise_runtime.compute.processes import ChildProcesses
 from likewise_runtime.settings import Settings
 from tests.cluster.fixtures import cluster, new_stores, stores  # noqa: F401
 from tests.photos import products
@@ -34,6 +38,22 @@ def pytest_collection_modifyitems(items):
 
 def _folder(item):
     return item.nodeid.removeprefix("tests/").partition("/")[0]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_children():
+    """Systems in this process share their warm children, each of which takes seconds to start."""
+    pools = defaultdict(ChildProcesses)
+
+    def borrow():
+        # A child keeps the variables that it started with, and finds S3 and models by them.
+        variables = frozenset(v for v in os.environ.items() if v[0].startswith(("AWS_", "HF_")))
+        return SimpleNamespace(run=pools[variables].run, close=lambda: None)
+
+    with mock.patch("likewise_cli.system.ChildProcesses", borrow):
+        yield
+    for pool in pools.values():
+        pool.close()
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,9 @@
 
 import itertools
 import os
+import signal
 import uuid
+from unittest import mock
 
 import pytest
 import sqlalchemy as sa
@@ -10,18 +12,30 @@ import sqlalchemy as sa
 from likewise_cli.cluster.local import ENGINES, STORES, LocalCluster, running, scratch_folder
 
 LEASE_S = 6
+SMALL_WORD_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+
+_CLUSTER_VARIABLES = {
+    "LIKEWISE_LEASE_SECONDS": str(LEASE_S),
+    "LIKEWISE_DELAY_SCALE": "0.3",
+    "LIKEWISE_WORD_MODEL": SMALL_WORD_MODEL,
+    "OMP_NUM_THREADS": "1",
+}
+
+
+def _stop_quickly(seaweed):
+    """It takes up to half a minute to stop by itself, and nothing of it is kept."""
+    seaweed.stop_signal = signal.SIGKILL
 
 
 @pytest.fixture(scope="module")
 def cluster():
     """What `likewise cluster` starts. A test that kills a part of it must start that again."""
-    settings = {"LIKEWISE_LEASE_SECONDS": str(LEASE_S), "OMP_NUM_THREADS": "1"}
-    settings["LIKEWISE_DELAY_SCALE"] = "0.3"
-    with (
-        scratch_folder() as folder,
-        LocalCluster(folder, [*STORES, *ENGINES.values()], settings=settings) as started,
-    ):
-        yield started
+    with scratch_folder() as folder:
+        with mock.patch.dict(os.environ, _CLUSTER_VARIABLES):
+            prepared = LocalCluster(folder, [*STORES, *ENGINES.values()])
+        _stop_quickly(prepared.components["s3"])
+        with prepared as started:
+            yield started
 
 
 @pytest.fixture(scope="session")
@@ -29,6 +43,7 @@ def stores():
     """PostgreSQL, Redis and S3 without services, by name. S3's variables are set meanwhile."""
     with scratch_folder() as folder, pytest.MonkeyPatch.context() as patch:
         processes = {process.name: process for process in (start(folder) for start in STORES)}
+        _stop_quickly(processes["s3"])
         for name in [name for name in os.environ if name.startswith("AWS_")]:
             patch.delenv(name)
         for name, value in processes["s3"].provides.items():

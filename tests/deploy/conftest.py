@@ -1,13 +1,14 @@
 import pytest
 
 from likewise_cli.cluster.local import scratch_folder
-from likewise_domain.pretrained import model_folder
+from likewise_embedding.models.registry import describe
 from likewise_runtime.settings import Settings
+from tests.cluster.fixtures import SMALL_WORD_MODEL
 from tests.deploy.chart import FLAVOURS, Release, values_of
 from tests.deploy.local_release import LocalRelease
 
 
-@pytest.fixture(scope="session", params=FLAVOURS)
+@pytest.fixture(scope="module", params=FLAVOURS)
 def release(request):
     return Release(values_of(request.param))
 
@@ -15,8 +16,11 @@ def release(request):
 @pytest.fixture(scope="module")
 def deployed():
     """The default release, running. There is no Qdrant server here, so search runs on Edge."""
-    model_folder(Settings().backbone)
+    # The release is offline, so its models have to be in the cache.
+    describe("photo", Settings().backbone)
+    describe("words", SMALL_WORD_MODEL)
     values = {
+        "settings": {"word_model": SMALL_WORD_MODEL},
         "qdrant": {"mode": "edge"},
         "modelCache": {"offline": True, "existingClaim": "models"},
         "monitoring": {
