@@ -14,7 +14,7 @@ from scipy.special import expit, logit
 from likewise_core.arrays import Bools, Floats
 
 FEWEST_CHECKS = 10
-CHECK_SHARE = 0.125
+CHECK_SHARE = 0.1
 """The share of the effort that goes into checks."""
 COVERAGE = 0.9
 

@@ -15,16 +15,19 @@ from likewise_core.states import dump_state, load_state
 
 OPTIONS = 5
 
-_GAMMA = 1.5
-_RIDGE = 0.15
-_SHARPNESS = 9.0
+_GAMMA = 0.8
+_RIDGE = 0.1
+_SHARPNESS = 11.0
 """Turns scores into logits."""
-_NOWHERE_SCORE = 0.25
+_NOWHERE_SCORE = 0.35
 """The score that "none of these leaves" has beside theirs."""
 _LEAST_SCORE = 0.08
-_NAME_WEIGHT = 1.0
+_LEAST_SCORE_BY_NAME = 0.25
+_NAME_WEIGHT = 2.0
+_NAME_BOOST = 2.0
+"""An item is about half as near to its kind's name as to another item of its kind."""
 _REFUSALS = 1000
-_REFUSAL_RIDGE = 0.3
+_REFUSAL_RIDGE = 0.1
 _REFERENCES = 3000
 _REFERENCES_PER_LEAF = 3
 _BATCH = 1024
@@ -200,6 +203,7 @@ def _guesses(scores: Floats, labels: Labels, sizes: Ints) -> Guesses:
     if not len(sizes):
         none = np.empty((count, 0))
         return Guesses(labels.leaves, np.zeros(count), none.astype(np.int64), none, np.ones(count))
+    scores = scores * np.where(sizes, 1, _NAME_BOOST)
     odds = np.exp(_SHARPNESS * (np.clip(scores, -1, 2) - _NOWHERE_SCORE))
     refused = tuple(labels.refusals.T)
     # Whoever unticked it may have slipped, so a refused leaf stays an option to ask about.
@@ -208,7 +212,7 @@ def _guesses(scores: Floats, labels: Labels, sizes: Ints) -> Guesses:
     chances = odds * novelty[:, None]
     scores[refused] = -np.inf
     best = scores.argmax(axis=1)
-    fits = scores[rows, best] >= _LEAST_SCORE
+    fits = scores[rows, best] >= np.where(sizes[best], _LEAST_SCORE, _LEAST_SCORE_BY_NAME)
 
     labelled = labels.leaves != NOWHERE
     # Without its one example a leaf is unknown, so "none of these" speaks for that label.
