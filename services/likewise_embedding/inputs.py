@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,9 @@ from likewise_core import lexical
 from likewise_core.encoders import Encoder
 from likewise_core.passages import passage
 from likewise_embedding.inference import Embedded, Inference
+
+# The store looks at each item of a batch twice, the second time under a lock.
+_passage = lru_cache(maxsize=1024)(passage)
 
 
 class Input(NamedTuple):
@@ -47,7 +51,7 @@ class Content:
                 return self.photos
             case "image_text":
                 return self.photos[:1]
-            case "words" if text := passage(self.title, self.description):
+            case "words" if text := _passage(self.title, self.description):
                 return [Input(_digest(text.encode()), text)]
             case "lexical" if self.has_words:
                 words = (self.title, self.description)

@@ -10,6 +10,7 @@ from PIL import Image
 from likewise import Client, LikewiseError, NewItem
 from likewise.v1 import embedding_pb2 as pb
 from likewise_cli.system import System
+from likewise_core.encoders import IMAGE_TEXT
 from likewise_domain.pretrained import model_folder
 from likewise_embedding.backbone import MIN_TOKENS, Backbone, patch_grid, seen_part
 from likewise_embedding.tables import computed_features
@@ -107,10 +108,12 @@ def test_turning_the_text_model_on_makes_earlier_items_searchable_by_words(tmp_p
         client.items.ingest(products(1, first=1))
         client.items.delete(["disc-red-0"])
         client.operations.settle()
-        images = system.contexts["search"].features("default", text=True)
+        images = system.contexts["search"].features("default", encoders=IMAGE_TEXT)
         words = client.rpc.embedding.EmbedText(pb.EmbedTextRequest(texts=["red disc"])).vectors[0]
-        best = np.argsort(-images.read("text") @ words.values[:])[:5]
+        best = np.argsort(-images.main() @ words.values[:])[:5]
         assert len(images) == 17
+        reply = client.rpc.embedding.EmbedImage(pb.EmbedImageRequest(image=photo(), text=True))
+        assert reply.blocks[-1].name == "text", "the released RPC keeps the released name"
         found = client.search.text("Red Disc", 5)
         assert [match.item_id for match in found] == [images.ids[row] for row in best]
 

@@ -74,24 +74,17 @@ class FeatureRows(ArraySet):
             return {name: np.empty((0, 0), np.float32) for name in wanted or ()}
         found = {}
         for encoder, part in zip(self.encoders, self.parts, strict=True):
-            blocks = {
-                name: block
-                for block in encoder.blocks
-                for name in ([block.name] if wanted is None else wanted)
-                if name in (block.name, block.stored_name)
-            }
-            present = np.flatnonzero(part.shard_indexes != ABSENT)
+            blocks = [block for block in encoder.blocks if wanted is None or block.name in wanted]
             if not blocks:
                 continue
+            present = np.flatnonzero(part.shard_indexes != ABSENT)
             whole = len(present) == len(self)
-            stored = (part if whole else part.subset(present)).blocks(
-                block.stored_name for block in blocks.values()
-            )
-            for name, block in blocks.items():
-                found[name] = stored[block.stored_name]
+            stored = (part if whole else part.subset(present)).blocks(b.stored_name for b in blocks)
+            for block in blocks:
+                rows = found[block.name] = stored[block.stored_name]
                 if not whole:
-                    found[name] = np.zeros((len(self), block.width), np.float32)
-                    found[name][present] = stored[block.stored_name].reshape(-1, block.width)
+                    found[block.name] = np.zeros((len(self), block.width), np.float32)
+                    found[block.name][present] = rows.reshape(-1, block.width)
         return found if wanted is None else {name: found[name] for name in wanted}
 
 
