@@ -21,6 +21,7 @@ from likewise_embedding.tables import feature_rows
 from likewise_runtime.errors import InvalidArgument
 from likewise_runtime.operations.rows import timestamp
 from likewise_runtime.rpc.encoders import encoder_messages, encoders_of
+from likewise_runtime.transaction import caused_at
 
 Call = grpc.ServicerContext
 
@@ -115,16 +116,19 @@ class EmbeddingServicer:
     def ComputeStagedFeatures(
         self, request: pb.ComputeStagedFeaturesRequest, _: Call
     ) -> pb.ComputeStagedFeaturesResponse:
-        return Staging(self._store, request.catalog).compute(request.page_token)
+        with caused_at(request.origin):
+            return Staging(self._store, request.catalog).compute(request.page_token)
 
     def SwitchEncoders(
         self, request: pb.SwitchEncodersRequest, _: Call
     ) -> pb.SwitchEncodersResponse:
-        Staging(self._store, request.catalog).switch(encoders_of(request.encoders))
+        with caused_at(request.origin):
+            Staging(self._store, request.catalog).switch(encoders_of(request.encoders))
         return pb.SwitchEncodersResponse()
 
     def DropFeatures(self, request: pb.DropFeaturesRequest, _: Call) -> pb.DropFeaturesResponse:
-        Staging(self._store, request.catalog).drop_previous()
+        with caused_at(request.origin):
+            Staging(self._store, request.catalog).drop_previous()
         return pb.DropFeaturesResponse()
 
     def _lists(self, catalog: str) -> EncoderLists:

@@ -43,7 +43,7 @@ def change_encoders(context: Context, run: Run) -> pb.EncoderChange:
     finally:
         change.tell_embedding()
     if run.background:
-        drop_if_due(context, run.catalog)
+        drop_if_due(context, run.catalog, run.origin)
     return change.result(before)
 
 
@@ -116,7 +116,9 @@ class _Change:
 
     def _compute(self) -> None:
         done, total = 0, self.context.require_catalog(self.run.catalog).item_count
-        request = embedding_pb2.ComputeStagedFeaturesRequest(catalog=self.run.catalog)
+        request = embedding_pb2.ComputeStagedFeaturesRequest(
+            catalog=self.run.catalog, origin=self.run.origin
+        )
         while True:
             self.run.progress(done, max(done, total), "Reading the items with the new encoders")
             reply = self.context.peers.embedding.ComputeStagedFeatures(request)
@@ -161,6 +163,8 @@ class _Change:
     def _end_staging(self, encoders: Encoders) -> None:
         self.context.peers.embedding.SwitchEncoders(
             embedding_pb2.SwitchEncodersRequest(
-                catalog=self.run.catalog, encoders=encoder_messages(encoders)
+                catalog=self.run.catalog,
+                encoders=encoder_messages(encoders),
+                origin=self.run.origin,
             )
         )

@@ -27,11 +27,11 @@ def drop_previous(context: Context, catalog: str) -> None:
     context.peers.embedding.DropFeatures(DropFeaturesRequest(catalog=catalog))
 
 
-def drop_if_due(context: Context, catalog: str) -> None:
+def drop_if_due(context: Context, catalog: str, origin: float) -> None:
     state = encoder_state(context, catalog)
     is_due = state.previous and state.drop_time.seconds <= time.time()
     if is_due and not is_read(context, catalog, state):
-        context.peers.embedding.DropFeatures(DropFeaturesRequest(catalog=catalog))
+        context.peers.embedding.DropFeatures(DropFeaturesRequest(catalog=catalog, origin=origin))
 
 
 def is_read(

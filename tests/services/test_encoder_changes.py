@@ -163,11 +163,14 @@ def test_words_come_on_with_the_first_title_and_can_be_turned_off(system, client
     assert (list(client.encoders.get().previous), labels(system, client)) == ([], ["image"])
 
 
-def test_an_empty_catalog_starts_with_the_encoders_that_were_set(client):
+def test_an_empty_catalog_starts_with_the_encoders_set_and_its_tagger_follows_a_change(client):
     assert finish(client, client.encoders.change(photo=RESNET, words="terms")).changed
-    add(client, *products(1, tagged=True))
+    add(client, *products(2, tagged=True))
     assert [e.model for e in client.encoders.get().encoders] == [RESNET, ""]
     assert client.search.similar(photo(), 1)[0].item_id == "disc-red-0"
+    finish(client, client.encoders.change(photo="default"))
+    client.encoders.drop_previous()
+    assert "shape:bars" in [each.tag for each in client.tags.of_photo(photo("bars", seed=9), 2)]
 
 
 def test_supplied_vectors_are_read_from_the_start_or_on_request(system, client):

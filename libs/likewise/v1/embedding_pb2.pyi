@@ -706,19 +706,25 @@ class ComputeStagedFeaturesRequest(_message.Message):
 
     CATALOG_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    ORIGIN_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
     page_token: _builtins.str
     """From the previous reply."""
+    origin: _builtins.float
+    """When the request that led to this was made, in seconds since 1970. Whoever waits for that
+    request also waits for the work that this call causes.
+    """
     def __init__(
         self,
         *,
         catalog: _builtins.str = ...,
         page_token: _builtins.str = ...,
+        origin: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "page_token", b"page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "origin", b"origin", "page_token", b"page_token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -758,8 +764,11 @@ class SwitchEncodersRequest(_message.Message):
 
     CATALOG_FIELD_NUMBER: _builtins.int
     ENCODERS_FIELD_NUMBER: _builtins.int
+    ORIGIN_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
+    origin: _builtins.float
+    """As in ComputeStagedFeaturesRequest."""
     @_builtins.property
     def encoders(self) -> _containers.RepeatedCompositeFieldContainer[Global___Encoder]:
         """The list that the live metrics read. If it is the staged one, that goes live; otherwise the
@@ -771,10 +780,11 @@ class SwitchEncodersRequest(_message.Message):
         *,
         catalog: _builtins.str = ...,
         encoders: _abc.Iterable[Global___Encoder] | None = ...,
+        origin: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "encoders", b"encoders"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "encoders", b"encoders", "origin", b"origin"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -804,16 +814,20 @@ class DropFeaturesRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     CATALOG_FIELD_NUMBER: _builtins.int
+    ORIGIN_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
+    origin: _builtins.float
+    """As in ComputeStagedFeaturesRequest; 0 is now."""
     def __init__(
         self,
         *,
         catalog: _builtins.str = ...,
+        origin: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "origin", b"origin"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
