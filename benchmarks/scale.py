@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import seeding, synthetic
+from benchmarks import seeded_home, synthetic
 from benchmarks.annotators import SimulatedAnnotator
 from benchmarks.data import catalog_rows
 from benchmarks.reporting import print_header
@@ -33,7 +33,7 @@ def prepare_seeded(data: Path, folder: Path, count: int) -> None:
         server.client.catalogs.create(DEFAULT, exist_ok=True)
         server.client.lenses.update(learn_from_tags=False)
         server.client.operations.settle()
-    seeding.seed(server.home, data, count)
+    seeded_home.seed(server.home, data, count)
 
 
 def simulated_answers(data: Path, count: int, answers: int, seed: int = 0) -> list[NewAnswer]:

@@ -4,13 +4,13 @@ import time
 from functools import partial
 
 from likewise_embedding.cache import FeatureCache
+from likewise_embedding.changes import DROP_JOB, drop_features
 from likewise_embedding.defaults import OFF, TERMS_ONLY, Defaults
 from likewise_embedding.encoder_lists import PREVIOUS_KEPT_S, all_lists
 from likewise_embedding.image_text import embed_for_text, is_behind
 from likewise_embedding.inference import Inference, LocalInference
 from likewise_embedding.metrics import Metered
 from likewise_embedding.servicer import EmbeddingServicer
-from likewise_embedding.staging import DROP_JOB, drop_features
 from likewise_embedding.store import TEXT_JOB, FeatureStore
 from likewise_embedding.tables import metadata
 from likewise_runtime.context import Context

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from likewise.v1 import embedding_pb2 as pb
 from likewise_core.encoders import IMAGE_TEXT, RELEASED, Encoders, blocks_of, of_kind
+from likewise_embedding.changes import Change
 from likewise_embedding.encoder_lists import (
     IMAGE_TEXT_LABEL,
     PREVIOUS_KEPT_S,
@@ -15,7 +16,6 @@ from likewise_embedding.encoder_lists import (
 )
 from likewise_embedding.joins import locate_joined
 from likewise_embedding.queries import MOST_QUERIES, embed_queries
-from likewise_embedding.staging import Staging
 from likewise_embedding.store import FeatureStore
 from likewise_embedding.tables import feature_rows
 from likewise_runtime.errors import InvalidArgument
@@ -108,27 +108,27 @@ class EmbeddingServicer:
                 yield from locate_joined(sql, request.catalog, labels, request.selection)
 
     def StageEncoders(self, request: pb.StageEncodersRequest, _: Call) -> pb.StageEncodersResponse:
-        staging = Staging(self._store, request.catalog)
+        change = Change(self._store, request.catalog)
         chosen = request.HasField("choice")
-        staged = staging.stage(request.choice) if chosen else staging.stage_wanted()
+        staged = change.stage(request.choice) if chosen else change.stage_wanted()
         return pb.StageEncodersResponse(encoders=encoder_messages(staged))
 
     def ComputeStagedFeatures(
         self, request: pb.ComputeStagedFeaturesRequest, _: Call
     ) -> pb.ComputeStagedFeaturesResponse:
         with caused_at(request.origin):
-            return Staging(self._store, request.catalog).compute(request.page_token)
+            return Change(self._store, request.catalog).compute(request.page_token)
 
     def SwitchEncoders(
         self, request: pb.SwitchEncodersRequest, _: Call
     ) -> pb.SwitchEncodersResponse:
         with caused_at(request.origin):
-            Staging(self._store, request.catalog).switch(encoders_of(request.encoders))
+            Change(self._store, request.catalog).switch(encoders_of(request.encoders))
         return pb.SwitchEncodersResponse()
 
     def DropFeatures(self, request: pb.DropFeaturesRequest, _: Call) -> pb.DropFeaturesResponse:
         with caused_at(request.origin):
-            Staging(self._store, request.catalog).drop_previous()
+            Change(self._store, request.catalog).drop_previous()
         return pb.DropFeaturesResponse()
 
     def _lists(self, catalog: str) -> EncoderLists:

@@ -32,7 +32,7 @@ _PAGE = 64
 
 
 @dataclass(frozen=True)
-class Staging:
+class Change:
     store: FeatureStore
     catalog: str
 
