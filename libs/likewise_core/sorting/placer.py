@@ -19,7 +19,7 @@ _GAMMA = 0.8
 _RIDGE = 0.1
 _SHARPNESS = 11.0
 """Turns scores into logits."""
-_NOWHERE_SCORE = 0.35
+_NOWHERE_SCORE = 0.3
 """The score that "none of these leaves" has beside theirs."""
 _LEAST_SCORE = 0.08
 _LEAST_SCORE_BY_NAME = 0.25

@@ -19,7 +19,7 @@ _CLOSENESS = 4.0
 """Two items' closeness is this power of their cosine."""
 _DAMPING = 0.9
 """The share of a neighbour's doubt that an answer removes, at a closeness of 1."""
-_TILE_WORTH = 0.7
+_TILE_WORTH = 0.5
 """A tile teaches less than a placement: it is the placer's own guess, and like the other tiles."""
 _NEW_TILE_WORTH = 0.2
 _UNTICK_WORTH = 0.3
