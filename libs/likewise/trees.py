@@ -13,6 +13,11 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 ROOT = "root"
+REVIEWS = {
+    "misfiled": pb.REVIEW_KIND_MISFILED,
+    "moved": pb.REVIEW_KIND_MOVED,
+    "filed": pb.REVIEW_KIND_FILED,
+}
 
 Path = str | Sequence[str]
 """Names from the top level down, or the same joined by " > "."""
@@ -112,6 +117,16 @@ class Trees(Part):
             collections=map(_category, collections), places=map(_category, places)
         )
         return self._rpc.hierarchy.AdoptCategories(request).operation
+
+    def review(self, kind: str) -> Iterator[pb.ReviewItem]:
+        """The "misfiled", "moved" or "filed" items of the draft, the most doubtful first."""
+        request = pb.ListReviewItemsRequest(kind=REVIEWS.get(kind))
+        for page in pages(self._rpc.hierarchy.ListReviewItems, request):
+            yield from page.items
+
+    def offers(self) -> pb.GetMenuOffersResponse:
+        """Possible new categories, and settled leaves that hold two kinds of product."""
+        return self._rpc.hierarchy.GetMenuOffers(pb.GetMenuOffersRequest())
 
     def undo(self) -> pb.TreeEdit:
         """Takes back the latest edit, and returns it."""

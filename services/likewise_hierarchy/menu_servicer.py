@@ -1,4 +1,4 @@
-"""The RPCs that start a menu from the shop's categories, and that bring back its versions."""
+"""The RPCs that start a menu from the shop's categories, review it and bring back its versions."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -7,7 +7,7 @@ import grpc
 import sqlalchemy as sa
 
 from likewise.v1 import hierarchy_pb2 as pb
-from likewise_hierarchy import adoption, trees, versions
+from likewise_hierarchy import adoption, reviews, trees, versions
 from likewise_hierarchy.trees import BUILD, Lens, Tree
 from likewise_hierarchy.views import Views
 from likewise_runtime.context import Context
@@ -35,6 +35,19 @@ class MenuServicer:
             pb.AdoptCategoriesResponse,
             lambda sql, draft: adoption.parameters(sql, draft, request),
         )
+
+    def ListReviewItems(
+        self, request: pb.ListReviewItemsRequest, _: Call
+    ) -> pb.ListReviewItemsResponse:
+        with self._views.reading(Lens(request.catalog, request.lens)) as (sql, view):
+            return reviews.list_items(sql, view, request)
+
+    def GetMenuOffers(self, request: pb.GetMenuOffersRequest, _: Call) -> pb.GetMenuOffersResponse:
+        with self._views.reading(lens := Lens(request.catalog, request.lens)) as (sql, view):
+            return pb.GetMenuOffersResponse(
+                new_categories=reviews.new_categories(sql, view),
+                splits=reviews.split_offers(self._context, sql, lens, view),
+            )
 
     def ListTreeVersions(
         self, request: pb.ListTreeVersionsRequest, _: Call

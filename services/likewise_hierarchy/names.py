@@ -51,7 +51,7 @@ class Namer:
         parents = {outline.nodes[n].parent for n in (outline.nodes if only is None else only)}
         nodes = [node.id for node in outline.nodes.values() if node.parent in parents - {None}]
         if not nodes:
-            return Named(outline, [], is_titled=False)
+            return Named(outline, [], False, set())
         count = max(8, min(_ITEMS_PER_NODE, _ITEMS_IN_ALL // len(nodes)))
         members = {node: typical(node, count) for node in nodes}
         # A few nodes say too little about the catalog's language and habits.

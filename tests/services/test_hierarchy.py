@@ -228,6 +228,7 @@ def test_nodes_are_named_from_a_word_list_until_it_is_dropped(tmp_path):
 
 def test_a_new_metric_redraws_the_draft_and_not_the_published_tree(stocked):
     stocked.tree.publish()
+    first = checked(stocked)
     before, rng = leaf_of(stocked), random.Random(0)
     drawn = (rng.sample(sorted(before), 3) for _ in range(2000))
     by_colour = (t for t in drawn if t[0].split("-")[1] == t[1].split("-")[1] != t[2].split("-")[1])
@@ -236,6 +237,11 @@ def test_a_new_metric_redraws_the_draft_and_not_the_published_tree(stocked):
     assert stocked.tree.get().metric_version == stocked.metrics.live().version > 0
     for node in checked(stocked).values():
         assert not node.is_leaf or len({item.split("-")[1] for item in node.items}) == 1
+    learned = stocked.metrics.live().version
+    stocked.metrics.roll_back(0)
+    stocked.operations.settle()
+    assert checked(stocked) == first
+    stocked.metrics.roll_back(learned)
     stocked.items.ingest([NewItem("late", [photo(seed=9)])])
     stocked.operations.settle()
     published = leaf_of(stocked, published=True)

@@ -38,7 +38,7 @@ def shop(client):
     return client
 
 
-def test_categories_become_the_menu_and_blanks_are_filed(shop):
+def test_categories_become_the_menu_and_blanks_are_filed(shop, likewise):
     tree = shop.tree.get()
     assert (tree.given_count, tree.predicted_count, tree.settled_leaf_count) == (27, 9, 3)
     assert {node.name for node in shop.tree.node().children} == {"Men", "Women"}
@@ -49,6 +49,13 @@ def test_categories_become_the_menu_and_blanks_are_filed(shop):
     rebuild(shop, depth=1, width=2, fresh=True)
     assert checked(shop) == before
     assert places(shop, "bars-red-0") == [("Men > Round", GIVEN)]
+    (doubted,) = shop.tree.review("misfiled")
+    assert (doubted.item_id, doubted.other_path) == ("bars-red-0", ["Women", "Striped"])
+    assert "Women > Striped" in likewise("tree", "review").stdout
+    assert "Left as collections: Sale\n" in likewise("tree", "adopt").stdout
+    shop.tree.move_items([doubted.item_id], doubted.node_id)
+    shop.operations.settle()
+    assert not list(shop.tree.review("misfiled"))
 
 
 def test_the_menu_follows_the_feed_but_people_come_first(shop):
@@ -93,11 +100,30 @@ def test_a_person_says_which_branches_are_collections(shop):
     with pytest.raises(LikewiseError, match="no product has the category 'Kids'"):
         shop.tree.adopt(collections=["Kids"])
     shop.operations.wait(shop.tree.adopt(collections=["women > striped"]))
-    assert "Striped" not in {node.name for node in shop.tree.nodes()}
+    assert "Striped" not in {node.name for node in shop.tree.nodes() if node.settled}
     assert places(shop, "bars-blue-0")[0][1] == PREDICTED
 
 
-def test_every_published_version_can_be_compared_and_restored(stocked):
+def test_strangers_are_offered_a_category_and_a_mixed_leaf_a_split(client):
+    titles = {"disc": "Dinner plate", "triangle": "Camping tent", "bars": "Garden fence"}
+
+    def stock(shape, *category):
+        own = (p for p in products() if p.id.startswith(shape))
+        return [replace(p, title=titles[shape], categories=[category] * len(category)) for p in own]
+
+    ingest(client, *stock("disc", "Things"), *stock("triangle", "Things"))
+    client.operations.wait(client.tree.adopt())
+    ingest(client, *stock("bars"))
+    offers = client.tree.offers()
+    assert [(node.name, node.size) for node in offers.new_categories] == [("Garden Fences", 12)]
+    (split,) = offers.splits
+    assert sorted(split.part_names) == ["Camping Tents", "Dinner Plates"]
+    client.tree.split(split.node.id, nest=True)
+    ingest(client, replace(item("triangle-red-7", "Things"), title="Camping tent"))
+    assert places(client, "triangle-red-7") == [("Things > Camping Tents", GIVEN)]
+
+
+def test_every_published_version_can_be_compared_and_restored(stocked, likewise):
     with pytest.raises(LikewiseError, match="no product has a category"):
         stocked.tree.adopt()
     stocked.metrics.roll_back(0)
@@ -115,7 +141,9 @@ def test_every_published_version_can_be_compared_and_restored(stocked):
     stocked.tree.rename(leaf_of(stocked)["bars-red-0"], "Unpublished")
     stocked.items.delete(["bars-blue-0"])
     ingest(stocked, item("bars-blue-7"))
-    stocked.operations.wait(stocked.tree.restore(first))
+    assert "Picks" in likewise("tree", "diff", "--from", first, "--to", second).stdout
+    assert "was published" in likewise("tree", "versions").stdout
+    assert likewise("tree", "restore", first).exit_code == 0
     stocked.operations.settle()
     assert places(stocked, "disc-red-0") == [("Picks", CONFIRMED)]
     assert not list(stocked.tree.moved_items(first))
@@ -129,11 +157,13 @@ def test_every_published_version_can_be_compared_and_restored(stocked):
     assert places(stocked, "disc-red-0")[0][1] == PREDICTED
 
 
-def test_names_alone_place_products_until_the_paths_are_taken_back(client):
+def test_names_alone_place_products_until_the_paths_are_taken_back(client, likewise, tmp_path):
     titles = {"disc": "Dinner plate", "triangle": "Camping tent", "bars": "Garden fence"}
     ingest(client, *(replace(p, title=titles[p.id.split("-")[0]]) for p in products(each=2)))
-    client.tree.add_paths(["Kitchen > Plates and bowls", "Outdoors > Tents", "Kitchen > Kettles"])
-    client.operations.settle()
+    (tmp_path / "menu.txt").write_text("Kitchen\n  Plates and bowls\n  Kettles\n")
+    assert (
+        likewise("tree", "add", "Outdoors > Tents", "--file", tmp_path / "menu.txt").exit_code == 0
+    )
     assert places(client, "disc-red-0", "triangle-red-0") == [
         ("Kitchen > Plates and bowls", PREDICTED),
         ("Outdoors > Tents", PREDICTED),

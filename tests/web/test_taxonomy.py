@@ -1,8 +1,10 @@
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.photos import products
 from tests.web.browsing import audit, button, dialog, follow, heading, link, send
 
 pytestmark = pytest.mark.programs
@@ -112,3 +114,48 @@ def test_depth_and_width_are_adjustable_and_the_dendrogram_is_a_file(page, home,
         link(page, "Download SVG").click()
     drawing = ElementTree.parse(download.value.path())
     assert len(drawing.findall(".//{*}image")) >= 20
+
+
+def test_a_menu_starts_from_categories_and_a_list_and_is_reviewed_and_restored(page, home, client):
+    stock = {item.id: item for item in products(tagged=True)}
+    stock["disc-red-0"] = replace(stock["disc-red-0"], categories=[["Shapes", "Bars"]])
+    stock["disc-red-1"] = replace(stock["disc-red-1"], categories=[["Gifts"], ["Sale"]])
+    client.items.ingest(stock.values())
+    client.operations.settle()
+    client.metrics.roll_back(0)
+    page.goto(f"{home}/tree")
+    follow(page, link(page, "start from your own categories or from a list"))
+    expect(page.get_by_label("Sale (1)")).not_to_be_checked()
+    page.get_by_label("Gifts (1)").uncheck()
+    audit(page)
+    send(page, "Use my categories")
+    expect(page.locator(".lead")).to_contain_text("35 given by your feed, 1 predicted")
+    audit(page)
+
+    follow(page, link(page, "Review"))
+    expect(page.locator(".lines li")).to_contain_text("seems to belong in Shapes")
+    audit(page)
+    send(page, "Move there")
+    expect(page.get_by_text("No products to review here")).to_be_visible()
+    assert client.tree.paths(["disc-red-0"])["disc-red-0"][-1].name == "Disc"
+    client.operations.settle()
+    published = client.tree.publish().version
+
+    follow(page, link(page, "Start"))
+    page.get_by_label("Paths").fill("Kitchen > > Kettles")
+    button(page, "Add to the menu").click()
+    expect(page.get_by_role("alert").filter(has_text="line 1")).to_be_visible()
+    button(page, "Upload a list").click()
+    listed = {"name": "menu.txt", "mimeType": "text/plain", "buffer": b"Kitchen\r\n\tKettles"}
+    page.locator("[type=file]").set_input_files(listed)
+    send(page, "Add these paths")
+    expect(page.locator(".group", has_text="Kitchen")).to_be_visible()
+
+    follow(page, link(page, "Versions"))
+    audit(page)
+    follow(page, link(page, "Compare with the draft"))
+    expect(page.get_by_role("row", name="Kettles")).to_contain_text("New")
+    page.go_back()
+    button(page, "Restore").first.click()
+    send(page, f"Restore version {published}")
+    expect(page.locator(".group strong")).to_have_text(["Shapes"])

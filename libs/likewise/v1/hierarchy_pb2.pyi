@@ -50,6 +50,34 @@ STANDING_CONFIRMED: Standing.ValueType  # 3
 """A person."""
 Global___Standing: _TypeAlias = Standing  # noqa: Y015
 
+class _ReviewKind:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ReviewKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ReviewKind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    REVIEW_KIND_UNSPECIFIED: _ReviewKind.ValueType  # 0
+    """Not set, which is an error."""
+    REVIEW_KIND_MISFILED: _ReviewKind.ValueType  # 1
+    """The feed gives it a leaf that is probably wrong."""
+    REVIEW_KIND_MOVED: _ReviewKind.ValueType  # 2
+    """The classifier has taken it out of a settled leaf."""
+    REVIEW_KIND_FILED: _ReviewKind.ValueType  # 3
+    """The classifier chose its leaf."""
+
+class ReviewKind(_ReviewKind, metaclass=_ReviewKindEnumTypeWrapper):
+    """Why an item is worth a look."""
+
+REVIEW_KIND_UNSPECIFIED: ReviewKind.ValueType  # 0
+"""Not set, which is an error."""
+REVIEW_KIND_MISFILED: ReviewKind.ValueType  # 1
+"""The feed gives it a leaf that is probably wrong."""
+REVIEW_KIND_MOVED: ReviewKind.ValueType  # 2
+"""The classifier has taken it out of a settled leaf."""
+REVIEW_KIND_FILED: ReviewKind.ValueType  # 3
+"""The classifier chose its leaf."""
+Global___ReviewKind: _TypeAlias = ReviewKind  # noqa: Y015
+
 @_typing.final
 class TreeSettings(_message.Message):
     """How a dendrogram is built and collapsed."""
@@ -1995,6 +2023,214 @@ class AdoptCategoriesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AdoptCategoriesResponse: _TypeAlias = AdoptCategoriesResponse  # noqa: Y015
+
+@_typing.final
+class ReviewItem(_message.Message):
+    """An item to look at. Moving it to either leaf confirms it there."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ITEM_ID_FIELD_NUMBER: _builtins.int
+    NODE_ID_FIELD_NUMBER: _builtins.int
+    PATH_FIELD_NUMBER: _builtins.int
+    CONFIDENCE_FIELD_NUMBER: _builtins.int
+    OTHER_NODE_ID_FIELD_NUMBER: _builtins.int
+    OTHER_PATH_FIELD_NUMBER: _builtins.int
+    item_id: _builtins.str
+    """The item's id."""
+    node_id: _builtins.str
+    """Its leaf."""
+    confidence: _builtins.float
+    """The chance that this leaf is right."""
+    other_node_id: _builtins.str
+    """Where a misfiled item seems to belong, or where a moved one was."""
+    @_builtins.property
+    def path(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """That leaf's names from the top level down."""
+
+    @_builtins.property
+    def other_path(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """That leaf's names."""
+
+    def __init__(
+        self,
+        *,
+        item_id: _builtins.str = ...,
+        node_id: _builtins.str = ...,
+        path: _abc.Iterable[_builtins.str] | None = ...,
+        confidence: _builtins.float = ...,
+        other_node_id: _builtins.str = ...,
+        other_path: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence", "item_id", b"item_id", "node_id", b"node_id", "other_node_id", b"other_node_id", "other_path", b"other_path", "path", b"path"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReviewItem: _TypeAlias = ReviewItem  # noqa: Y015
+
+@_typing.final
+class ListReviewItemsRequest(_message.Message):
+    """Asks for a page of items to look at."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    LENS_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    lens: _builtins.str
+    """The lens's name."""
+    kind: Global___ReviewKind.ValueType
+    """Which."""
+    page_size: _builtins.int
+    """At most this many."""
+    page_token: _builtins.str
+    """From the previous reply."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        lens: _builtins.str = ...,
+        kind: Global___ReviewKind.ValueType = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "kind", b"kind", "lens", b"lens", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListReviewItemsRequest: _TypeAlias = ListReviewItemsRequest  # noqa: Y015
+
+@_typing.final
+class ListReviewItemsResponse(_message.Message):
+    """A page of items to look at."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ITEMS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Asks for the next page."""
+    total: _builtins.int
+    """How many there are in all."""
+    @_builtins.property
+    def items(self) -> _containers.RepeatedCompositeFieldContainer[Global___ReviewItem]:
+        """The lowest confidence first."""
+
+    def __init__(
+        self,
+        *,
+        items: _abc.Iterable[Global___ReviewItem] | None = ...,
+        next_page_token: _builtins.str = ...,
+        total: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["items", b"items", "next_page_token", b"next_page_token", "total", b"total"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListReviewItemsResponse: _TypeAlias = ListReviewItemsResponse  # noqa: Y015
+
+@_typing.final
+class SplitOffer(_message.Message):
+    """A settled leaf that holds two kinds of product. SplitNode with `nest` takes the offer."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NODE_FIELD_NUMBER: _builtins.int
+    PATH_FIELD_NUMBER: _builtins.int
+    PART_NAMES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def node(self) -> Global___TreeNode:
+        """The leaf."""
+
+    @_builtins.property
+    def path(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Its names from the top level down."""
+
+    @_builtins.property
+    def part_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What the parts of a sample would be called."""
+
+    def __init__(
+        self,
+        *,
+        node: Global___TreeNode | None = ...,
+        path: _abc.Iterable[_builtins.str] | None = ...,
+        part_names: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["node", b"node"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["node", b"node", "part_names", b"part_names", "path", b"path"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SplitOffer: _TypeAlias = SplitOffer  # noqa: Y015
+
+@_typing.final
+class GetMenuOffersRequest(_message.Message):
+    """Names a lens."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    LENS_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    lens: _builtins.str
+    """The lens's name."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        lens: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "lens", b"lens"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetMenuOffersRequest: _TypeAlias = GetMenuOffersRequest  # noqa: Y015
+
+@_typing.final
+class GetMenuOffersResponse(_message.Message):
+    """What the draft's menu could gain."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NEW_CATEGORIES_FIELD_NUMBER: _builtins.int
+    SPLITS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def new_categories(self) -> _containers.RepeatedCompositeFieldContainer[Global___TreeNode]:
+        """The 50 largest proposed leaves, once a classifier files items. Naming one settles it."""
+
+    @_builtins.property
+    def splits(self) -> _containers.RepeatedCompositeFieldContainer[Global___SplitOffer]:
+        """From among the 40 largest settled leaves."""
+
+    def __init__(
+        self,
+        *,
+        new_categories: _abc.Iterable[Global___TreeNode] | None = ...,
+        splits: _abc.Iterable[Global___SplitOffer] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["new_categories", b"new_categories", "splits", b"splits"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetMenuOffersResponse: _TypeAlias = GetMenuOffersResponse  # noqa: Y015
 
 @_typing.final
 class ListDisagreementsRequest(_message.Message):

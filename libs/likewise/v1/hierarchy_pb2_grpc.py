@@ -124,6 +124,16 @@ class HierarchyServiceStub:
                 request_serializer=likewise_dot_v1_dot_hierarchy__pb2.AdoptCategoriesRequest.SerializeToString,
                 response_deserializer=likewise_dot_v1_dot_hierarchy__pb2.AdoptCategoriesResponse.FromString,
                 _registered_method=True)
+        self.ListReviewItems = channel.unary_unary(
+                '/likewise.v1.HierarchyService/ListReviewItems',
+                request_serializer=likewise_dot_v1_dot_hierarchy__pb2.ListReviewItemsRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_hierarchy__pb2.ListReviewItemsResponse.FromString,
+                _registered_method=True)
+        self.GetMenuOffers = channel.unary_unary(
+                '/likewise.v1.HierarchyService/GetMenuOffers',
+                request_serializer=likewise_dot_v1_dot_hierarchy__pb2.GetMenuOffersRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_hierarchy__pb2.GetMenuOffersResponse.FromString,
+                _registered_method=True)
         self.ListDisagreements = channel.unary_unary(
                 '/likewise.v1.HierarchyService/ListDisagreements',
                 request_serializer=likewise_dot_v1_dot_hierarchy__pb2.ListDisagreementsRequest.SerializeToString,
@@ -319,6 +329,20 @@ class HierarchyServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListReviewItems(self, request, context):
+        """Lists the draft's items that are worth a look, the most doubtful first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetMenuOffers(self, request, context):
+        """Offers new categories for items that fit none, and splits of large mixed leaves.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListDisagreements(self, request, context):
         """Lists where the merchant's categories disagree with a tree, the most items first.
         """
@@ -498,6 +522,16 @@ def add_HierarchyServiceServicer_to_server(servicer, server):
                     servicer.AdoptCategories,
                     request_deserializer=likewise_dot_v1_dot_hierarchy__pb2.AdoptCategoriesRequest.FromString,
                     response_serializer=likewise_dot_v1_dot_hierarchy__pb2.AdoptCategoriesResponse.SerializeToString,
+            ),
+            'ListReviewItems': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListReviewItems,
+                    request_deserializer=likewise_dot_v1_dot_hierarchy__pb2.ListReviewItemsRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_hierarchy__pb2.ListReviewItemsResponse.SerializeToString,
+            ),
+            'GetMenuOffers': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetMenuOffers,
+                    request_deserializer=likewise_dot_v1_dot_hierarchy__pb2.GetMenuOffersRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_hierarchy__pb2.GetMenuOffersResponse.SerializeToString,
             ),
             'ListDisagreements': grpc.unary_unary_rpc_method_handler(
                     servicer.ListDisagreements,
@@ -1028,6 +1062,60 @@ class HierarchyService:
             '/likewise.v1.HierarchyService/AdoptCategories',
             likewise_dot_v1_dot_hierarchy__pb2.AdoptCategoriesRequest.SerializeToString,
             likewise_dot_v1_dot_hierarchy__pb2.AdoptCategoriesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListReviewItems(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.HierarchyService/ListReviewItems',
+            likewise_dot_v1_dot_hierarchy__pb2.ListReviewItemsRequest.SerializeToString,
+            likewise_dot_v1_dot_hierarchy__pb2.ListReviewItemsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetMenuOffers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.HierarchyService/GetMenuOffers',
+            likewise_dot_v1_dot_hierarchy__pb2.GetMenuOffersRequest.SerializeToString,
+            likewise_dot_v1_dot_hierarchy__pb2.GetMenuOffersResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -76,6 +76,10 @@ class HierarchyServiceStub:
     """Makes the shop's categories the settled menu, now and as its feed changes, and files the items
     that have none. The operation's result is a Tree.
     """
+    ListReviewItems: _grpc.UnaryUnaryMultiCallable[_hierarchy_pb2.ListReviewItemsRequest, _hierarchy_pb2.ListReviewItemsResponse]
+    """Lists the draft's items that are worth a look, the most doubtful first."""
+    GetMenuOffers: _grpc.UnaryUnaryMultiCallable[_hierarchy_pb2.GetMenuOffersRequest, _hierarchy_pb2.GetMenuOffersResponse]
+    """Offers new categories for items that fit none, and splits of large mixed leaves."""
     ListDisagreements: _grpc.UnaryUnaryMultiCallable[_hierarchy_pb2.ListDisagreementsRequest, _hierarchy_pb2.ListDisagreementsResponse]
     """Lists where the merchant's categories disagree with a tree, the most items first."""
     GetDendrogram: _grpc.UnaryUnaryMultiCallable[_hierarchy_pb2.GetDendrogramRequest, _hierarchy_pb2.GetDendrogramResponse]
@@ -152,6 +156,10 @@ class HierarchyServiceAsyncStub(HierarchyServiceStub):
     """Makes the shop's categories the settled menu, now and as its feed changes, and files the items
     that have none. The operation's result is a Tree.
     """
+    ListReviewItems: _aio.UnaryUnaryMultiCallable[_hierarchy_pb2.ListReviewItemsRequest, _hierarchy_pb2.ListReviewItemsResponse]  # type: ignore[assignment]
+    """Lists the draft's items that are worth a look, the most doubtful first."""
+    GetMenuOffers: _aio.UnaryUnaryMultiCallable[_hierarchy_pb2.GetMenuOffersRequest, _hierarchy_pb2.GetMenuOffersResponse]  # type: ignore[assignment]
+    """Offers new categories for items that fit none, and splits of large mixed leaves."""
     ListDisagreements: _aio.UnaryUnaryMultiCallable[_hierarchy_pb2.ListDisagreementsRequest, _hierarchy_pb2.ListDisagreementsResponse]  # type: ignore[assignment]
     """Lists where the merchant's categories disagree with a tree, the most items first."""
     GetDendrogram: _aio.UnaryUnaryMultiCallable[_hierarchy_pb2.GetDendrogramRequest, _hierarchy_pb2.GetDendrogramResponse]  # type: ignore[assignment]
@@ -327,6 +335,22 @@ class HierarchyServiceServicer(metaclass=_abc_1.ABCMeta):
         """Makes the shop's categories the settled menu, now and as its feed changes, and files the items
         that have none. The operation's result is a Tree.
         """
+
+    @_abc_1.abstractmethod
+    def ListReviewItems(
+        self,
+        request: _hierarchy_pb2.ListReviewItemsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_hierarchy_pb2.ListReviewItemsResponse, _abc.Awaitable[_hierarchy_pb2.ListReviewItemsResponse]]:
+        """Lists the draft's items that are worth a look, the most doubtful first."""
+
+    @_abc_1.abstractmethod
+    def GetMenuOffers(
+        self,
+        request: _hierarchy_pb2.GetMenuOffersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_hierarchy_pb2.GetMenuOffersResponse, _abc.Awaitable[_hierarchy_pb2.GetMenuOffersResponse]]:
+        """Offers new categories for items that fit none, and splits of large mixed leaves."""
 
     @_abc_1.abstractmethod
     def ListDisagreements(

@@ -159,7 +159,8 @@ class Group:
     def _in_plural(self, key: str) -> Kind:
         language = self._language
         having = [terms for terms in self.items if key in terms.nouns]
-        text = language.cased(self._vocabulary.spelling(key, having[0].nouns[key].text))
+        text = self._vocabulary.spelling(key, having[0].nouns[key].text)
+        text = language.cased(text.lower() if text.isupper() and len(text) > 2 else text)
         compounds = defaultdict(list)
         for terms in having:
             compounds[language.key(terms.nouns[key].compound)].append(terms)

@@ -50,6 +50,8 @@ FILLERS = _words("""
     ギフト プレゼント 個 枚 本 点 足 入り 対応 付き 用 春 夏 秋 冬 春夏 秋冬 新生活 母の日 父の日
 """)
 
+RANGES = _words("design collection series edition range kollektion serie")
+
 BUNDLES = _words("set sets kit kits combo combos bundle bundles ensemble coffret セット")
 """They name the kind only where no word says what is in them."""
 

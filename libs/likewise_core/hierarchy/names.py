@@ -14,7 +14,6 @@ from likewise_core.hierarchy.terms import Quality, Terms, Vocabulary
 
 MAX_NAME = 100
 
-_LEAST = 0.4
 _MIXED = 0.5
 _FEW_KINDS = 0.6
 _NEARLY_ALL = 0.75
@@ -26,6 +25,8 @@ class Named(NamedTuple):
     """Siblings of one kind that only a number tells apart."""
     is_titled: bool
     """Without titles, to share a name is too little reason to think two groups the same."""
+    distinct: set[int]
+    """The nodes that are mostly of kinds which no sibling is named after."""
 
 
 def name_nodes(
@@ -42,7 +43,7 @@ def name_nodes(
     nodes, settled = dict(outline.nodes), outline.settled()
     if only is None:
         only = {node.id for node in nodes.values() if not node.name or node.id not in settled}
-    namesakes = []
+    namesakes, distinct = [], set()
     for parent in outline.subtree():
         siblings = outline.children(parent)
         unnamed = [node for node in siblings if node in only]
@@ -52,7 +53,14 @@ def name_nodes(
             node: Group(samples.get(node, ()), sizes[node], vocabulary, not outline.children(node))
             for node in siblings
         }
-        names = _sibling_names(groups, vocabulary, nodes[parent].name)
+        covers = _covers(groups, vocabulary)
+        kinds = Counter(key for cover in covers.values() for key in cover.keys)
+        distinct |= {
+            node
+            for node, cover in covers.items()
+            if cover.share >= MOST and all(kinds[key] == 1 for key in cover.keys)
+        }
+        names = _sibling_names(groups, covers, vocabulary, nodes[parent].name * (parent != ROOT))
         taken = [nodes[node].name for node in siblings if node not in unnamed]
         uses = Counter(name.casefold() for name in [*taken, *(names[n] for n in unnamed)])
         used, same = set(uses), defaultdict(list)
@@ -63,7 +71,7 @@ def name_nodes(
                 name = _numbered(name or ("Group" if parent == ROOT else nodes[parent].name), used)
             nodes[node] = replace(nodes[node], name=name)
         namesakes += [group for group in same.values() if len(group) > 1]
-    return Named(replace(outline, nodes=nodes), namesakes, vocabulary.is_titled)
+    return Named(replace(outline, nodes=nodes), namesakes, vocabulary.is_titled, distinct)
 
 
 def with_numbering_from(outline: Outline, node: int, former_name: str) -> Outline:
@@ -91,10 +99,10 @@ def with_distinct_names(outline: Outline) -> Outline:
 
 
 def _sibling_names(
-    groups: Mapping[int, Group], vocabulary: Vocabulary, parent: str
+    groups: Mapping[int, Group], covers: Mapping[int, Cover], vocabulary: Vocabulary, parent: str
 ) -> dict[int, str]:
+    """`parent` is its name, and empty for the root."""
     language = vocabulary.language
-    covers = _covers(groups, vocabulary)
     by_kinds = defaultdict(list)
     for node, cover in covers.items():
         by_kinds[cover.keys].append(node)
@@ -104,8 +112,10 @@ def _sibling_names(
     for kinds, same in by_kinds.items():
         if kinds:
             names |= _names_within_kind({node: groups[node] for node in same}, covers, language)
+        elif mostly_worded or (parent and vocabulary.is_titled):
+            names |= {node: _rest_of(parent, groups[node], language) for node in same}
         else:
-            names |= dict.fromkeys(same, _others(language.products, language) * mostly_worded)
+            names |= dict.fromkeys(same, "")
     # A mixed group is better known by what its products share, if that sets it apart.
     for node, quality in _qualities(groups).items():
         if covers[node].share < _MIXED:
@@ -118,6 +128,14 @@ def _sibling_names(
         if repeats and groups[node].is_leaf:
             names[node] = _others(name, language)
     return {node: name.replace(">", "\u203a")[:MAX_NAME] for node, name in names.items()}
+
+
+def _rest_of(parent: str, group: Group, language: Language) -> str:
+    """For a group whose own words give no name. A mixed one is not of its parent's few kinds."""
+    is_rest = parent.startswith(language.others.format("").strip())
+    is_list = language.conjunction in parent or language.comma in parent
+    fits = parent and not (is_rest or parent[-1].isdigit() or (is_list and group.titled.kinds))
+    return _others(parent if fits else language.products, language)
 
 
 def _names_within_kind(
@@ -203,7 +221,7 @@ def _best_cover(group: Group, shared: frozenset[str]) -> Cover:
     if titled.share >= (_MIXED if shared else MOST):
         return titled
     best = max(group.filed(), titled, group.tagged, key=lambda cover: cover.share)
-    return Cover() if group.is_leaf and best is titled and best.share < _LEAST else best
+    return Cover() if group.is_leaf and best is titled and best.share < _MIXED else best
 
 
 def _joined(cover: Cover, language: Language, narrowed: bool) -> str:

@@ -23,7 +23,7 @@ def without_namesakes(
     The `fixed` nodes, which must include their ancestors, stay. `before` is the last outline.
     """
     while True:
-        outline, namesakes, is_titled = name(taxonomy)
+        outline, namesakes, is_titled, _ = name(taxonomy)
         if not is_titled:
             return Taxonomy(outline, taxonomy.leaves)
         edited = _joined(outline, namesakes, fixed)

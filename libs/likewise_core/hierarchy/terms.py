@@ -19,6 +19,7 @@ _ASIDE = re.compile(r"[(\[【][^)\]】]*[)\]】]?")
 _LONGEST_TITLE = 300
 _LONGEST_TERM = 40
 _LATER_PHRASE, _AFTER_LINK, _BUNDLE, _ENDING = 0.6, 0.15, 0.45, 0.9
+_RANGE = 0.4
 _MAKERS_FIRST = 0.3
 _MOST_JUDGED = 600
 
@@ -174,6 +175,9 @@ class Vocabulary:
         phrases, named = list(self._phrases(part)), False
         for words, is_linked in phrases if self.language.noun_first else reversed(phrases):
             share = _AFTER_LINK if is_linked else _LATER_PHRASE if named else 1
+            # In "Aurora Design - 800 ml Bottle" the first phrase is the name of a range.
+            if words and words[-1].casefold() in lists.RANGES:
+                share, is_linked = share * _RANGE, True
             named |= self._read_phrase(terms, words, weight * share) and not is_linked
         return named
 

@@ -22,13 +22,15 @@ from likewise_cli.output import (
 from likewise_cli.progress import follow, settle
 from likewise_cli.target import Target, pass_target, target_options
 
+_VERSION = click.IntRange(1, 2**31 - 1)
+
 published_option = click.option(
     "--published", is_flag=True, help="The published tree instead of the draft."
 )
 
 
 @contextmanager
-def _caught_up(target: Target) -> Iterator[Client]:
+def caught_up(target: Target) -> Iterator[Client]:
     with target.connect() as client:
         settle(client, ["embedding", "search", "training", "hierarchy"])
         yield client
@@ -47,14 +49,14 @@ def tree() -> None:
 @pass_target
 def show(target: Target, depth: int | None, published: bool, as_json: bool) -> None:
     """List the nodes with their ids and sizes."""
-    with _caught_up(target) as client:
+    with caught_up(target) as client:
         summary = client.tree.get(published=published)
         nodes = list(client.tree.nodes(max_depth=min(depth or 0, 100), published=published))
     if as_json:
         print_json({"tree": summary, "nodes": nodes})
         return
-    click.echo(_summary(summary))
-    rows = ((n.id, n.size, "  " * n.depth + n.name + " (pinned)" * n.pinned) for n in nodes)
+    click.echo(summary_text(summary))
+    rows = ((n.id, n.size, "  " * n.depth + n.name + _note(n, summary)) for n in nodes)
     print_table(["id", "items", "name"], rows)
 
 
@@ -72,11 +74,11 @@ def build(
     target: Target, method: str | None, depth: int | None, width: int | None, fresh: bool
 ) -> None:
     """Rebuild the draft. Edits, node ids and settings that you leave out are kept."""
-    with _caught_up(target) as client:
+    with caught_up(target) as client:
         started = client.tree.build(
             method=method or "", depth=depth or 0, width=width or 0, fresh=fresh
         )
-        click.echo(_summary(follow(client, started, pb.Tree)))
+        click.echo(summary_text(follow(client, started, pb.Tree)))
 
 
 @tree.command("name")
@@ -84,8 +86,8 @@ def build(
 @pass_target
 def name_nodes(target: Target, words: Sequence[str]) -> None:
     """Name the nodes from WORDS, which needs LIKEWISE_TEXT_MODEL. No words drop the list."""
-    with _caught_up(target) as client:
-        click.echo(_summary(follow(client, client.tree.name_from(words), pb.Tree)))
+    with caught_up(target) as client:
+        click.echo(summary_text(follow(client, client.tree.name_from(words), pb.Tree)))
 
 
 @tree.command()
@@ -95,7 +97,7 @@ def name_nodes(target: Target, words: Sequence[str]) -> None:
 def rename(target: Target, node: str, name: str) -> None:
     """Give a node a name. An empty one goes back to an automatic name."""
     with target.connect() as client:
-        _report(client.tree.rename(node, name))
+        report(client.tree.rename(node, name))
 
 
 @tree.command()
@@ -105,7 +107,7 @@ def rename(target: Target, node: str, name: str) -> None:
 def merge(target: Target, nodes: Sequence[str], name: str) -> None:
     """Join nodes into the first of them."""
     with target.connect() as client:
-        _report(client.tree.merge(nodes, name))
+        report(client.tree.merge(nodes, name))
 
 
 @tree.command()
@@ -116,7 +118,7 @@ def merge(target: Target, nodes: Sequence[str], name: str) -> None:
 def split(target: Target, node: str, parts: int, nest: bool) -> None:
     """Divide a node into its most distinct parts."""
     with target.connect() as client:
-        _report(client.tree.split(node, parts, nest=nest))
+        report(client.tree.split(node, parts, nest=nest))
 
 
 @tree.command()
@@ -126,7 +128,7 @@ def split(target: Target, node: str, parts: int, nest: bool) -> None:
 def move(target: Target, node: str, parent: str) -> None:
     """Hang a node from another parent."""
     with target.connect() as client:
-        _report(client.tree.move_node(node, parent))
+        report(client.tree.move_node(node, parent))
 
 
 @tree.command("move-items")
@@ -135,9 +137,9 @@ def move(target: Target, node: str, parent: str) -> None:
 @click.option("--new", default="", metavar="NAME", help="Into a new child of that node.")
 @pass_target
 def move_items(target: Target, items: Sequence[str], node: str, new: str) -> None:
-    """Put items in another node."""
+    """Confirm items in a node."""
     with target.connect() as client:
-        _report(client.tree.move_items(items, node, new=new))
+        report(client.tree.move_items(items, node, new=new))
 
 
 @tree.command()
@@ -147,7 +149,7 @@ def move_items(target: Target, items: Sequence[str], node: str, new: str) -> Non
 def pin(target: Target, node: str, release: bool) -> None:
     """Keep a node exactly as it is through rebuilds."""
     with target.connect() as client:
-        _report(client.tree.pin(node, not release))
+        report(client.tree.pin(node, not release))
 
 
 @tree.command()
@@ -159,32 +161,33 @@ def undo(target: Target) -> None:
 
 
 @tree.command()
-@click.option(
-    "--version", type=click.IntRange(1, 2**31 - 1), help="Fail unless the draft is this version."
-)
+@click.option("--version", type=_VERSION, help="Fail unless the draft is this version.")
 @pass_target
 def publish(target: Target, version: int | None) -> None:
     """Fix the draft as the published tree."""
-    with _caught_up(target) as client:
-        click.echo(_summary(client.tree.publish(version or 0)))
+    with caught_up(target) as client:
+        click.echo(summary_text(client.tree.publish(version or 0)))
 
 
 @tree.command()
 @click.option("--items", is_flag=True, help="List the items that would move.")
+@click.option("--from", "before", type=_VERSION, help="A kept version for the published tree.")
+@click.option("--to", "after", type=_VERSION, help="A kept version for the draft.")
 @json_option
 @pass_target
-def diff(target: Target, items: bool, as_json: bool) -> None:
-    """Show what publishing the draft would change."""
-    with _caught_up(target) as client:
+def diff(target: Target, items: bool, before: int | None, after: int | None, as_json: bool) -> None:
+    """Show what publishing the draft would change, or how two versions differ."""
+    with caught_up(target) as client:
         draft = client.tree.get()
-        moved = list(client.tree.moved_items()) if items else []
-        changes = [] if items else list(client.tree.changes())
+        moved = list(client.tree.moved_items(before or 0, after or 0)) if items else []
+        changes = [] if items else list(client.tree.changes(before or 0, after or 0))
     if as_json:
         print_json(moved or changes)
         return
-    click.echo(f"From published version {draft.published_version} to draft {draft.version}:")
+    first = f"version {before}" if before else f"published version {draft.published_version}"
+    click.echo(f"From {first} to {f'version {after}' if after else f'draft {draft.version}'}:")
     if moved:
-        rows = ((m.item_id, _path(m.published_path), _path(m.draft_path)) for m in moved)
+        rows = ((m.item_id, path_text(m.published_path), path_text(m.draft_path)) for m in moved)
         print_table(["item", "from", "to"], rows)
     elif changes:
         print_table(["id", "node", "change"], map(_change_row, changes))
@@ -198,16 +201,16 @@ def diff(target: Target, items: bool, as_json: bool) -> None:
 @pass_target
 def disagreements(target: Target, published: bool, as_json: bool) -> None:
     """List items that your own categories file apart from their neighbours in the tree."""
-    with _caught_up(target) as client:
+    with caught_up(target) as client:
         found = list(client.tree.disagreements(published=published))
     if as_json:
         print_json(found)
         return
     rows = (
         (
-            *(row.node_id, _path(row.node_path)),
-            f"{_path(row.usual_category.levels)} ({row.usual_share:.0%})",
-            *(row.item_count, _path(row.category.levels), row.item_ids[0]),
+            *(row.node_id, path_text(row.node_path)),
+            f"{path_text(row.usual_category.levels)} ({row.usual_share:.0%})",
+            *(row.item_count, path_text(row.category.levels), row.item_ids[0]),
         )
         for row in found
     )
@@ -216,12 +219,13 @@ def disagreements(target: Target, published: bool, as_json: bool) -> None:
 
 @export.command("tree")
 @published_option
+@click.option("--version", type=_VERSION, help="A kept version instead.")
 @output_option
 @pass_target
-def export_tree(target: Target, published: bool, output: Path) -> None:
+def export_tree(target: Target, published: bool, version: int | None, output: Path) -> None:
     """The root node (.json). A node has id, name, size, and children or items."""
-    with _caught_up(target) as client:
-        root = client.tree.export(published=published)
+    with caught_up(target) as client:
+        root = client.tree.export(published=published, version=version or 0)
     with replacing(output) as path, path.open("w", encoding="utf-8") as file:
         json.dump(root, file, ensure_ascii=False, indent=1)
 
@@ -233,7 +237,7 @@ def linkage(target: Target, output: Path) -> None:
     """Arrays `ids` and `linkage` (.npz): the full dendrogram in SciPy's form."""
     import numpy as np
 
-    with _caught_up(target) as client:
+    with caught_up(target) as client:
         ids, matrix = client.tree.linkage()
     with replacing(output) as path, path.open("wb") as file:
         np.savez(file, ids=np.array(ids, dtype=str), linkage=matrix)
@@ -247,7 +251,7 @@ def linkage(target: Target, output: Path) -> None:
 @pass_target
 def dendrogram(target: Target, node: str, tips: int, published: bool, output: Path) -> None:
     """The top of the dendrogram, with thumbnails (.svg)."""
-    with _caught_up(target) as client:
+    with caught_up(target) as client:
         # Exporting the linkage computes it again if items have come or gone.
         client.tree.linkage()
         picture = client.tree.dendrogram_svg(node, max_tips=tips, published=published)
@@ -255,21 +259,32 @@ def dendrogram(target: Target, node: str, tips: int, published: bool, output: Pa
         path.write_bytes(picture)
 
 
-def _summary(summary: pb.Tree) -> str:
+def summary_text(summary: pb.Tree) -> str:
     if not summary.version:
         return "There is no tree yet; ingest some items first."
+    menu = (
+        f"\nSettled leaves {summary.settled_leaf_count:,}; items confirmed "
+        f"{summary.confirmed_count:,}, given {summary.given_count:,}, "
+        f"predicted {summary.predicted_count:,}"
+    )
     return (
         f"{'Published' if summary.published else 'Draft'} version {summary.version}: "
         f"items {summary.item_count:,}, nodes {summary.node_count:,}, "
         f"{summary.settings.method} linkage, metric {summary.metric_version}"
-    )
+    ) + menu * bool(summary.settled_leaf_count)
 
 
-def _report(edit: pb.TreeEdit) -> None:
+def _note(node: pb.TreeNode, summary: pb.Tree) -> str:
+    if node.pinned:
+        return " (pinned)"
+    return " (proposed)" if node.depth and summary.settled_leaf_count and not node.settled else ""
+
+
+def report(edit: pb.TreeEdit) -> None:
     click.echo(f"{printable(edit.description)} ({edit.node_id})")
 
 
-def _path(names: Sequence[str]) -> str:
+def path_text(names: Sequence[str]) -> str:
     return " > ".join(names) or "(root)"
 
 
@@ -277,9 +292,9 @@ def _change_row(change: pb.NodeChange) -> tuple[str, str, str]:
     notes = {
         "new": not change.published_path and change.draft_path,
         "removed": change.published_path and not change.draft_path,
-        f"was {_path(change.published_path)}": change.renamed or change.moved,
+        f"was {path_text(change.published_path)}": change.renamed or change.moved,
         f"+{change.items_gained}": change.items_gained,
         f"-{change.items_lost}": change.items_lost,
     }
     note = ", ".join(text for text, applies in notes.items() if applies)
-    return change.node_id, _path(change.draft_path or change.published_path), note
+    return change.node_id, path_text(change.draft_path or change.published_path), note

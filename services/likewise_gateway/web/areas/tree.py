@@ -1,18 +1,24 @@
 """Browsing a taxonomy."""
 
 from collections.abc import Iterable
+from functools import partial
+from itertools import islice
 
 from starlette.responses import Response
 
 from likewise.errors import LikewiseError
+from likewise.trees import REVIEWS
 from likewise.v1 import catalog_pb2
 from likewise.v1 import hierarchy_pb2 as pb
 from likewise_gateway.web.downloads import download
-from likewise_gateway.web.page_links import GRID_PAGE
+from likewise_gateway.web.page_links import GRID_PAGE, LIST_PAGE
 from likewise_gateway.web.routes import Area
 from likewise_gateway.web.visit import Visit
 
 area = Area("/c/{catalog}/tree")
+
+_MOST_BRANCHES = 400
+"""Each is two fields of a form, which takes a thousand."""
 
 
 def covers(
@@ -47,12 +53,14 @@ def browse(visit: Visit) -> Response:
         page_token=visit.pager.token,
     )
     listed = visit.rpc.hierarchy.ListNodeItems(request)
+    placed = visit.client.tree.placements(listed.item_ids, published=published)
     latest = visit.rpc.hierarchy.ListEdits(pb.ListEditsRequest(page_size=1)).edits
     return visit.page(
         "tree.html",
         place=place,
         covers=covers(visit, place.children),
         items=visit.items(listed.item_ids).values(),
+        placements={at.item_id: at for at in placed},
         next_token=listed.next_page_token,
         last_edit=latest[0] if latest else None,
     )
@@ -71,6 +79,31 @@ def targets(visit: Visit) -> Response:
         rows = [(node, []) for node in (place.node, *place.children)]
     items = covers(visit, (node for node, _ in rows))
     return visit.fragment("_targets.html", place=place, rows=rows, covers=items, more=more)
+
+
+@area.get("/start")
+def start(visit: Visit) -> Response:
+    branches: list[tuple[pb.CategoryBranch, list[pb.CategoryBranch]]] = []
+    for branch in islice(visit.client.tree.categories(max_depth=2), _MOST_BRANCHES):
+        if len(branch.path.levels) == 1:
+            branches.append((branch, []))
+        else:
+            branches[-1][1].append(branch)
+    return visit.page("tree_start.html", place=get_node(visit, ""), branches=branches)
+
+
+@area.get("/review")
+def review(visit: Visit) -> Response:
+    show = visit.text("show") if visit.text("show") in (*REVIEWS, "groups") else "misfiled"
+    page = partial(visit.page, "tree_review.html", place=get_node(visit, ""), show=show)
+    if show == "groups":
+        offers = visit.client.tree.offers()
+        return page(reply=offers, items=covers(visit, offers.new_categories))
+    request = pb.ListReviewItemsRequest(
+        kind=REVIEWS[show], page_size=LIST_PAGE, page_token=visit.pager.token
+    )
+    reply = visit.rpc.hierarchy.ListReviewItems(request)
+    return page(reply=reply, items=visit.items(row.item_id for row in reply.items))
 
 
 @area.get("/dendrogram")

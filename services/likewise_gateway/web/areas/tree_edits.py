@@ -1,8 +1,13 @@
 """Changing the draft taxonomy."""
 
+import io
+from collections.abc import Callable
+
 from starlette.responses import Response
 
 from likewise.v1 import hierarchy_pb2 as pb
+from likewise_formats.errors import FormatError
+from likewise_formats.menu_paths import parse_paths, read_paths
 from likewise_gateway.web.areas.tree import get_node
 from likewise_gateway.web.failures import if_ready
 from likewise_gateway.web.page_links import LIST_PAGE
@@ -13,6 +18,8 @@ from likewise_runtime.errors import InvalidArgument
 
 area = Area("/c/{catalog}/tree")
 
+_LARGEST_LIST = 1_000_000
+
 
 def _edit(visit: Visit, request: pb.EditTreeRequest) -> Response:
     edit = visit.rpc.hierarchy.EditTree(request).edit
@@ -21,6 +28,8 @@ def _edit(visit: Visit, request: pb.EditTreeRequest) -> Response:
 
 def _stay(visit: Visit, edit: pb.TreeEdit, notice: str) -> Response:
     """People keep their place, unless the edit has taken it away."""
+    if visit.text("then"):
+        return visit.done(visit.return_url(), notice)
     here = if_ready(lambda: get_node(visit, visit.text("node")))
     return visit.done(visit.url("/tree", node=here.node.id if here else edit.node_id), notice)
 
@@ -69,6 +78,45 @@ def move_node(visit: Visit) -> Response:
     target = visit.chosen("target", "destination")[0]
     edit = pb.MoveNode(node_id=visit.text("node"), parent_id=target)
     return _edit(visit, pb.EditTreeRequest(move_node=edit))
+
+
+@area.post("/release")
+def release(visit: Visit) -> Response:
+    return _edit(visit, pb.EditTreeRequest(release=pb.ReleaseNode(node_id=visit.text("node"))))
+
+
+@area.post("/adopt")
+def adopt(visit: Visit) -> Response:
+    """Only what was changed is a decision, so that unticking a branch takes all under it along."""
+    ticked = set(visit.exact("place"))
+    started = visit.client.tree.adopt(
+        collections=[path for path in visit.exact("was_place") if path not in ticked],
+        places=[path for path in visit.exact("was_collection") if path in ticked],
+    )
+    return visit.follow(started, visit.url("/tree"), visit.url("/tree/start"))
+
+
+@area.post("/paths")
+def add_paths(visit: Visit) -> Response:
+    return _add(visit, "the list", lambda: parse_paths(visit.text("paths").splitlines()))
+
+
+@area.post("/paths/upload")
+def upload_paths(visit: Visit) -> Response:
+    upload = visit.file("file")
+    data = upload.file.read(_LARGEST_LIST + 1)
+    if len(data) > _LARGEST_LIST:
+        raise InvalidArgument("a list of paths has at most 1 MB; is this the right file?")
+    return _add(visit, upload.filename or "", lambda: read_paths(lambda: io.BytesIO(data)))
+
+
+def _add(visit: Visit, source: str, read: Callable[[], list[list[str]]]) -> Response:
+    try:
+        paths = read()
+    except FormatError as error:
+        raise InvalidArgument(f"{source}: {error}") from None
+    visit.client.tree.add_paths(paths)
+    return visit.follow(visit.client.tree.build(), visit.url("/tree"))
 
 
 @area.post("/undo")
