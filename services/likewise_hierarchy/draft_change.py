@@ -245,4 +245,8 @@ class DraftChange:
 
     def _drop_empty_nodes(self) -> None:
         sizes, kept = self.outline.sizes(self._leaf_sizes), self.outline.protected()
+        # A leaf that had no items when it got a child needs no other child to take them.
+        made = self.outline.nodes.keys() - self.view.outline.nodes.keys()
+        awaited = {place.leaf for place in self._absent.values()}
+        kept -= {node for node in made - awaited if self.outline.nodes[node].is_rest}
         self.outline = self.outline.without(n for n in sizes if not sizes[n] and n not in kept)

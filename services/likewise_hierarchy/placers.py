@@ -14,6 +14,7 @@ from likewise_core.encoders import Encoders
 from likewise_core.hierarchy.outline import Outline
 from likewise_core.sorting.labels import NOWHERE, Labels
 from likewise_hierarchy.places import PREDICTED
+from likewise_hierarchy.sorting.judgments import Judgments
 from likewise_hierarchy.tree_rows import NONE, TreeRows
 from likewise_hierarchy.trees import Lens
 from likewise_runtime.context import Context
@@ -69,7 +70,9 @@ def file_rows(
     is_settled = np.isin(was, leaves)
     numbers = np.where(is_settled, np.searchsorted(leaves, was), NOWHERE)
     is_labelled = (rows.standings[at] != PREDICTED) & is_settled
-    labels = Labels.of(np.where(is_labelled, numbers, NOWHERE))
+    with context.read() as sql:
+        judgments = Judgments.read(sql, Lens(run.catalog, run.lens))
+    labels = judgments.labels(features.ids, np.where(is_labelled, was, 0).tolist(), leaves.tolist())
     names = name_features(context, run.catalog, features.encoders, outline)
     found = run.compute("Filing products", _fit, features, labels, leaves, names, key)
 
