@@ -127,10 +127,9 @@ def status(target: Target, share: float, as_json: bool) -> None:
         found = client.sorting.status(share)
     if as_json:
         # JSON's mapping of protobuf would write the counts as text, and leave out what is unset.
+        given = {field.name: value for field, value in found.ListFields()}
         plain = {
-            field.name: getattr(found, field.name)
-            if not field.has_presence or found.HasField(field.name)
-            else None
+            field.name: given.get(field.name, None if field.has_presence else field.default_value)
             for field in found.DESCRIPTOR.fields
             if not field.is_repeated
         }

@@ -111,7 +111,8 @@ class _Round:
         ids = [item for row in self._open for item in row.item_ids]
         present = placements_of(self._sql, self._view.tree, ids)
         judged = {row.item_id: row.created for row in self._judgments.rows}
-        kept, stale = {}, []
+        kept: dict[str, NewQuestion] = {}
+        stale = []
         for row in self._open:
             leaves = [leaf for leaf, _ in row.groups if is_leaf(self._view, leaf)]
             is_place = row.kind == pb.SORT_KIND_PLACE
