@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.annotators import SimulatedAnnotator
+from benchmarks.annotators import SimulatedAnnotator, true_triplets
 from benchmarks.answering import alone, learn, version_0
 from benchmarks.data import Blocks, catalog_features, catalog_rows
 from benchmarks.reporting import arguments, print_header, print_row
@@ -34,6 +34,8 @@ def trial(blocks: Blocks, encoders: Encoders, truth: np.ndarray, seed: int) -> d
         shares = [rows[near][rows].mean() for rows in lacks.values()]
         return [same.mean(), *(same[rows].mean() for rows in lacks.values()), *shares]
 
+    # Nearly all random questions about so many kinds are ties, and would train nothing.
+    askable = true_triplets(truth, 300_000, rng)
     gaps = without(blocks, encoders, lacks)
     results = {
         "Photos alone": figures(BackboneMetric(encoders[:1]).transform(blocks)),
@@ -42,7 +44,7 @@ def trial(blocks: Blocks, encoders: Encoders, truth: np.ndarray, seed: int) -> d
     for name, pool in (("Whole", blocks), ("With gaps", gaps)):
         results[f"{name}, no answers"] = figures(version_0(pool, encoders).metric.transform(pool))
         team = alone(SimulatedAnnotator(truth, rng, forced=False))
-        rounds = learn(pool, team, "default", BUDGETS, rng, encoders=encoders)
+        rounds = learn(pool, team, "default", BUDGETS, rng, askable, encoders)
         for budget, state in zip(BUDGETS, rounds, strict=True):
             results[f"{name}, {budget} answers"] = figures(state.live.transform(pool))
     return results

@@ -10,6 +10,7 @@ from likewise_core.learning.comparison import decided_weights, outcomes
 from likewise_core.metric import Evidence, LearnedMetric
 from likewise_core.people import Estimate, Trend, accuracy
 from likewise_runtime.rpc.encoders import encoder_messages
+from likewise_training.signature import Signature
 
 _TRENDS = {
     Trend.UNCLEAR: (
@@ -24,7 +25,7 @@ _TRENDS = {
 }
 
 
-def metric_report(method: str, outcome: Outcome) -> pb.Metric:
+def metric_report(method: str, outcome: Outcome, signature: Signature) -> pb.Metric:
     judgments, metric = outcome.judgments, outcome.candidate.metric
     report = pb.Metric(
         method=method,
@@ -34,7 +35,8 @@ def metric_report(method: str, outcome: Outcome) -> pb.Metric:
         encoders=encoder_messages(metric.encoders),
     )
     if isinstance(metric, LearnedMetric):
-        report.tagged_item_count = sum(map(bool, judgments.labels() or ()))
+        report.tagged_item_count = signature.count("labels")
+        report.sorted_item_count = signature.count("placements")
         report.block_weights.update(metric.block_weights)
     return report
 

@@ -17,10 +17,12 @@ _ENOUGH = {
     "people": (1, 0.1),
     "constraints": (1, 0.0),
     "labels": (10, 0.05),
+    "placements": (20, 0.25),
     "photos": (50, 0.5),
     "references": (5, 0.5),
     "settings": (1, 0.0),
 }
+_JUDGMENTS = ("answers", "constraints", "labels", "placements")
 
 
 def stable_hash(*parts: object) -> int:
@@ -42,6 +44,9 @@ class Signature:
         hashes = {kind: [stable_hash(piece) for piece in kinds[kind]] for kind in _ENOUGH}
         return cls({kind: np.unique(np.array(own, np.int64)) for kind, own in hashes.items()})
 
+    def count(self, kind: str) -> int:
+        return len(self.hashes.get(kind, ()))
+
     def dump(self, kinds: Iterable[str] = _ENOUGH) -> bytes:
         return safetensors.numpy.save({kind: self.hashes[kind] for kind in kinds})
 
@@ -50,13 +55,13 @@ class Signature:
         digest = hashlib.sha256(f"{method} {epochs}".encode())
         for kind in ("answers", "constraints", "labels", "photos"):
             digest.update(kind.encode() + self.hashes[kind].tobytes())
+        # Unnamed, so that a set without any keeps the fingerprint that it was stored under.
+        digest.update(self.hashes["placements"].tobytes())
         return digest.hexdigest()
 
     def has_moved_on_from(self, earlier: bytes) -> bool:
         if not earlier:
-            return len(self.hashes["answers"]) >= _ENOUGH["answers"][0] or any(
-                len(self.hashes[kind]) >= _ENOUGH[kind][0] for kind in ("constraints", "labels")
-            )
+            return any(self.count(kind) >= _ENOUGH[kind][0] for kind in _JUDGMENTS)
         return self.differs(earlier, _ENOUGH)
 
     def differs(self, earlier: bytes, kinds: Iterable[str]) -> bool:

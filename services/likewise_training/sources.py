@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from likewise.v1 import catalog_pb2, hierarchy_pb2, triplets_pb2
+from likewise.v1 import catalog_pb2, hierarchy_pb2, sorting_pb2, triplets_pb2
 from likewise_core.learning import Judgment
 from likewise_domain.answers import about_current_photos, items_of
 from likewise_runtime.context import Context
@@ -17,6 +17,7 @@ from likewise_training.signature import question_origin, stable_hash
 MOST_TRIPLETS = 30_000
 """Of each source, the latest. It bounds the memory of a training."""
 
+_MOST_PLACEMENTS = 5000
 # One edit yields dozens of triplets, which together say less than as many separate answers.
 _EDIT_TRIPLET_WEIGHT = 0.25
 _ANSWERS_TO_JUDGE_A_PERSON = 10
@@ -100,7 +101,26 @@ def _tags(context: Context, catalog: str, lens: triplets_pb2.Lens) -> Source:
     return Source(read)
 
 
-READERS = (_answers, _edits, _tags)
+def _placements(context: Context, catalog: str, lens: triplets_pb2.Lens) -> Source:
+    """Only what people confirmed while sorting: nothing that was predicted, and no move by hand."""
+    request = sorting_pb2.ListSortedItemsRequest(
+        catalog=catalog, lens=lens.name, limit=_MOST_PLACEMENTS
+    )
+    given = context.peers.hierarchy.ListSortedItems(request).items
+
+    def read(pool: ArraySet) -> Reading:
+        current = [item for item in given if item.item_id in pool.row_of]
+        by_question: dict[str, dict[int, set[str]]] = defaultdict(dict)
+        for item in current:
+            nodes = {f"place:{node}" for node in item.node_ids}
+            by_question[item.question_id][pool.row_of[item.item_id]] = nodes
+        judgments = [Judgment(stable_hash("fold", q), labels=own) for q, own in by_question.items()]
+        return Reading(judgments, {"placements": [(i.item_id, i.node_ids[:]) for i in current]})
+
+    return Source(read, {item.item_id for item in given})
+
+
+READERS = (_answers, _edits, _tags, _placements)
 
 
 def _labels(item: catalog_pb2.Item) -> set[str]:

@@ -85,7 +85,7 @@ def study(progress: Progress, plan: Plan) -> Findings:
     fits = [outcome.candidate.metric, *outcome.candidate.fold_metrics]
     return Findings(
         files if stored else replace(files, contents=[dump_metric(fit) for fit in fits]),
-        reports.metric_report(method, outcome),
+        reports.metric_report(method, outcome, plan.training_set.signature),
         reports.comparison_report(outcome.comparison),
         reports.annotator_reports(outcome),
         None if outcome.curve is None else reports.curve_report(outcome.curve),

@@ -145,6 +145,16 @@ def test_edits_of_the_tree_teach_the_metric_once_they_bear_each_other_out(stocke
     assert result.metric.live and result.comparison.accuracy_gain.value > 0
 
 
+def test_sorted_items_teach_the_metric_and_predicted_ones_do_not(stocked):
+    before = agreement(stocked)
+    chosen = [item.id for item in products(each=3)]
+    stocked.sorting.import_placements((item, [item.split("-")[COLOUR]]) for item in chosen)
+    stocked.operations.settle()
+    live = stocked.metrics.live()
+    assert (live.version, live.sorted_item_count, live.tagged_item_count) == (1, 27, 0)
+    assert live.constraint_count == 0 and agreement(stocked) > max(0.9, before + 0.1)
+
+
 def test_someone_who_guesses_is_flagged_and_not_learned_from(stocked, system):
     careful = simulated(100, annotator="a", seed=1) + simulated(100, annotator="b", seed=2)
     teach(stocked, careful + simulated(150, annotator="c", seed=3, guessing=True))

@@ -72,7 +72,9 @@ def test_a_version_does_not_beat_itself(tmp_path):
 
 def test_training_waits_for_a_tenth_more_answers():
     def signature(answers, constraints=0):
-        nothing = {"people": [], "labels": [], "photos": [], "references": [], "settings": []}
+        nothing = dict.fromkeys(
+            ("people", "labels", "placements", "photos", "references", "settings"), ()
+        )
         return Signature.of(answers=range(answers), constraints=range(constraints), **nothing)
 
     assert [signature(count).has_moved_on_from(b"") for count in (9, 10)] == [False, True]

@@ -168,6 +168,7 @@ class Metric(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     ENCODERS_FIELD_NUMBER: _builtins.int
+    SORTED_ITEM_COUNT_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     """Counts up within a lens. Version 0 has learned nothing."""
     method: _builtins.str
@@ -186,6 +187,8 @@ class Metric(_message.Message):
     """The constraints from tree edits that it was trained on."""
     reason: _builtins.str
     """Why it was or was not promoted then."""
+    sorted_item_count: _builtins.int
+    """The items that people had sorted into the menu, and that it was trained on."""
     @_builtins.property
     def block_weights(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """Each feature block's share of the distance; empty for the methods that read pixels."""
@@ -218,10 +221,11 @@ class Metric(_message.Message):
         reason: _builtins.str = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
         encoders: _abc.Iterable[_embedding_pb2.Encoder] | None = ...,
+        sorted_item_count: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "figures", b"figures"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer_count", b"answer_count", "block_weights", b"block_weights", "constraint_count", b"constraint_count", "create_time", b"create_time", "encoders", b"encoders", "figures", b"figures", "held", b"held", "live", b"live", "method", b"method", "reason", b"reason", "tagged_item_count", b"tagged_item_count", "version", b"version", "weights_key", b"weights_key"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer_count", b"answer_count", "block_weights", b"block_weights", "constraint_count", b"constraint_count", "create_time", b"create_time", "encoders", b"encoders", "figures", b"figures", "held", b"held", "live", b"live", "method", b"method", "reason", b"reason", "sorted_item_count", b"sorted_item_count", "tagged_item_count", b"tagged_item_count", "version", b"version", "weights_key", b"weights_key"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -26,7 +26,8 @@ if _version_not_supported:
 
 
 class TrainingServiceStub:
-    """Trains in the background as answers, tags and tree edits arrive, and promotes what is better.
+    """Trains in the background as answers, tags, tree edits and sorted items arrive, and promotes what
+    is better.
     """
 
     def __init__(self, channel):
@@ -93,7 +94,8 @@ class TrainingServiceStub:
 
 
 class TrainingServiceServicer:
-    """Trains in the background as answers, tags and tree edits arrive, and promotes what is better.
+    """Trains in the background as answers, tags, tree edits and sorted items arrive, and promotes what
+    is better.
     """
 
     def TrainMetric(self, request, context):
@@ -243,7 +245,8 @@ def add_TrainingServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class TrainingService:
-    """Trains in the background as answers, tags and tree edits arrive, and promotes what is better.
+    """Trains in the background as answers, tags, tree edits and sorted items arrive, and promotes what
+    is better.
     """
 
     @staticmethod

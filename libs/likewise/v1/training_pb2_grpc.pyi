@@ -27,7 +27,9 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class TrainingServiceStub:
-    """Trains in the background as answers, tags and tree edits arrive, and promotes what is better."""
+    """Trains in the background as answers, tags, tree edits and sorted items arrive, and promotes what
+    is better.
+    """
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -64,7 +66,9 @@ class TrainingServiceStub:
 
 @_typing.type_check_only
 class TrainingServiceAsyncStub(TrainingServiceStub):
-    """Trains in the background as answers, tags and tree edits arrive, and promotes what is better."""
+    """Trains in the background as answers, tags, tree edits and sorted items arrive, and promotes what
+    is better.
+    """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     TrainMetric: _aio.UnaryUnaryMultiCallable[_training_pb2.TrainMetricRequest, _training_pb2.TrainMetricResponse]  # type: ignore[assignment]
@@ -97,7 +101,9 @@ class TrainingServiceAsyncStub(TrainingServiceStub):
     """Drops the previous encoders' features, which ends the chance of a rollback."""
 
 class TrainingServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Trains in the background as answers, tags and tree edits arrive, and promotes what is better."""
+    """Trains in the background as answers, tags, tree edits and sorted items arrive, and promotes what
+    is better.
+    """
 
     @_abc_1.abstractmethod
     def TrainMetric(

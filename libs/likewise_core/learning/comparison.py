@@ -72,7 +72,7 @@ def compare(
         for fold, metric in enumerate(contestant.fold_metrics if folded else []):
             unseen = comparisons[by_fold & (judgments.folds == fold)]
             parts.append(
-                gather_evidence(metric, features, unseen, labels, judgments.labelled_in(fold))
+                gather_evidence(metric, features, unseen, labels, judgments.labelled_only_in(fold))
             )
         return replace(merge_evidence(parts), damage=parts[0].damage)
 

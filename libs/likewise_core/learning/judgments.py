@@ -15,7 +15,7 @@ _NOBODY = -1
 
 @dataclass(frozen=True)
 class Judgment:
-    """All that one act says about the rows of a pool: an answer, an edit, an item's tags.
+    """All that one act says about the rows of a pool: an answer, an edit, a sheet sorted.
 
     Its parts say much about each other, so they are trained on or held out together.
     """
@@ -104,5 +104,7 @@ class Judgments:
             return None
         return [set().union(*(own.get(row, ()) for own in folds)) for row in range(self.items)]
 
-    def labelled_in(self, fold: int) -> Bools:
-        return np.isin(np.arange(self.items), list(self.labels_by_fold[fold]))
+    def labelled_only_in(self, fold: int) -> Bools:
+        """The rows whose labels a fit without that fold has seen nothing of."""
+        others = (row for n, own in enumerate(self.labels_by_fold) if n != fold for row in own)
+        return np.isin(np.arange(self.items), list(self.labels_by_fold[fold].keys() - others))

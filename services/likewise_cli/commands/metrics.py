@@ -194,6 +194,7 @@ def _sources(metric: pb.Metric) -> str:
     counts = {
         "answers": metric.answer_count,
         "tagged items": metric.tagged_item_count,
+        "sorted items": metric.sorted_item_count,
         "triplets from tree edits": metric.constraint_count,
     }
     return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "nothing"

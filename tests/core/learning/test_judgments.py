@@ -57,9 +57,9 @@ def test_an_edit_is_not_judged_by_a_fit_that_has_seen_part_of_it():
     assert whole.comparison.candidate.accuracy < 0.65 < 0.8 < spread.comparison.candidate.accuracy
 
 
-def test_an_item_keeps_the_labels_that_other_folds_give_it():
+def test_an_item_keeps_the_labels_that_other_folds_give_it_and_is_then_no_test():
     said = [Judgment(0, labels={1: {"red"}}), Judgment(4, labels={1: {"hat"}, 2: {"hat"}})]
     judgments = Judgments.of(said, 3)
     assert judgments.labels() == [set(), {"red", "hat"}, {"hat"}]
     assert judgments.labels(without_fold=1) == [set(), {"red"}, set()]
-    assert judgments.labelled_in(1).tolist() == [False, True, True]
+    assert judgments.labelled_only_in(1).tolist() == [False, False, True]
