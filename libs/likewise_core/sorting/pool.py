@@ -1,13 +1,13 @@
 """The items that a placer is fitted on and that questions are chosen from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from likewise_core.arrays import Features, Floats, Ints
-from likewise_core.encoders import Encoders
+from likewise_core.encoders import Encoder, Encoders
 from likewise_core.metric.base import BackboneMetric
 from likewise_core.sorting.labels import NOWHERE
 
@@ -45,12 +45,25 @@ def unit(vectors: Floats) -> Floats:
 
 def pool_inputs(encoders: Encoders) -> tuple[str, ...]:
     """The blocks that sorting reads."""
-    return BackboneMetric(encoders).inputs
+    return BackboneMetric(_reweighted(encoders)).inputs
+
+
+def _reweighted(encoders: Encoders) -> Encoders:
+    """A photo's other learnable blocks tell kinds apart too. Its colour does not."""
+
+    def shared(encoder: Encoder) -> Encoder:
+        telling = [b for b in encoder.blocks if b.prior is not None and b.role != "colour"]
+        # Centred, a histogram is much shorter than a unit vector, so it takes no share.
+        weight = encoder.main.weight / max(1, sum(block.form == "unit" for block in telling))
+        blocks = (replace(b, weight=weight) if b in telling else b for b in encoder.blocks)
+        return replace(encoder, blocks=tuple(blocks))
+
+    return tuple(map(shared, encoders))
 
 
 @dataclass(frozen=True)
 class Space:
-    """Version 0 of the metric, centred so that unrelated items have a cosine near 0.
+    """Blocks side by side, centred so that unrelated items have a cosine near 0.
 
     It is not the lens's own metric, which learns from placements and would echo them.
     """
@@ -69,7 +82,7 @@ class Pool:
 
     @classmethod
     def of(cls, features: Features, encoders: Encoders) -> Self:
-        metric = BackboneMetric.of(features, encoders)
+        metric = BackboneMetric.of(features, _reweighted(encoders))
         vectors = metric.transform(features)
         # The mean of a handful of items would cancel what they have in common.
         centre = vectors.sum(axis=0) / np.float32(len(vectors) + 2)
