@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.photos import products
-from tests.web.browsing import audit, button, dialog, follow, heading, link, send
+from tests.web.browsing import PHONE, audit, button, dialog, follow, heading, link, send
 
 pytestmark = pytest.mark.programs
 
@@ -134,6 +134,7 @@ def test_a_menu_starts_from_categories_and_a_list_and_is_reviewed_and_restored(p
 
     follow(page, link(page, "Review"))
     expect(page.locator(".lines li")).to_contain_text("seems to belong in Shapes")
+    page.set_viewport_size(PHONE)
     audit(page)
     send(page, "Move there")
     expect(page.get_by_text("No products to review here")).to_be_visible()
@@ -145,6 +146,7 @@ def test_a_menu_starts_from_categories_and_a_list_and_is_reviewed_and_restored(p
     page.get_by_label("Paths").fill("Kitchen > > Kettles")
     button(page, "Add to the menu").click()
     expect(page.get_by_role("alert").filter(has_text="line 1")).to_be_visible()
+    audit(page)
     button(page, "Upload a list").click()
     listed = {"name": "menu.txt", "mimeType": "text/plain", "buffer": b"Kitchen\r\n\tKettles"}
     page.locator("[type=file]").set_input_files(listed)

@@ -14,6 +14,8 @@ Path = tuple[str, ...]
 
 SEPARATOR = " > "
 
+_EVERYTHING = frozenset({"all", "products", "items", "default"})
+
 
 def path_of(levels: Iterable[str]) -> Path:
     """A category's levels as nodes can be named."""
@@ -33,7 +35,9 @@ def is_collection(path: Path, decided: Mapping[str, bool]) -> bool:
     for depth in range(len(path), 0, -1):
         if (source := source_of(path[:depth])) in decided:
             return decided[source]
-        if lists.is_promotion(WORD.findall(path[depth - 1].casefold())):
+        words = WORD.findall(path[depth - 1].casefold())
+        # "All Products" is no place, but what lies under it is.
+        if lists.is_promotion(words) and (depth == len(path) or not _EVERYTHING.issuperset(words)):
             return True
     return False
 

@@ -17,8 +17,8 @@ from likewise_gateway.web.visit import Visit
 
 area = Area("/c/{catalog}/tree")
 
-_MOST_BRANCHES = 400
-"""Each is two fields of a form, which takes a thousand."""
+_MOST_BRANCHES = 2000
+"""Each is two fields of a form, which takes 5,000."""
 
 
 def covers(

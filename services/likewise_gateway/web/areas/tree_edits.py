@@ -7,6 +7,7 @@ from starlette.responses import Response
 
 from likewise.v1 import hierarchy_pb2 as pb
 from likewise_formats.errors import FormatError
+from likewise_formats.limits import MIB
 from likewise_formats.menu_paths import parse_paths, read_paths
 from likewise_gateway.web.areas.tree import get_node
 from likewise_gateway.web.failures import if_ready
@@ -17,8 +18,6 @@ from likewise_gateway.web.visit import Visit
 from likewise_runtime.errors import InvalidArgument
 
 area = Area("/c/{catalog}/tree")
-
-_LARGEST_LIST = 1_000_000
 
 
 def _edit(visit: Visit, request: pb.EditTreeRequest) -> Response:
@@ -101,12 +100,10 @@ def add_paths(visit: Visit) -> Response:
     return _add(visit, "the list", lambda: parse_paths(visit.text("paths").splitlines()))
 
 
-@area.post("/paths/upload")
+@area.post("/paths/upload", file_bytes=MIB)
 def upload_paths(visit: Visit) -> Response:
     upload = visit.file("file")
-    data = upload.file.read(_LARGEST_LIST + 1)
-    if len(data) > _LARGEST_LIST:
-        raise InvalidArgument("a list of paths has at most 1 MB; is this the right file?")
+    data = upload.file.read()
     return _add(visit, upload.filename or "", lambda: read_paths(lambda: io.BytesIO(data)))
 
 
