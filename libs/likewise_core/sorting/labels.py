@@ -37,5 +37,5 @@ class Labels:
 
     def part(self, start: int, stop: int) -> Self:
         rows = self.refusals[:, 0]
-        refusals = self.refusals[(start <= rows) & (rows < stop)] - [start, 0]
+        refusals = self.refusals[(start <= rows) & (rows < stop)] - np.array([start, 0])
         return type(self)(self.leaves[start:stop], self.trust[start:stop], refusals)

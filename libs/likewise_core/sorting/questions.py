@@ -86,7 +86,9 @@ def choose_questions(
     if not placements_only:
         questions += [p for p in _mixed_up(labels, guesses) if p.leaves not in compared][:1]
     while len(questions) < count:
-        offers = [*plan.placements(), *([] if placements_only else plan.sheets())]
+        offers: list[tuple[float, Placement | Sheet]] = [*plan.placements()]
+        if not placements_only:
+            offers += plan.sheets()
         if not offers:
             break
         question = max(offers, key=lambda offer: offer[0])[1]
