@@ -41,7 +41,7 @@ def terms(words: Sequence[tuple[str, str]]) -> Floats:
     """A row for each title and description: of length 1, or zeros if they hold no term."""
     rows = np.zeros((len(words), WIDTH), np.float32)
     for row, (title, description) in zip(rows, words, strict=True):
-        row += _hashed(weights := _title_weights(title))
+        row += _hashed(weights := word_weights(title))
         told = details(title, description) or ("" if weights else description)
         more = (w for w in _words(_folded(told)) if w not in weights and _is_telling(w))
         added = _hashed(dict.fromkeys(list(more)[:_MOST_WORDS], 1.0))
@@ -50,12 +50,19 @@ def terms(words: Sequence[tuple[str, str]]) -> Floats:
     return rows
 
 
-def _title_weights(title: str) -> dict[str, float]:
-    """A title runs from its brand to the noun that says what it is, and then qualifies that."""
-    text = _folded(title)
-    weights = dict.fromkeys(_words(text)[:_MOST_WORDS], 1.0)
-    phrase = [w for w in _words(_AFTER_HEAD.split(text, maxsplit=1)[0]) if _is_telling(w, 3)]
-    for place, word in enumerate(phrase := phrase[:_MOST_WORDS], 1):
+def head_phrase(title: str) -> list[str]:
+    """A title runs from its brand to the noun that says what it is, and then qualifies that.
+
+    These are its words up to that noun, in lower case and without accents or numbers.
+    """
+    start = _AFTER_HEAD.split(_folded(title), maxsplit=1)[0]
+    return [word for word in _words(start) if _is_telling(word, 3)][:_MOST_WORDS]
+
+
+def word_weights(title: str) -> dict[str, float]:
+    """Its words in order, each weighing more the nearer it is to the noun."""
+    weights, phrase = dict.fromkeys(_words(_folded(title))[:_MOST_WORDS], 1.0), head_phrase(title)
+    for place, word in enumerate(phrase, 1):
         weights[word] = 1 + (_HEAD_WEIGHT - 1) * (place / len(phrase)) ** 2
     return weights
 

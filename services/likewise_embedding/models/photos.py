@@ -79,7 +79,7 @@ class _Timm(PhotoModel):
 
     def _forward(self, images: list[Image.Image]) -> Tensor:
         settings = self.preprocessing
-        pixels = torch.from_numpy(np.stack([timm_crop(image, settings) for image in images]))
+        pixels = torch.from_numpy(np.array([timm_crop(image, settings) for image in images]))
         scaled = (pixels / 255 - torch.tensor(settings["mean"])) / torch.tensor(settings["std"])
         pooled: Tensor = self._network(scaled.permute(0, 3, 1, 2).to(self._device, self._dtype))
         return pooled

@@ -1,0 +1,1 @@
+"""Standard taxonomies: the loaded lists, what is proposed from them, and what people chose."""
