@@ -31,6 +31,8 @@ class Group:
     typical: Ints
     """Places in `rows` of a fair sample, on which scores are calibrated."""
     single: bool
+    taught: bool = False
+    """Only people gave its tags. It matters only while fitting."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ class Annotations:
         """Which of some other items would be among the group's rows."""
         if len(group.rows) == self.matrix.shape[0] and not group.single:
             return np.arange(carried.shape[0])
+        if not given[:, group.columns].sum():
+            return np.flatnonzero(carried[:, group.columns].sum(axis=1))
         facets = np.array([facet_of(tag) for tag in self.tags])
         own = set(facets[group.columns])
         about = (
@@ -97,13 +101,16 @@ def annotate(items: Sequence[ItemTags]) -> Annotations:
     facets = np.array([facet_of(tag) for tag in tags], dtype=object)
     was_given = given.sum(axis=0) > 0
     values = {f: given[:, facets == f].sum(axis=1) for f in sorted(set(facets[was_given]) - {""})}
+    made = {f: matrix[:, facets == f].sum(axis=1) for f in set(facets) - {"", *values}}
     single = tuple(
         facet
-        for facet, per_item in values.items()
+        for facet, per_item in sorted((values | made).items())
         if (facets == facet).sum() > 1 and np.mean(per_item[per_item > 0] == 1) >= _SINGLE_SHARE
     )
     main = sorted(values, key=lambda f: (f != CATEGORY, -np.count_nonzero(values[f])))
-    names = np.where(was_given | np.isin(facets, single), _GENERAL, _TAUGHT).astype(object)
+    names = np.where(
+        was_given | np.isin(facets, [f for f in single if f in values]), _GENERAL, _TAUGHT
+    ).astype(object)
     for facet in main[:_MAX_FACET_GROUPS]:
         names[(facets == facet) & (names == _GENERAL)] = facet
 
@@ -120,7 +127,7 @@ def annotate(items: Sequence[ItemTags]) -> Annotations:
         else:
             typical = np.flatnonzero(weights[rows] > 0)
             typical = typical if len(typical) >= min(50, len(rows)) else np.arange(len(rows))
-        groups.append(Group(columns, rows, typical, name in single))
+        groups.append(Group(columns, rows, typical, name in single, name == _TAUGHT))
     return Annotations(tags, matrix, tuple(groups), single)
 
 

@@ -46,7 +46,9 @@ def dump_tagger(tagger: Tagger) -> bytes:
         "examples": annotations.examples,
     }
     for number, group in enumerate(annotations.groups):
-        tensors |= _in(f"group{number}", {k: v for k, v in vars(group).items() if k != "single"})
+        tensors |= _in(
+            f"group{number}", {k: vars(group)[k] for k in ("columns", "rows", "typical")}
+        )
     for expert in tagger.experts:
         header["experts"][expert.reads], arrays = _dump_scorer(expert.scorer)
         tensors |= _in(expert.reads, arrays | {"rows": expert.rows})

@@ -19,6 +19,7 @@ from likewise_core.tagging.selection import Vocabulary
 from likewise_core.tagging.statements import CASES, is_stated
 from likewise_core.tagging.terms import FEWEST_TAGGED_ITEMS, METHODS, STATED, ItemTags, Wording
 from likewise_core.tagging.thresholds import thresholds_by_ground
+from likewise_core.tagging.unreviewed import without_unknowns
 
 _INPUTS = "inputs"
 _LEAST_SHARE = 0.05
@@ -193,6 +194,9 @@ def fit_tagger(
         return None
     rng = np.random.default_rng(0)
     annotations = annotate(tagged)
+    rejections = label_matrix([tags.rejected for tags in tagged], annotations.tags)
+    rejected = rejections.astype(bool).toarray()
+    annotations = without_unknowns(encoders, features, annotations, rejected)
     experts = fit_experts(method, encoders, features, annotations, rng, progress)
     if not experts:
         return None
@@ -205,6 +209,5 @@ def fit_tagger(
         annotations = replace(annotations, totals=np.maximum(totals, annotations.counts))
     wordings = wordings or [Wording()] * len(tagged)
     reader, cases = fit_reader(_vocabulary(annotations), tagged, wordings)
-    rejected = label_matrix([tags.rejected for tags in tagged], annotations.tags).astype(bool)
-    blends = fit_blends(experts, annotations, cases, rejected.toarray(), folds, rng)
+    blends = fit_blends(experts, annotations, cases, rejected, folds, rng)
     return Tagger(method, encoders, tuple(items), annotations, experts, blends, reader.misleading)

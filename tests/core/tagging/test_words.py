@@ -199,3 +199,37 @@ def test_only_items_whose_tags_all_have_plenty_are_thinned():
     labels = Labels.of(items.items)
     common, rare = labels.matrices(["common", "rare"])[0].sum(axis=0)
     assert 950 < common < 1150 and rare == 50
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("seed", range(40))
+def test_any_small_catalog_fits(seed):
+    """With repeats, missing inputs, decisions, and sometimes more items than references."""
+    rng = np.random.default_rng(seed)
+    count, pool = rng.choice([4, 7, 30, 70]), ["a:x", "a:y", "material:wool", "sale", "category:c"]
+    features, _, said = shop(count, seed)
+    features = take(features, rng.integers(rng.choice([1, 3, count]), size=count))
+    lacks = rng.choice(3, count, p=rng.dirichlet(np.ones(3)))
+    features[PHOTO][lacks == 1], features[SENTENCE][lacks == 2] = 0, 0
+    odds = rng.choice([0, 0.1, 0.5, 1], (3, len(pool)), p=[0.45, 0.3, 0.15, 0.1])
+    items = {
+        str(row): ItemTags(*(frozenset(np.array(pool)[some].tolist()) for some in chosen))
+        for row, chosen in enumerate(rng.random((count, *odds.shape)) < odds)
+    }
+    chosen, everyone = choose_references(items.items(), 20), Labels.of(items.items)
+    rows, places = np.array(list(chosen), int), np.array(everyone.ids, int)
+    population = Population(everyone, lambda some, _: take(features, places[some]))
+    tagger = fit_tagger(
+        ENCODERS,
+        take(features, rows),
+        chosen,
+        METHODS[max(seed % 6 - 2, 0)],
+        wordings=[said[row] for row in rows],
+        population=population if is_sample(chosen) else None,
+    )
+    if tagger is None:
+        tagged = [row for row in rows if items[str(row)].carried]
+        assert max((lacks[tagged] != gone).sum() for gone in (1, 2)) < 4
+    else:
+        scores = tagger.score(tagger.embed(features, tagger.reader.cases(said)), list(items))
+        assert ((scores >= 0) & (scores <= 1.0001)).all()
