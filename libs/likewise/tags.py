@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from likewise._base import Part, pages
 from likewise.items import Items
-from likewise.v1 import hierarchy_pb2
+from likewise.v1 import catalog_pb2, hierarchy_pb2
 from likewise.v1 import tagging_pb2 as pb
 from likewise.v1.catalog_pb2 import TAG_STATE_REJECTED, TagState
 from likewise.v1.operations_pb2 import Operation
@@ -65,6 +65,30 @@ class Tags(Part):
         """Given tags that look wrong, most doubtful first."""
         for page in pages(self._rpc.tagging.ListDoubtfulTags, pb.ListDoubtfulTagsRequest()):
             yield from page.tags
+
+    def preview_rename(self, tag: str, new_spelling: str) -> catalog_pb2.TagRename:
+        """What `Client.items.rename_tag` would change."""
+        request = catalog_pb2.RenameTagRequest(
+            tag=tag, new_spelling=new_spelling, validate_only=True
+        )
+        return self._rpc.catalog.RenameTag(request).rename
+
+    def renames(self) -> list[catalog_pb2.TagRename]:
+        """The renames and merges that can be undone, newest first."""
+        return list(self._rpc.catalog.ListTagRenames(catalog_pb2.ListTagRenamesRequest()).renames)
+
+    def undo_rename(self, rename_id: int = 0) -> catalog_pb2.TagRename:
+        """Takes back the latest one. With an id, it fails if that is no longer the latest."""
+        return self._rpc.catalog.UndoTagRename(
+            catalog_pb2.UndoTagRenameRequest(id=rename_id)
+        ).rename
+
+    def is_known(self, tag: str) -> bool:
+        """Whether any item has this tag, or is in or under this `category:` path."""
+        request = pb.ListTaggedItemsRequest(tag=tag, page_size=1)
+        found = self._rpc.tagging.ListTaggedItems(request).summary
+        below = self.summaries(f"{tag} >") if found.tag.startswith("category:") else ()
+        return bool(found.given_count or found.accepted_count or next(iter(below), None))
 
     def accept_node(self, node_id: str, tag: str, *, published: bool = False) -> int:
         """Accepts a tag for every item under a node of the tree, and returns how many changed.

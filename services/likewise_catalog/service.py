@@ -6,7 +6,17 @@ import grpc
 import sqlalchemy as sa
 
 from likewise.v1 import catalog_pb2 as pb
-from likewise_catalog import catalogs, exports, images, imports, items, tables, tags, uploads
+from likewise_catalog import (
+    catalogs,
+    exports,
+    images,
+    imports,
+    items,
+    renames,
+    tables,
+    tags,
+    uploads,
+)
 from likewise_catalog.feed_servicer import FeedServicer
 from likewise_catalog.ingest import Ingest
 from likewise_catalog.item_fields import asked_for
@@ -111,10 +121,23 @@ class CatalogServicer(FeedServicer):
     def RenameTag(self, request: pb.RenameTagRequest, _: Call) -> pb.RenameTagResponse:
         def rename(tx: Transaction) -> pb.RenameTagResponse:
             catalogs.require(tx.sql, request.catalog)
-            count = tags.rename(tx, request.catalog, request.tag, request.new_spelling)
-            return pb.RenameTagResponse(item_count=count)
+            return renames.rename(tx, request)
 
         return self._context.once(request, pb.RenameTagResponse, rename)
+
+    def UndoTagRename(self, request: pb.UndoTagRenameRequest, _: Call) -> pb.UndoTagRenameResponse:
+        def undo(tx: Transaction) -> pb.UndoTagRenameResponse:
+            catalogs.require(tx.sql, request.catalog)
+            return pb.UndoTagRenameResponse(rename=renames.undo(tx, request.catalog, request.id))
+
+        return self._context.once(request, pb.UndoTagRenameResponse, undo)
+
+    def ListTagRenames(
+        self, request: pb.ListTagRenamesRequest, _: Call
+    ) -> pb.ListTagRenamesResponse:
+        with self._context.read() as sql:
+            catalogs.require(sql, request.catalog)
+            return renames.listed(sql, request.catalog)
 
     def PatchItems(self, request: pb.PatchItemsRequest, _: Call) -> pb.PatchItemsResponse:
         def patch(tx: Transaction) -> pb.PatchItemsResponse:

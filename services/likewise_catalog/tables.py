@@ -163,3 +163,17 @@ tag_renames = sa.Table(
     sa.Column("new_tag", sa.Text, nullable=False),
     sa.Column("new_spelling", sa.Text, nullable=False),
 )
+
+# What it takes to undo the latest renames. `rename` is a TagRename, and `renames` the catalog's
+# rows of `tag_renames` before it. `decisions` has, by item, those on the old, new and merged tag.
+tag_rename_log = sa.Table(
+    "tag_rename_log",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("catalog", sa.Text, nullable=False),
+    sa.Column("rename", sa.LargeBinary, nullable=False),
+    sa.Column("renames", sa.JSON, nullable=False),
+    sa.Column("decisions", sa.JSON, nullable=False),
+    sa.Index(None, "catalog", "id"),
+    sqlite_autoincrement=True,
+)

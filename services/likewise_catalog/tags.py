@@ -1,4 +1,4 @@
-"""Given tags, people's decisions on tags, and renames."""
+"""Given tags, and people's decisions on tags."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -10,7 +10,7 @@ from likewise.v1 import catalog_pb2 as pb
 from likewise_catalog.tables import given_tags, items, tag_decisions, tag_renames
 from likewise_formats import limits
 from likewise_formats.tags import tag_key
-from likewise_runtime.errors import InvalidArgument, NotFound
+from likewise_runtime.errors import InvalidArgument
 from likewise_runtime.events.topics import Topic
 from likewise_runtime.rpc.pages import page
 from likewise_runtime.storage.records import upsert
@@ -61,7 +61,7 @@ def list_page(sql: sa.Connection, request: pb.ListTagsRequest) -> tuple[list[pb.
 
 
 def decide(tx: Transaction, catalog: str, ids: Sequence[str], written: str, state: int) -> int:
-    spelling = _usual_spelling(tx.sql, catalog, _checked(written))
+    spelling = _usual_spelling(tx.sql, catalog, checked(written))
     if state not in (*_DECIDED.values(), pb.TAG_STATE_UNSPECIFIED):
         raise InvalidArgument(
             "a decision's state is accepted, rejected, or unspecified to withdraw"
@@ -81,29 +81,14 @@ def decide(tx: Transaction, catalog: str, ids: Sequence[str], written: str, stat
     return len(changed)
 
 
-def rename(tx: Transaction, catalog: str, written: str, new_spelling: str) -> int:
-    """Where an item has decisions on both tags of a merge, the one on the new name stands."""
-    spelling = _checked(new_spelling)
-    old, new = tag_key(written), tag_key(spelling)
-    affected: set[str] = set()
-    for table in (given_tags, tag_decisions):
-        taken = table.delete().filter_by(catalog=catalog, tag=old).returning(table)
-        rows = [
-            {**row, "tag": new, "spelling": spelling} for row in tx.sql.execute(taken).mappings()
-        ]
-        upsert(tx.sql, table, rows, keep=True)
-        affected.update(row["item_id"] for row in rows)
-    if not affected:
-        raise NotFound(f"no item of {catalog!r} has the tag {written!r}")
-    target = {"new_tag": new, "new_spelling": spelling}
-    tx.sql.execute(tag_renames.update().filter_by(catalog=catalog, new_tag=old).values(target))
-    tx.sql.execute(tag_renames.delete().filter_by(catalog=catalog, tag=new))
-    upsert(tx.sql, tag_renames, [{"catalog": catalog, "tag": old, **target}])
-    tx.emit(Topic.TAGS_CHANGED, catalog, item_ids=sorted(affected))
-    return len(affected)
+def new_names(sql: sa.Connection, catalog: str) -> dict[str, str]:
+    """The new spelling of each tag that was renamed, unless another has since taken its name."""
+    rows = sql.execute(sa.select(tag_renames).filter_by(catalog=catalog)).all()
+    in_use = {row.new_tag for row in rows}
+    return {row.tag: row.new_spelling for row in rows if row.tag not in in_use}
 
 
-def _checked(written: str) -> str:
+def checked(written: str) -> str:
     if not tag_key(written) or len(written) > limits.TAG_CHARACTERS:
         raise InvalidArgument(f"a tag has from 1 to {limits.TAG_CHARACTERS} characters")
     return written.strip()
@@ -111,8 +96,9 @@ def _checked(written: str) -> str:
 
 def _usual_spelling(sql: sa.Connection, catalog: str, written: str) -> str:
     """The shop's own spelling, so that accepting `wool` does not add a twin of `Wool`."""
+    written = new_names(sql, catalog).get(tag_key(written), written)
     key = {"catalog": catalog, "tag": tag_key(written)}
-    for column in (tag_renames.c.new_spelling, given_tags.c.spelling, tag_decisions.c.spelling):
+    for column in (given_tags.c.spelling, tag_decisions.c.spelling):
         if spelling := sql.scalar(sa.select(column).filter_by(**key).limit(1)):
             return str(spelling)
     return written

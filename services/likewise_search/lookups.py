@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from typing import Self, TypeVar
 
 from likewise.v1 import search_pb2 as pb
+from likewise_core.tagging.terms import CATEGORY, facet_of
 from likewise_formats.tags import tag_key
 from likewise_runtime.compute import headroom
 from likewise_runtime.context import Context
 from likewise_runtime.errors import FailedPrecondition, InvalidArgument, Unavailable
+from likewise_runtime.storage.records import chunks
 from likewise_search import indexes
 from likewise_search.indexes import IndexRow
+from likewise_search.points import tags_of
 from likewise_search.vector_store import Hit, Target, VectorStore
 
 _DEFAULT_LIMIT = 10
@@ -77,6 +80,8 @@ class Lookups:
 
     def nearest(self, index: IndexRow, target: Target, scope: Scope) -> list[Hit]:
         """An item has a point for each image, so more points than items may be needed."""
+        if not index.has_categories and CATEGORY in map(facet_of, scope.tags):
+            self._add_categories(index)
         points = scope.limit + 1
         while True:
             hits = self.store.search(index.id, target, points, scope.tags, scope.among)
@@ -84,6 +89,17 @@ class Lookups:
             if len(best) >= scope.limit or len(hits) < points:
                 return sorted(best.values(), key=lambda h: (h.distance, h.item_id))[: scope.limit]
             points *= 4
+
+    def _add_categories(self, index: IndexRow) -> None:
+        context = self._context
+        with context.lock(index.catalog):
+            live = self.live(index.catalog, index.lens)
+            if live is None or live.has_categories:
+                return
+            for items in chunks(item for item in context.items(live.catalog) if item.categories):
+                self.store.set_tags(live.id, tags_of(items))
+            with context.write() as tx:
+                indexes.update(tx.sql, live, has_categories=True)
 
     def matches(
         self, request: pb.SearchSimilarRequest | pb.SearchTextRequest, hits: Sequence[Hit]

@@ -7,6 +7,8 @@ from itertools import chain
 from likewise.v1 import catalog_pb2
 from likewise_core.arrays import Floats, Progress
 from likewise_core.keywords import item_keywords
+from likewise_core.tagging.terms import CATEGORY
+from likewise_formats.tags import tag_key
 from likewise_runtime.context import Context
 from likewise_runtime.storage.features import FeatureRows
 from likewise_runtime.storage.shards import write_shard
@@ -21,9 +23,15 @@ Texts = Mapping[str, Sequence[str]]
 
 
 def tags_of(items: Iterable[catalog_pb2.Item]) -> Tags:
-    """The tags that searches filter by."""
-    rejected = catalog_pb2.TAG_STATE_REJECTED
-    return {item.id: [tag.tag for tag in item.tags if tag.state != rejected] for item in items}
+    """The tags that searches filter by. A category brings all those above it."""
+    return {item.id: _tags(item) for item in items}
+
+
+def _tags(item: catalog_pb2.Item) -> list[str]:
+    paths = (path.levels[:n] for path in item.categories for n in range(1, len(path.levels) + 1))
+    held = {tag_key(f"{CATEGORY}:{' > '.join(levels)}"): True for levels in paths}
+    held |= {tag.tag: tag.state != catalog_pb2.TAG_STATE_REJECTED for tag in item.tags}
+    return [tag for tag, holds in held.items() if holds]
 
 
 def texts_of(items: Iterable[catalog_pb2.Item]) -> Texts:

@@ -9,6 +9,7 @@ metadata = sa.MetaData(naming_convention=NAMING)
 
 # `state` is "building", "live" or "retired". `built_count` is the size when it was last built
 # whole, and `changed` when it entered its state. `encoders` is empty if its metric recorded none.
+# An index of the first release lacks categories among its tags, until a search asks for one.
 indexes = sa.Table(
     "search_indexes",
     metadata,
@@ -23,6 +24,9 @@ indexes = sa.Table(
     sa.Column("item_count", sa.BigInteger, nullable=False, default=0),
     sa.Column("built_count", sa.BigInteger, nullable=False, default=0),
     sa.Column("changed", sa.Double, nullable=False),
+    sa.Column(
+        "has_categories", sa.Boolean, nullable=False, default=True, server_default=sa.false()
+    ),
     sa.Index(None, "catalog", "lens"),
 )
 

@@ -4,8 +4,9 @@ Scores come from this service's rows. States and images come from the catalog at
 call, so a decision or a deletion shows before its event has been handled.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import sqlalchemy as sa
@@ -26,8 +27,10 @@ from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument
 from likewise_runtime.rpc.pages import page
 from likewise_runtime.storage.records import chunks
+from likewise_tagging import taggers
 from likewise_tagging.inputs import first_image
 from likewise_tagging.known import Known, spellings
+from likewise_tagging.lag import await_decisions, new_names
 from likewise_tagging.tables import NEVER, UNSCORED, tag_doubts, tag_facts, tag_scores
 
 State: TypeAlias = catalog_pb2.TagState.ValueType
@@ -52,6 +55,10 @@ class Fact:
     @classmethod
     def of(cls, row: sa.Row[Any]) -> "Fact":
         return cls(row.tag, row.spelling, (row.threshold, *row.further_thresholds))
+
+    def named(self, renamed: Mapping[str, str]) -> "Fact":
+        name = renamed.get(self.tag)
+        return replace(self, tag=tag_key(name), spelling=name) if name else self
 
     def threshold(self, ground: int) -> float | None:
         found = self.thresholds[ground] if ground < len(self.thresholds) else NEVER
@@ -82,7 +89,7 @@ class Fact:
             stated=bool(ground & STATED),
         )
 
-    def on(self, item: catalog_pb2.Item, score: float = UNSCORED, ground: int = 0) -> pb.ScoredTag:
+    def on(self, item: catalog_pb2.Item, score: float, ground: int = 0) -> pb.ScoredTag:
         state = Known.of(item).states.get(self.tag, TAG_STATE_SUGGESTED)
         return self.scored(item.id, score, ground, state, first_image(item))
 
@@ -105,16 +112,22 @@ def checked_tag(written: str) -> str:
     return tag_key(written)
 
 
-def summaries(
-    sql: sa.Connection, request: pb.ListTagSummariesRequest
-) -> tuple[list[pb.TagSummary], str]:
-    c = tag_facts.c
+def summaries(context: Context, request: pb.ListTagSummariesRequest) -> pb.ListTagSummariesResponse:
+    catalog, c = request.catalog, tag_facts.c
+    counted, renamed = await_decisions(context, catalog), new_names(context, catalog)
     used = sa.exists().where(tag_scores.c.catalog == c.catalog, tag_scores.c.tag == c.tag)
-    query = _FACTS.where(c.catalog == request.catalog, used)
+    query = _FACTS.where(c.catalog == catalog, used)
     if text := tag_key(request.text):
         query = query.where(c.tag.contains(text, autoescape=True))
-    rows, token = page(sql, query, request, [c.tag])
-    return [_summary(sql, request.catalog, Fact.of(row)) for row in rows], token
+    with context.read() as sql:
+        state = taggers.read(sql, catalog)
+        rows, token = page(sql, query, request, [c.tag])
+        shown = [row for row in rows if row.tag not in renamed or row.tag in state.word_tags]
+        return pb.ListTagSummariesResponse(
+            tags=[_summary(sql, catalog, Fact.of(row)) for row in shown],
+            next_page_token=token,
+            behind=not counted or state.needs_fit,
+        )
 
 
 def _summary(sql: sa.Connection, catalog: str, fact: Fact) -> pb.TagSummary:
@@ -140,6 +153,7 @@ def grid(context: Context, request: pb.ListTaggedItemsRequest) -> pb.ListTaggedI
     states = set(request.states) or {TAG_STATE_SUGGESTED, TAG_STATE_AUTO}
     if not states <= _COUNTS.keys():
         raise InvalidArgument("states are given, suggested, auto, accepted and rejected")
+    await_decisions(context, catalog)
     c = tag_scores.c
     with context.read() as sql:
         fact = facts(sql, catalog, [tag])[tag]
@@ -167,17 +181,34 @@ def _in_states(states: set[State], fact: Fact) -> list[sa.ColumnElement[bool]]:
 def item_tags(context: Context, catalog: str, item_id: str) -> list[pb.ScoredTag]:
     request = catalog_pb2.GetItemRequest(catalog=catalog, item_id=item_id)
     item = context.peers.catalog.GetItem(request).item
-    own = spellings(item)
+    return stored_tags(context, catalog, [item])
+
+
+def stored_tags(
+    context: Context, catalog: str, items: Sequence[catalog_pb2.Item]
+) -> list[pb.ScoredTag]:
+    """By item, with the states and names that the catalog has now."""
+    renamed, scores = new_names(context, catalog), defaultdict(list)
+    query = sa.select(tag_scores).filter_by(catalog=catalog)
     with context.read() as sql:
-        rows = sql.execute(sa.select(tag_scores).filter_by(catalog=catalog, item_id=item_id))
-        scores = {
-            r.tag: (r.score, r.ground)
-            for r in rows
-            if r.state == TAG_STATE_SUGGESTED or r.tag in own
+        for row in sql.execute(query.where(tag_scores.c.item_id.in_([item.id for item in items]))):
+            scores[row.item_id].append(row)
+        found = facts(sql, catalog, {row.tag for rows in scores.values() for row in rows})
+    tags = []
+    for item in items:
+        own, states, image = spellings(item), Known.of(item).states, first_image(item)
+        shown = {
+            tag: Fact(tag, spelling).scored(item.id, UNSCORED, 0, states[tag], image)
+            for tag, spelling in own.items()
         }
-        found = facts(sql, catalog, [*own, *scores])
-    found |= {tag: Fact(tag, spelling) for tag, spelling in own.items()}
-    return best_first(fact.on(item, *scores.get(tag, ())) for tag, fact in found.items())
+        for row in sorted(scores[item.id], key=lambda row: row.score):
+            fact = found[row.tag].named(renamed)
+            if fact.tag in own or row.state == TAG_STATE_SUGGESTED:
+                fact = replace(fact, spelling=own.get(fact.tag, fact.spelling))
+                state = states.get(fact.tag, TAG_STATE_SUGGESTED)
+                shown[fact.tag] = fact.scored(item.id, row.score, row.ground, state, image)
+        tags += best_first(shown.values())
+    return tags
 
 
 def doubtful(context: Context, request: pb.ListDoubtfulTagsRequest) -> pb.ListDoubtfulTagsResponse:

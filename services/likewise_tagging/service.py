@@ -143,9 +143,7 @@ class TaggingServicer:
         self, request: pb.ListTagSummariesRequest, _: Call
     ) -> pb.ListTagSummariesResponse:
         self._context.require_catalog(request.catalog)
-        with self._context.read() as sql:
-            tags, token = review.summaries(sql, request)
-        return pb.ListTagSummariesResponse(tags=tags, next_page_token=token)
+        return review.summaries(self._context, request)
 
     def ListTaggedItems(
         self, request: pb.ListTaggedItemsRequest, _: Call

@@ -18,6 +18,8 @@ from likewise.v1.catalog_pb2 import TAG_STATE_REJECTED as REJECTED
 from likewise.v1.catalog_pb2 import TAG_STATE_SUGGESTED as SUGGESTED
 from likewise_cli.system import System
 from likewise_runtime.settings import Settings
+from likewise_search import points
+from likewise_search.tables import indexes
 from tests.photos import photo, products
 from tests.text_model import tiny_text_model
 
@@ -115,6 +117,29 @@ def test_a_photo_is_tagged_like_a_stored_item(shop):
     assert {tag.tag for tag in best} == {"shape:bars", "colour:green"}
 
 
+def test_a_search_is_filtered_by_category_and_names_an_unknown_tag(
+    client, likewise, system, monkeypatch
+):
+    # The index begins as the first release left it, without categories.
+    with monkeypatch.context() as patch:
+        patch.setattr(points, "_tags", lambda item: [tag.tag for tag in item.tags])
+        client.items.ingest(products(1, tagged=True))
+        client.operations.settle()
+    with system.contexts["search"].write() as tx:
+        tx.sql.execute(
+            indexes.update().filter_by(catalog=client.catalog).values(has_categories=False)
+        )
+    bars = {"bars-red-0", "bars-green-0", "bars-blue-0"}
+
+    def found(tag):
+        return {match.item_id for match in client.search.similar("disc-red-0", tags=[tag])}
+
+    assert found("category:Shapes > Bars") == bars and len(found("Category:shapes")) == 8
+    assert client.tags.is_known("category:Shapes") and not client.tags.is_known("category:Sha")
+    result = likewise("similar", "disc-red-0", "--tag", "colour:mauve")
+    assert result.exit_code == 0 and "No item has the tag 'colour:mauve'" in result.stderr
+
+
 def test_held_out_figures(shop):
     found = shop.operations.result(shop.tags.evaluate(), pb.TaggerEvaluation)
     assert found.training_count > found.held_out_count > 0
@@ -193,8 +218,12 @@ def test_accepts_alone_start_a_tag_and_a_rename_carries_it(client):
     assert states(client, chosen[0]) == {"pointy": ACCEPTED}
     assert {item.item_id[:8] for item in list(client.tags.items("pointy"))[:3]} == {"triangle"}
     client.items.rename_tag("pointy", "Sharp")
-    settle(client)
-    assert [summary.spelling for summary in client.tags.summaries()] == ["Sharp"]
+    for _ in ("at once", "after the refit"):
+        exported = [*client.tags.export(), *client.tags.export(top=1)]
+        assert {tag.spelling for tag in exported} == {"Sharp"}
+        assert {ACCEPTED} < {tag.state for tag in exported}
+        assert [(s.spelling, s.accepted_count) for s in client.tags.summaries()] == [("Sharp", 9)]
+        settle(client)
     assert next(client.tags.items("sharp")).item_id.startswith("triangle")
 
 

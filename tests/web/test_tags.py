@@ -41,6 +41,7 @@ def test_a_tag_is_reviewed_by_keyboard(page, home, tagged):
     accepted, rejected = TAG_STATE_ACCEPTED, TAG_STATE_REJECTED
     assert press("ArrowRight Shift+ArrowRight a", "2 tags accepted.") == [accepted, accepted, None]
     assert press("r", "1 tag rejected.") == [accepted, accepted, rejected]
+    expect(page.locator(".tabs")).to_contain_text("Accepted 2 Rejected 1")
     audit(page)
     assert press("z", "Undone.") == [accepted, accepted, None]
 
@@ -85,7 +86,24 @@ def test_a_wrong_tag_is_replaced_and_tags_are_merged(page, home, tagged):
     button(page, "Rename or merge").click()
     page.get_by_label("New name").fill("shape:disc")
     send(page, "Save")
+    expect(page.get_by_text("“shape:bars” is on 15 products")).to_be_visible()
+    audit(page)
+    assert state(tagged, "bars-red-1", "shape:disc") is None
+    send(page, "Merge")
     assert state(tagged, "bars-red-1", "shape:disc") == TAG_STATE_GIVEN
+    expect(page.get_by_role("rowheader").filter(has_text="shape:bars")).to_have_count(0)
+    send(page, "Undo the merge")
+    assert state(tagged, "bars-red-1", "shape:bars") == TAG_STATE_GIVEN
+
+    page.goto(f"{home}/tags/evidence?item=disc-red-0&tag=colour:blue")
+    expect(page.locator("p", has_text="Against").locator("mark")).to_have_text("Red")
+    audit(page)
+
+    page.goto(f"{home}/search?item=disc-red-0&tag=colour:mauve")
+    expect(page.get_by_text("No product has the tag “colour:mauve”")).to_be_visible()
+    page.get_by_label("With the tag").fill("> ba")
+    expect(page.locator("#tag-names option")).to_have_attribute("value", "category:Shapes > Bars")
+    page.goto(f"{home}/tags")
 
     follow(page, link(page, "Precision"))
     page.get_by_label("Precision target").fill("97.5")

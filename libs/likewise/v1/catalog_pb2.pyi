@@ -1513,6 +1513,7 @@ class RenameTagRequest(_message.Message):
     TAG_FIELD_NUMBER: _builtins.int
     NEW_SPELLING_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    VALIDATE_ONLY_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
     tag: _builtins.str
@@ -1521,6 +1522,8 @@ class RenameTagRequest(_message.Message):
     """The new spelling."""
     request_id: _builtins.str
     """Makes a retry safe."""
+    validate_only: _builtins.bool
+    """Only tells what would change."""
     def __init__(
         self,
         *,
@@ -1528,10 +1531,11 @@ class RenameTagRequest(_message.Message):
         tag: _builtins.str = ...,
         new_spelling: _builtins.str = ...,
         request_id: _builtins.str = ...,
+        validate_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "new_spelling", b"new_spelling", "request_id", b"request_id", "tag", b"tag"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "new_spelling", b"new_spelling", "request_id", b"request_id", "tag", b"tag", "validate_only", b"validate_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1544,20 +1548,204 @@ class RenameTagResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     ITEM_COUNT_FIELD_NUMBER: _builtins.int
+    RENAME_FIELD_NUMBER: _builtins.int
     item_count: _builtins.int
-    """How many items had the tag."""
+    """How many items had the tag, or a decision on it."""
+    @_builtins.property
+    def rename(self) -> Global___TagRename:
+        """What changed."""
+
     def __init__(
         self,
         *,
         item_count: _builtins.int = ...,
+        rename: Global___TagRename | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["rename", b"rename"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["item_count", b"item_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["item_count", b"item_count", "rename", b"rename"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RenameTagResponse: _TypeAlias = RenameTagResponse  # noqa: Y015
+
+@_typing.final
+class TagRename(_message.Message):
+    """A rename or a merge of tags."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    SPELLING_FIELD_NUMBER: _builtins.int
+    NEW_SPELLING_FIELD_NUMBER: _builtins.int
+    MERGED_FIELD_NUMBER: _builtins.int
+    HELD_COUNT_FIELD_NUMBER: _builtins.int
+    TARGET_COUNT_FIELD_NUMBER: _builtins.int
+    OVERRULED_COUNT_FIELD_NUMBER: _builtins.int
+    CREATE_TIME_FIELD_NUMBER: _builtins.int
+    id: _builtins.int
+    """0 in a preview."""
+    spelling: _builtins.str
+    """The old name."""
+    new_spelling: _builtins.str
+    """The new name. A merge keeps the spelling of the tag that had it."""
+    merged: _builtins.bool
+    """Whether the new name was in use."""
+    held_count: _builtins.int
+    """Items that held the old tag."""
+    target_count: _builtins.int
+    """Items that held the tag that it was merged into."""
+    overruled_count: _builtins.int
+    """Items that lose a rejection of one tag because they held the other."""
+    @_builtins.property
+    def create_time(self) -> _timestamp_pb2.Timestamp:
+        """When it was made."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.int = ...,
+        spelling: _builtins.str = ...,
+        new_spelling: _builtins.str = ...,
+        merged: _builtins.bool = ...,
+        held_count: _builtins.int = ...,
+        target_count: _builtins.int = ...,
+        overruled_count: _builtins.int = ...,
+        create_time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "held_count", b"held_count", "id", b"id", "merged", b"merged", "new_spelling", b"new_spelling", "overruled_count", b"overruled_count", "spelling", b"spelling", "target_count", b"target_count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TagRename: _TypeAlias = TagRename  # noqa: Y015
+
+@_typing.final
+class UndoTagRenameRequest(_message.Message):
+    """Names the rename to take back."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    id: _builtins.int
+    """FAILED_PRECONDITION unless it is the latest; 0 means whichever that is."""
+    request_id: _builtins.str
+    """Makes a retry safe."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        id: _builtins.int = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "id", b"id", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UndoTagRenameRequest: _TypeAlias = UndoTagRenameRequest  # noqa: Y015
+
+@_typing.final
+class UndoTagRenameResponse(_message.Message):
+    """What was taken back."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RENAME_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def rename(self) -> Global___TagRename:
+        """The rename."""
+
+    def __init__(
+        self,
+        *,
+        rename: Global___TagRename | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["rename", b"rename"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["rename", b"rename"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UndoTagRenameResponse: _TypeAlias = UndoTagRenameResponse  # noqa: Y015
+
+@_typing.final
+class ListTagRenamesRequest(_message.Message):
+    """Names a catalog."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListTagRenamesRequest: _TypeAlias = ListTagRenamesRequest  # noqa: Y015
+
+@_typing.final
+class ListTagRenamesResponse(_message.Message):
+    """A catalog's renames."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class NewNamesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    RENAMES_FIELD_NUMBER: _builtins.int
+    NEW_NAMES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def renames(self) -> _containers.RepeatedCompositeFieldContainer[Global___TagRename]:
+        """The latest 20, newest first."""
+
+    @_builtins.property
+    def new_names(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The new spelling of every tag that no longer goes by its name."""
+
+    def __init__(
+        self,
+        *,
+        renames: _abc.Iterable[Global___TagRename] | None = ...,
+        new_names: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["new_names", b"new_names", "renames", b"renames"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListTagRenamesResponse: _TypeAlias = ListTagRenamesResponse  # noqa: Y015
 
 @_typing.final
 class StoreVariant(_message.Message):

@@ -115,6 +115,16 @@ class CatalogServiceStub:
                 request_serializer=likewise_dot_v1_dot_catalog__pb2.RenameTagRequest.SerializeToString,
                 response_deserializer=likewise_dot_v1_dot_catalog__pb2.RenameTagResponse.FromString,
                 _registered_method=True)
+        self.UndoTagRename = channel.unary_unary(
+                '/likewise.v1.CatalogService/UndoTagRename',
+                request_serializer=likewise_dot_v1_dot_catalog__pb2.UndoTagRenameRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_catalog__pb2.UndoTagRenameResponse.FromString,
+                _registered_method=True)
+        self.ListTagRenames = channel.unary_unary(
+                '/likewise.v1.CatalogService/ListTagRenames',
+                request_serializer=likewise_dot_v1_dot_catalog__pb2.ListTagRenamesRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_catalog__pb2.ListTagRenamesResponse.FromString,
+                _registered_method=True)
         self.UploadImage = channel.unary_unary(
                 '/likewise.v1.CatalogService/UploadImage',
                 request_serializer=likewise_dot_v1_dot_catalog__pb2.UploadImageRequest.SerializeToString,
@@ -289,7 +299,22 @@ class CatalogServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def RenameTag(self, request, context):
-        """Renames a tag, or merges it into the tag that has the new name. Later feeds follow.
+        """Renames a tag, or merges it into the tag that has the new name. Later feeds follow. An item that
+        held either tag holds the merged one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UndoTagRename(self, request, context):
+        """Takes back the latest rename or merge. Feeds and decisions that came after it still count.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListTagRenames(self, request, context):
+        """Lists the renames that can be undone, and the tags that go by another name.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -467,6 +492,16 @@ def add_CatalogServiceServicer_to_server(servicer, server):
                     servicer.RenameTag,
                     request_deserializer=likewise_dot_v1_dot_catalog__pb2.RenameTagRequest.FromString,
                     response_serializer=likewise_dot_v1_dot_catalog__pb2.RenameTagResponse.SerializeToString,
+            ),
+            'UndoTagRename': grpc.unary_unary_rpc_method_handler(
+                    servicer.UndoTagRename,
+                    request_deserializer=likewise_dot_v1_dot_catalog__pb2.UndoTagRenameRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_catalog__pb2.UndoTagRenameResponse.SerializeToString,
+            ),
+            'ListTagRenames': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListTagRenames,
+                    request_deserializer=likewise_dot_v1_dot_catalog__pb2.ListTagRenamesRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_catalog__pb2.ListTagRenamesResponse.SerializeToString,
             ),
             'UploadImage': grpc.unary_unary_rpc_method_handler(
                     servicer.UploadImage,
@@ -962,6 +997,60 @@ class CatalogService:
             '/likewise.v1.CatalogService/RenameTag',
             likewise_dot_v1_dot_catalog__pb2.RenameTagRequest.SerializeToString,
             likewise_dot_v1_dot_catalog__pb2.RenameTagResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UndoTagRename(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.CatalogService/UndoTagRename',
+            likewise_dot_v1_dot_catalog__pb2.UndoTagRenameRequest.SerializeToString,
+            likewise_dot_v1_dot_catalog__pb2.UndoTagRenameResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListTagRenames(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.CatalogService/ListTagRenames',
+            likewise_dot_v1_dot_catalog__pb2.ListTagRenamesRequest.SerializeToString,
+            likewise_dot_v1_dot_catalog__pb2.ListTagRenamesResponse.FromString,
             options,
             channel_credentials,
             insecure,

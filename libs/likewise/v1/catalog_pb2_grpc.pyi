@@ -68,7 +68,13 @@ class CatalogServiceStub:
     DecideTags: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.DecideTagsRequest, _catalog_pb2.DecideTagsResponse]
     """Accepts or rejects a tag for items. No feed and no model overwrites such a decision."""
     RenameTag: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.RenameTagRequest, _catalog_pb2.RenameTagResponse]
-    """Renames a tag, or merges it into the tag that has the new name. Later feeds follow."""
+    """Renames a tag, or merges it into the tag that has the new name. Later feeds follow. An item that
+    held either tag holds the merged one.
+    """
+    UndoTagRename: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.UndoTagRenameRequest, _catalog_pb2.UndoTagRenameResponse]
+    """Takes back the latest rename or merge. Feeds and decisions that came after it still count."""
+    ListTagRenames: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.ListTagRenamesRequest, _catalog_pb2.ListTagRenamesResponse]
+    """Lists the renames that can be undone, and the tags that go by another name."""
     UploadImage: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.UploadImageRequest, _catalog_pb2.UploadImageResponse]
     """Stores one image, for an item whose images together do not fit in one message."""
     CreateImport: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.CreateImportRequest, _catalog_pb2.CreateImportResponse]
@@ -145,7 +151,13 @@ class CatalogServiceAsyncStub(CatalogServiceStub):
     DecideTags: _aio.UnaryUnaryMultiCallable[_catalog_pb2.DecideTagsRequest, _catalog_pb2.DecideTagsResponse]  # type: ignore[assignment]
     """Accepts or rejects a tag for items. No feed and no model overwrites such a decision."""
     RenameTag: _aio.UnaryUnaryMultiCallable[_catalog_pb2.RenameTagRequest, _catalog_pb2.RenameTagResponse]  # type: ignore[assignment]
-    """Renames a tag, or merges it into the tag that has the new name. Later feeds follow."""
+    """Renames a tag, or merges it into the tag that has the new name. Later feeds follow. An item that
+    held either tag holds the merged one.
+    """
+    UndoTagRename: _aio.UnaryUnaryMultiCallable[_catalog_pb2.UndoTagRenameRequest, _catalog_pb2.UndoTagRenameResponse]  # type: ignore[assignment]
+    """Takes back the latest rename or merge. Feeds and decisions that came after it still count."""
+    ListTagRenames: _aio.UnaryUnaryMultiCallable[_catalog_pb2.ListTagRenamesRequest, _catalog_pb2.ListTagRenamesResponse]  # type: ignore[assignment]
+    """Lists the renames that can be undone, and the tags that go by another name."""
     UploadImage: _aio.UnaryUnaryMultiCallable[_catalog_pb2.UploadImageRequest, _catalog_pb2.UploadImageResponse]  # type: ignore[assignment]
     """Stores one image, for an item whose images together do not fit in one message."""
     CreateImport: _aio.UnaryUnaryMultiCallable[_catalog_pb2.CreateImportRequest, _catalog_pb2.CreateImportResponse]  # type: ignore[assignment]
@@ -315,7 +327,25 @@ class CatalogServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _catalog_pb2.RenameTagRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_catalog_pb2.RenameTagResponse, _abc.Awaitable[_catalog_pb2.RenameTagResponse]]:
-        """Renames a tag, or merges it into the tag that has the new name. Later feeds follow."""
+        """Renames a tag, or merges it into the tag that has the new name. Later feeds follow. An item that
+        held either tag holds the merged one.
+        """
+
+    @_abc_1.abstractmethod
+    def UndoTagRename(
+        self,
+        request: _catalog_pb2.UndoTagRenameRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_catalog_pb2.UndoTagRenameResponse, _abc.Awaitable[_catalog_pb2.UndoTagRenameResponse]]:
+        """Takes back the latest rename or merge. Feeds and decisions that came after it still count."""
+
+    @_abc_1.abstractmethod
+    def ListTagRenames(
+        self,
+        request: _catalog_pb2.ListTagRenamesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_catalog_pb2.ListTagRenamesResponse, _abc.Awaitable[_catalog_pb2.ListTagRenamesResponse]]:
+        """Lists the renames that can be undone, and the tags that go by another name."""
 
     @_abc_1.abstractmethod
     def UploadImage(

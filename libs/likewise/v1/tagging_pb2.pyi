@@ -707,8 +707,11 @@ class ListTagSummariesResponse(_message.Message):
 
     TAGS_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    BEHIND_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Asks for the next page."""
+    behind: _builtins.bool
+    """Whether a change of tags has yet to reach the counts or the tagger."""
     @_builtins.property
     def tags(self) -> _containers.RepeatedCompositeFieldContainer[Global___TagSummary]:
         """By tag."""
@@ -718,10 +721,11 @@ class ListTagSummariesResponse(_message.Message):
         *,
         tags: _abc.Iterable[Global___TagSummary] | None = ...,
         next_page_token: _builtins.str = ...,
+        behind: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "tags", b"tags"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["behind", b"behind", "next_page_token", b"next_page_token", "tags", b"tags"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

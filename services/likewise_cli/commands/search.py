@@ -7,6 +7,7 @@ from typing import TextIO
 
 import click
 
+from likewise import Client
 from likewise.attributes import attributes_of
 from likewise.v1 import search_pb2 as pb
 from likewise.v1.catalog_pb2 import Item
@@ -20,7 +21,9 @@ _INDEXING = ("embedding", "search")
 limit_option = click.option(
     "--limit", "-n", default=10, type=click.IntRange(1, 1000), help="How many.", show_default=True
 )
-tag_option = click.option("--tag", "tags", multiple=True, help="Only items with this tag.")
+tag_option = click.option(
+    "--tag", "tags", multiple=True, help="Only items with this tag, or in this category:PATH."
+)
 node_option = click.option("--node", default="", help="Only items under this node of the tree.")
 
 
@@ -60,6 +63,7 @@ def similar(
         matches = client.search.similar(
             asked, limit, text=text, vector=values, tags=tags, node_id=node, details=True
         )
+        _name_unknown_tags(client, () if matches else tags)
     _print_matches(matches, as_json)
 
 
@@ -78,6 +82,7 @@ def search(
         if not target.server:
             settle(client, _INDEXING)
         matches = client.search.text(text, limit, tags=tags, node_id=node, details=True)
+        _name_unknown_tags(client, () if matches else tags)
     _print_matches(matches, as_json)
 
 
@@ -122,6 +127,12 @@ def _read_vector(file: TextIO) -> list[float]:
         ]
     except ValueError as error:
         raise click.UsageError(f"--vector: {file.name} must hold only numbers ({error})") from None
+
+
+def _name_unknown_tags(client: Client, tags: Sequence[str]) -> None:
+    for tag in tags:
+        if tag.strip() and not client.tags.is_known(tag):
+            click.echo(f"No item has the tag {tag!r}. See `likewise tags list`.", err=True)
 
 
 def _print_matches(matches: list[pb.Match], as_json: bool) -> None:

@@ -10,7 +10,7 @@ import click
 
 from likewise import Client
 from likewise.v1 import tagging_pb2 as pb
-from likewise.v1.catalog_pb2 import TagState
+from likewise.v1.catalog_pb2 import TagRename, TagState
 from likewise_cli.groups import cli, export
 from likewise_cli.output import json_option, output_option, print_json, print_table, replacing
 from likewise_cli.progress import follow, settle
@@ -224,13 +224,39 @@ _add_decision("undo", "Withdraw a decision.", lambda client: client.items.withdr
 @tags.command()
 @click.argument("tag_name", metavar="TAG")
 @click.argument("new_name")
+@click.option("--dry-run", is_flag=True, help="Only say what would change.")
 @pass_target
-def rename(target: Target, tag_name: str, new_name: str) -> None:
+def rename(target: Target, tag_name: str, new_name: str, dry_run: bool) -> None:
     """Rename a tag, or merge it into the tag that has the new name."""
     with target.connect() as client:
+        planned = client.tags.preview_rename(tag_name, new_name)
+        click.echo(_described(planned), err=not dry_run)
+        if dry_run:
+            return
         changed = client.items.rename_tag(tag_name, new_name)
         _settle(client)
     click.echo(f"Items changed: {changed:,}")
+    click.echo("`likewise tags undo-rename` takes it back.", err=True)
+
+
+def _described(rename: TagRename) -> str:
+    old = f"{rename.spelling!r} (items: {rename.held_count:,})"
+    if not rename.merged:
+        return f"{old} becomes {rename.new_spelling!r}."
+    return (
+        f"{old} merges into {rename.new_spelling!r} (items: {rename.target_count:,}). "
+        f"Rejections dropped because the item holds the other tag: {rename.overruled_count:,}."
+    )
+
+
+@tags.command("undo-rename")
+@pass_target
+def undo_rename(target: Target) -> None:
+    """Take back the latest rename or merge."""
+    with target.connect() as client:
+        undone = client.tags.undo_rename()
+        _settle(client)
+    click.echo(f"{undone.spelling!r} is no longer {undone.new_spelling!r}.")
 
 
 @tags.command()

@@ -88,7 +88,9 @@ def _results(visit: Visit, matches: Sequence[pb.Match]) -> dict[str, Any]:
     start = visit.number("start")
     shown = matches[start : start + _PAGE]
     items = visit.items(match.item_id for match in shown)
+    tags = [] if matches else [tag for tag in visit.texts("tag") if tag.strip()]
     return {
+        "unknown_tags": if_ready(lambda: [t for t in tags if not visit.client.tags.is_known(t)]),
         "found": [(items[match.item_id], match) for match in shown if match.item_id in items],
         "previous": max(0, start - _PAGE) if start else None,
         "next": start + _PAGE if len(matches) > start + _PAGE else None,

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 
 from likewise.v1 import catalog_pb2
 from likewise.v1 import tagging_pb2 as pb
@@ -14,6 +14,7 @@ from likewise_runtime.errors import InvalidArgument
 
 area = Area()
 
+_COMPLETIONS = 20
 _DECISIONS = {
     "accepted": catalog_pb2.TAG_STATE_ACCEPTED,
     "rejected": catalog_pb2.TAG_STATE_REJECTED,
@@ -31,7 +32,16 @@ def summaries(visit: Visit) -> Response:
     request = pb.ListTagSummariesRequest(
         text=visit.text("text").strip(), page_size=LIST_PAGE, page_token=visit.pager.token
     )
-    return visit.page("tags.html", reply=visit.rpc.tagging.ListTagSummaries(request))
+    reply = visit.rpc.tagging.ListTagSummaries(request)
+    return visit.page("tags.html", reply=reply, renames=visit.client.tags.renames())
+
+
+@area.get("/tags/names")
+def names(visit: Visit) -> Response:
+    """Completes a tag that is being typed."""
+    request = pb.ListTagSummariesRequest(text=visit.text("text").strip(), page_size=_COMPLETIONS)
+    found = visit.rpc.tagging.ListTagSummaries(request).tags
+    return JSONResponse([tag.spelling for tag in found if tag.given_count or tag.accepted_count])
 
 
 @area.get("/tag")
@@ -80,14 +90,27 @@ def decide(visit: Visit) -> Response:
     return visit.done(visit.return_url())
 
 
+@area.get("/tags/merge")
+def merge(visit: Visit) -> Response:
+    planned = visit.client.tags.preview_rename(visit.text("tag"), visit.text("name"))
+    return visit.page("tag_merge.html", rename=planned)
+
+
 @area.post("/tags/rename")
 def rename(visit: Visit) -> Response:
-    name = visit.text("name").strip()
-    request = catalog_pb2.RenameTagRequest(tag=visit.text("tag"), new_spelling=name)
-    count = visit.rpc.catalog.RenameTag(request).item_count
-    return visit.done(
-        visit.url("/tags"), f"The tag is now “{name}” on {counted(count, 'product')}."
-    )
+    tag, name = visit.text("tag"), visit.text("name").strip()
+    if not visit.text("confirmed") and visit.client.tags.preview_rename(tag, name).merged:
+        return visit.done(visit.url("/tags/merge", tag=tag, name=name))
+    request = catalog_pb2.RenameTagRequest(tag=tag, new_spelling=name)
+    done = visit.rpc.catalog.RenameTag(request).rename
+    notice = f"The tag is now “{done.new_spelling}” on {counted(done.held_count, 'product')}."
+    return visit.done(visit.url("/tags"), notice)
+
+
+@area.post("/tags/undo-rename")
+def undo_rename(visit: Visit) -> Response:
+    undone = visit.client.tags.undo_rename(visit.number("id"))
+    return visit.done(visit.url("/tags"), f"“{undone.spelling}” is back.")
 
 
 @area.post("/tags/node")

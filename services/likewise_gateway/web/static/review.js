@@ -1,13 +1,14 @@
 // Accepting and rejecting tags. Tiles change at once, and change back if the server refuses.
 
 import { focusTile, needSelection, select } from "./grid.js";
-import { post } from "./http.js";
+import { load, post } from "./http.js";
 import { counted, notify } from "./notice.js";
 
 const grid = document.getElementById("review");
 const history = [];
 let sending = Promise.resolve();
 let unsent = 0;
+let recounts = 0;
 
 function mark(tile, state) {
   tile.dataset.decision = state;
@@ -37,8 +38,18 @@ function apply(changes, notice) {
         notify(`Not saved. ${error.message}`, { bad: true });
       },
     )
-    .finally(() => unsent--);
+    .finally(() => --unsent || void recount());
 }
+
+async function recount() {
+  const ticket = ++recounts;
+  const page = await load(location.href).catch(() => null);
+  if (!page || ticket !== recounts) return;
+  const fresh = page.querySelectorAll(".tabs a");
+  document.querySelectorAll(".tabs a").forEach((tab, place) => (tab.textContent = fresh[place].textContent));
+}
+
+document.addEventListener("caught-up", () => grid && recount());
 
 function decide(decision) {
   const chosen = needSelection(grid).map((box) => box.closest("li"));
