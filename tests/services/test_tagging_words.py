@@ -37,12 +37,12 @@ def test_words_decide_are_quoted_and_follow_the_product(client, likewise):
     tagger = client.tags.tagger()
     assert tagger.inputs == ["photo", "words"]
     found = {item: colour(client, item) for item in ("said", "rare", "brand", "unseen")}
-    assert [(tag.tag[7:], tag.stated) for tag in found.values() if tag.item_id != "brand"] == [
+    assert [(tag.tag[7:], tag.stated) for tag in found.values()] == [
         ("blue", True),
         ("teal", True),
+        ("red", False),
         ("green", True),
     ]
-    assert not found["brand"].stated and found["brand"].state == SUGGESTED
     assert found["unseen"].state == AUTO and found["unseen"].image_hash == ""
     assert "unseen" in [tag.item_id for tag in client.tags.items("colour:green", [AUTO])]
     assert "unseen" not in [tag.item_id for tag in client.tags.items("colour:green", [SUGGESTED])]

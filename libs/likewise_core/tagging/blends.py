@@ -5,7 +5,7 @@ So a photo without a title gets the scores and thresholds that photos alone have
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,11 +13,19 @@ from likewise_core.arrays import Bools, Floats, Ints
 from likewise_core.tagging.calibration import Calibration, exclusive, fit_calibration
 from likewise_core.tagging.experts import Expert, best_shares
 from likewise_core.tagging.labels import Annotations, Group
-from likewise_core.tagging.statements import Case, fit_effects, is_stated, prior_effects, restated
+from likewise_core.tagging.statements import (
+    Case,
+    fit_effects,
+    is_silent,
+    is_stated,
+    prior_effects,
+    restated,
+)
 from likewise_core.tagging.thresholds import LEVELS, guarded, precision_curves
 
 # Items with several inputs get a blend of their own if this many references show how.
 _FEWEST_TO_BLEND, _LEAST_SHARE = 200, 0.25
+_FEWEST_SILENT = 30
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,8 @@ class Blend:
     """See `prior_effects`."""
     curves: Floats
     """[tag, unstated or stated, 2, level]: see `precision_curves`."""
+    stand_in: int = 0
+    """The combination that scores items whose words state no value, if this one cannot."""
 
     @classmethod
     def untaught(cls, expert_count: int, tag_count: int) -> "Blend":
@@ -95,9 +105,16 @@ def fit_blends(
             }
             pairs = np.ix_(rows, group.columns)
             said = cases[pairs] if combination & words else np.full_like(cases[pairs], Case.UNREAD)
-            blends.append(
-                _fit_blend(raws, len(experts), annotations, group, rows, said, rejected[pairs], rng)
+            blend = _fit_blend(
+                raws, len(experts), annotations, group, rows, said, rejected[pairs], rng
             )
+            wordless = combination & ~words
+            few_silent = is_silent(said).sum() < min(_FEWEST_SILENT, len(rows) / 2)
+            if group.single and few_silent and sizes[wordless]:
+                # Its words have only learned to read the value, so they know nothing without it.
+                curves = np.stack([blends[wordless].curves[:, 0], blend.curves[:, 1]], axis=1)
+                blend = replace(blend, curves=curves, stand_in=wordless)
+            blends.append(blend)
             sizes.append(len(rows))
         by_group.append(blends)
     return tuple(zip(*by_group, strict=True))

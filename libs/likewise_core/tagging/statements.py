@@ -75,6 +75,11 @@ def is_stated(cases: Ints) -> Bools:
     return cases >= Case.TITLE
 
 
+def is_silent(cases: Ints) -> Bools:
+    """The items that state none of these tags."""
+    return np.asarray(~is_stated(cases).any(axis=1))
+
+
 def cases_of(mentions: Sequence[Sequence[Mention] | None], vocabulary: Vocabulary) -> Ints:
     """[item, tag] cases. None stands for an item without words."""
     cases = np.full((len(mentions), len(vocabulary.tags)), Case.SILENT, np.int8)

@@ -57,7 +57,7 @@ def dump_tagger(tagger: Tagger) -> bytes:
             tensors |= _in(f"{expert.reads}/linear{number}", arrays)
     for combination, blends in enumerate(tagger.blends):
         for number, blend in enumerate(blends):
-            arrays = vars(blend).copy()
+            arrays = vars(blend) | {"stand_in": np.array([blend.stand_in])}
             arrays |= _in("calibration", vars(arrays.pop("calibration")))
             tensors |= _in(f"blend{combination}.{number}", arrays)
     tensors["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
@@ -133,7 +133,8 @@ def _load_scorer(
 
 def _load_blend(tensors: Tensors) -> Blend:
     calibration = Calibration(**_below(tensors, "calibration"))
-    return Blend(tensors["shares"], calibration, tensors["effects"], tensors["curves"])
+    effects, curves, [stand_in] = (tensors[name] for name in ("effects", "curves", "stand_in"))
+    return Blend(tensors["shares"], calibration, effects, curves, int(stand_in))
 
 
 def _first_blends(groups: tuple[Group, ...], tensors: Tensors) -> tuple[tuple[Blend, ...], ...]:

@@ -16,7 +16,7 @@ from likewise_core.tagging.linear import STRANGER, folds_of
 from likewise_core.tagging.population import Population
 from likewise_core.tagging.reader import Reader, fit_reader
 from likewise_core.tagging.selection import Vocabulary
-from likewise_core.tagging.statements import CASES, is_stated
+from likewise_core.tagging.statements import CASES, is_silent, is_stated
 from likewise_core.tagging.terms import FEWEST_TAGGED_ITEMS, METHODS, STATED, ItemTags, Wording
 from likewise_core.tagging.thresholds import thresholds_by_ground
 from likewise_core.tagging.unreviewed import without_unknowns
@@ -101,12 +101,16 @@ class Tagger:
         ]
         scores = np.empty((len(own), len(self.tags)), np.float32)
         for number, (group, blend) in enumerate(zip(groups, self.blends[combination], strict=True)):
-            scores[:, group.columns] = blend.probabilities(
-                [raw[number] for raw in raws],
+            cases, examples = (
                 embedded[CASES][:, group.columns],
                 self.annotations.examples[group.columns],
-                group.single,
             )
+            given = [raw[number] for raw in raws], cases, examples, group.single
+            found = blend.probabilities(*given)
+            if blend.stand_in:
+                by_looks = self.blends[blend.stand_in][number].probabilities(*given)
+                found = np.where(is_silent(cases)[:, None], by_looks, found)
+            scores[:, group.columns] = found
         return scores
 
     def grounds(self, embedded: Features) -> Ints:

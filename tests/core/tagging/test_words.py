@@ -107,6 +107,15 @@ def test_boilerplate_states_nothing(tagger):
     assert silk[1] > 10 * silk[0]
 
 
+def test_a_silent_title_leaves_it_to_the_photo_where_all_examples_state_the_value():
+    features, tags, _ = shop(150)
+    materials = [next(tag[9:] for tag in item.given if "material" in tag) for item in tags]
+    features[SENTENCE][np.arange(150), [5 + MATERIALS.index(name) for name in materials]] += 2
+    tagger = load_tagger(dump_tagger(fit(features, tags, list(map(Wording, materials)))))
+    scores, automatic = judge(tagger, "Shirt")
+    assert scores["material:cotton"] > 0.9 and automatic == {"material:cotton"}
+
+
 def test_one_example_makes_nothing_automatic_by_looks():
     features, tags, said = shop(200)
     features[PHOTO][0, 7] = 3
