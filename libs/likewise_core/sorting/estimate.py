@@ -32,7 +32,11 @@ _OFFSET, _SLOPE, _LAPSE = (
         np.linspace(-8, 4, 49), np.linspace(0, 2, 9), np.linspace(0.02, 0.98, 25) ** 2.5
     )
 )
-_LOG_PRIOR = (-2 * np.log1p(_OFFSET**2 / 3) - 2 * (_SLOPE - 1) ** 2 + 3 * np.log1p(-_LAPSE)).ravel()
+_LOG_PRIOR = (
+    -2 * np.log1p((_OFFSET - 0.5) ** 2 / 3) - 2 * (_SLOPE - 0.8) ** 2 + 8 * np.log1p(-_LAPSE)
+).ravel()
+_DRIFTS = (-0.5, 0.0, 0.5)
+"""How far the offset may have moved since the checks, as the placer changed."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,8 @@ def estimate_share(checked: Floats, agreed: Bools, confidence: Floats) -> Share 
         return None
     checked, agreed = checked[-_MOST_CHECKS:], agreed[-_MOST_CHECKS:].astype(bool)
     edges = np.linspace(-_WIDEST_LOGIT, _WIDEST_LOGIT, _BINS + 1)
-    agreement = (1 - _LAPSE) * expit(_OFFSET + _SLOPE * (edges[1:] + edges[:-1]) / 2)
+    odds = _OFFSET + _SLOPE * (edges[1:] + edges[:-1]) / 2
+    agreement = (1 - _LAPSE) * expit(odds)
 
     def counts(confidences: Floats) -> Floats:
         logits = logit(confidences[confidences > 0].clip(max=1))
@@ -74,7 +79,9 @@ def estimate_share(checked: Floats, agreed: Bools, confidence: Floats) -> Share 
         checked[~agreed]
     )
     weights = np.exp(fit + _LOG_PRIOR - (fit + _LOG_PRIOR).max())
-    shares = agreement @ counts(confidence) / len(confidence)
+    now = counts(confidence) / len(confidence)
+    shares = np.concatenate([(1 - _LAPSE) * expit(odds + drift) @ now for drift in _DRIFTS])
+    weights = np.tile(weights, len(_DRIFTS))
     levels = [0.5, (1 - COVERAGE) / 2, (1 + COVERAGE) / 2]
     return Share(*np.quantile(shares, levels, weights=weights, method="inverted_cdf").tolist())
 
