@@ -58,7 +58,7 @@ def gather(
     named = set().union(*(source.items for source in sources))
     pool = pool_of(context, catalog, named, POOL_SAMPLE, encoders=encoders)
     readings = [source.read(pool) for source in sources]
-    references = reference_rows(pool.encoders, _present(pool)) if len(pool) else []
+    references = reference_rows(pool.encoders, _present(pool)) if len(pool) else np.zeros(0, bool)
     return TrainingSet(
         pool,
         Judgments.of([judgment for r in readings for judgment in r.judgments], len(pool)),
