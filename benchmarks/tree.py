@@ -10,6 +10,7 @@ import numpy as np
 
 from benchmarks.data import catalog_rows, fashion_mnist, features
 from benchmarks.timing import timed
+from likewise_core.encoders import RELEASED
 from likewise_core.hierarchy import cut, linkage, nmi, sharded_linkage
 from likewise_core.hierarchy.dendrogram import Dendrogram
 from likewise_core.hierarchy.groups import group_centres, group_rows, nearest_group
@@ -25,7 +26,7 @@ def enlarged(data: Path, count: int, seed: int = 0) -> tuple[np.ndarray, np.ndar
 
     The noise is as long as the usual step to a nearest neighbour, so copies do not form clumps.
     """
-    tokens = features("fmnist", data)[1]["token"]
+    tokens = features("fmnist", data)[1][RELEASED[0].main.name]
     tokens = tokens - tokens.mean(axis=0)
     points = tokens @ np.linalg.eigh(tokens.T @ tokens)[1][:, -WIDTH:]
     step = np.median([np.partition(np.linalg.norm(points - p, axis=1), 1)[1] for p in points[:200]])
@@ -114,7 +115,7 @@ def stability(data: Path) -> None:
     print("| Set | Change | Rebuild | Ids kept | Lowest | Overlap | Leaf NMI |")
     for name in SETS:
         ids, blocks = features(name, data)
-        vectors, kinds = blocks["token"], kinds_of(name, ids, data)
+        vectors, kinds = blocks[RELEASED[0].main.name], kinds_of(name, ids, data)
         whole, everything = Dendrogram.of(linkage(vectors)), np.arange(len(vectors))
         results: dict[tuple[str, str], list] = {}
         for seed in SEEDS:

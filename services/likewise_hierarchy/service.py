@@ -10,6 +10,7 @@ from likewise_hierarchy.builder import Builder
 from likewise_hierarchy.dendrograms import Dendrograms
 from likewise_hierarchy.follower import Follower
 from likewise_hierarchy.servicer import HierarchyServicer
+from likewise_hierarchy.standards.proposals import MAP_STANDARD, map_draft
 from likewise_hierarchy.trees import BUILD, BUILD_DELAY_S, NAME, Lens
 from likewise_hierarchy.views import Views
 from likewise_runtime.context import Context
@@ -75,6 +76,7 @@ def build(context: Context) -> Service:
             Topic.CATALOG_DELETED: drop_placements,
         },
         jobs={
+            MAP_STANDARD: partial(map_draft, views),
             BUILD: one_at_a_time(Builder(views, follower, dendrograms)),
             NAME: one_at_a_time(partial(names.rename_draft, views)),
         },

@@ -15,6 +15,7 @@ from likewise_hierarchy.draft_change import DraftChange
 from likewise_hierarchy.menu_servicer import MenuServicer
 from likewise_hierarchy.places import placements_of
 from likewise_hierarchy.sorting.servicer import SortingServicer
+from likewise_hierarchy.standards.servicer import StandardServicer
 from likewise_hierarchy.tables import edit_triplets, edits, placements
 from likewise_hierarchy.trees import BUILD, NAME, Lens
 from likewise_hierarchy.views import View, Views, node_id
@@ -31,7 +32,7 @@ _PER_MESSAGE = 2000
 _TIPS, _MOST_TIPS = 40, 200
 
 
-class HierarchyServicer(SortingServicer, MenuServicer):
+class HierarchyServicer(SortingServicer, MenuServicer, StandardServicer):
     def __init__(self, views: Views, dendrograms: Dendrograms) -> None:
         self._views, self._context, self._dendrograms = views, views.context, dendrograms
 

@@ -135,3 +135,47 @@ sort_judgments = of_a_lens(
     sa.Column("earlier_annotator", sa.Text),
     sa.Column("created", sa.Double, nullable=False),
 )
+
+# A publisher's list of categories. `paths` is compressed JSON, from each id to its names.
+standard_lists = sa.Table(
+    "standard_lists",
+    metadata,
+    sa.Column("catalog", sa.Text, primary_key=True),
+    sa.Column("standard", sa.Text, primary_key=True),
+    sa.Column("version", sa.Text, nullable=False),
+    sa.Column("category_count", sa.Integer, nullable=False),
+    sa.Column("digest", sa.Text, nullable=False),
+    sa.Column("paths", sa.LargeBinary, nullable=False),
+    sa.Column("loaded", sa.Double, nullable=False),
+)
+
+
+def _categories(name: str, *columns: sa.Column[Any]) -> sa.Table:
+    standard = sa.Column("standard", sa.Text, primary_key=True)
+    return of_a_lens(name, standard, *columns, sa.Column("category", sa.Text, nullable=False))
+
+
+# What is proposed for a leaf, with the path and size that it had then.
+standard_groups = _categories(
+    "standard_groups",
+    sa.Column("node", sa.BigInteger, primary_key=True),
+    sa.Column("path", sa.Text, nullable=False),
+    sa.Column("size", sa.BigInteger, nullable=False),
+    sa.Column("confidence", sa.Double, nullable=False),
+    sa.Column("alternatives", sa.JSON, nullable=False),
+    sa.Column("parts", sa.JSON, nullable=False),
+)
+
+# The items of a mixed leaf for which another category is proposed than for the leaf.
+standard_items = _categories(
+    "standard_items",
+    sa.Column("item_id", sa.Text, primary_key=True),
+    sa.Column("node", sa.BigInteger, nullable=False),
+)
+
+standard_group_choices = _categories(
+    "standard_group_choices", sa.Column("node", sa.BigInteger, primary_key=True)
+)
+standard_item_choices = _categories(
+    "standard_item_choices", sa.Column("item_id", sa.Text, primary_key=True)
+)

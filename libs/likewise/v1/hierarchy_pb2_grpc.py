@@ -5,6 +5,7 @@ import warnings
 
 from likewise.v1 import hierarchy_pb2 as likewise_dot_v1_dot_hierarchy__pb2
 from likewise.v1 import sorting_pb2 as likewise_dot_v1_dot_sorting__pb2
+from likewise.v1 import standards_pb2 as likewise_dot_v1_dot_standards__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
 GRPC_VERSION = grpc.__version__
@@ -198,6 +199,36 @@ class HierarchyServiceStub:
                 '/likewise.v1.HierarchyService/ListEditTriplets',
                 request_serializer=likewise_dot_v1_dot_hierarchy__pb2.ListEditTripletsRequest.SerializeToString,
                 response_deserializer=likewise_dot_v1_dot_hierarchy__pb2.ListEditTripletsResponse.FromString,
+                _registered_method=True)
+        self.LoadStandard = channel.unary_unary(
+                '/likewise.v1.HierarchyService/LoadStandard',
+                request_serializer=likewise_dot_v1_dot_standards__pb2.LoadStandardRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_standards__pb2.LoadStandardResponse.FromString,
+                _registered_method=True)
+        self.MapStandard = channel.unary_unary(
+                '/likewise.v1.HierarchyService/MapStandard',
+                request_serializer=likewise_dot_v1_dot_standards__pb2.MapStandardRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_standards__pb2.MapStandardResponse.FromString,
+                _registered_method=True)
+        self.ListStandardGroups = channel.unary_unary(
+                '/likewise.v1.HierarchyService/ListStandardGroups',
+                request_serializer=likewise_dot_v1_dot_standards__pb2.ListStandardGroupsRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_standards__pb2.ListStandardGroupsResponse.FromString,
+                _registered_method=True)
+        self.ListStandardItems = channel.unary_unary(
+                '/likewise.v1.HierarchyService/ListStandardItems',
+                request_serializer=likewise_dot_v1_dot_standards__pb2.ListStandardItemsRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_standards__pb2.ListStandardItemsResponse.FromString,
+                _registered_method=True)
+        self.ListStandardCategories = channel.unary_unary(
+                '/likewise.v1.HierarchyService/ListStandardCategories',
+                request_serializer=likewise_dot_v1_dot_standards__pb2.ListStandardCategoriesRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_standards__pb2.ListStandardCategoriesResponse.FromString,
+                _registered_method=True)
+        self.ConfirmStandardCategory = channel.unary_unary(
+                '/likewise.v1.HierarchyService/ConfirmStandardCategory',
+                request_serializer=likewise_dot_v1_dot_standards__pb2.ConfirmStandardCategoryRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_standards__pb2.ConfirmStandardCategoryResponse.FromString,
                 _registered_method=True)
 
 
@@ -435,6 +466,48 @@ class HierarchyServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def LoadStandard(self, request, context):
+        """Stores Google's or Shopify's list for the catalog, and maps the draft to it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def MapStandard(self, request, context):
+        """Proposes standard categories for the draft as it is now. People's choices stay.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListStandardGroups(self, request, context):
+        """Lists the draft's leaves with their standard categories and alternatives.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListStandardItems(self, request, context):
+        """Lists items with their standard categories.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListStandardCategories(self, request, context):
+        """Finds categories in a loaded list.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ConfirmStandardCategory(self, request, context):
+        """Records a person's standard category for a group or for items.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_HierarchyServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -597,6 +670,36 @@ def add_HierarchyServiceServicer_to_server(servicer, server):
                     servicer.ListEditTriplets,
                     request_deserializer=likewise_dot_v1_dot_hierarchy__pb2.ListEditTripletsRequest.FromString,
                     response_serializer=likewise_dot_v1_dot_hierarchy__pb2.ListEditTripletsResponse.SerializeToString,
+            ),
+            'LoadStandard': grpc.unary_unary_rpc_method_handler(
+                    servicer.LoadStandard,
+                    request_deserializer=likewise_dot_v1_dot_standards__pb2.LoadStandardRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_standards__pb2.LoadStandardResponse.SerializeToString,
+            ),
+            'MapStandard': grpc.unary_unary_rpc_method_handler(
+                    servicer.MapStandard,
+                    request_deserializer=likewise_dot_v1_dot_standards__pb2.MapStandardRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_standards__pb2.MapStandardResponse.SerializeToString,
+            ),
+            'ListStandardGroups': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListStandardGroups,
+                    request_deserializer=likewise_dot_v1_dot_standards__pb2.ListStandardGroupsRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_standards__pb2.ListStandardGroupsResponse.SerializeToString,
+            ),
+            'ListStandardItems': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListStandardItems,
+                    request_deserializer=likewise_dot_v1_dot_standards__pb2.ListStandardItemsRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_standards__pb2.ListStandardItemsResponse.SerializeToString,
+            ),
+            'ListStandardCategories': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListStandardCategories,
+                    request_deserializer=likewise_dot_v1_dot_standards__pb2.ListStandardCategoriesRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_standards__pb2.ListStandardCategoriesResponse.SerializeToString,
+            ),
+            'ConfirmStandardCategory': grpc.unary_unary_rpc_method_handler(
+                    servicer.ConfirmStandardCategory,
+                    request_deserializer=likewise_dot_v1_dot_standards__pb2.ConfirmStandardCategoryRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_standards__pb2.ConfirmStandardCategoryResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -1467,6 +1570,168 @@ class HierarchyService:
             '/likewise.v1.HierarchyService/ListEditTriplets',
             likewise_dot_v1_dot_hierarchy__pb2.ListEditTripletsRequest.SerializeToString,
             likewise_dot_v1_dot_hierarchy__pb2.ListEditTripletsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def LoadStandard(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.HierarchyService/LoadStandard',
+            likewise_dot_v1_dot_standards__pb2.LoadStandardRequest.SerializeToString,
+            likewise_dot_v1_dot_standards__pb2.LoadStandardResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MapStandard(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.HierarchyService/MapStandard',
+            likewise_dot_v1_dot_standards__pb2.MapStandardRequest.SerializeToString,
+            likewise_dot_v1_dot_standards__pb2.MapStandardResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListStandardGroups(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.HierarchyService/ListStandardGroups',
+            likewise_dot_v1_dot_standards__pb2.ListStandardGroupsRequest.SerializeToString,
+            likewise_dot_v1_dot_standards__pb2.ListStandardGroupsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListStandardItems(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.HierarchyService/ListStandardItems',
+            likewise_dot_v1_dot_standards__pb2.ListStandardItemsRequest.SerializeToString,
+            likewise_dot_v1_dot_standards__pb2.ListStandardItemsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListStandardCategories(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.HierarchyService/ListStandardCategories',
+            likewise_dot_v1_dot_standards__pb2.ListStandardCategoriesRequest.SerializeToString,
+            likewise_dot_v1_dot_standards__pb2.ListStandardCategoriesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ConfirmStandardCategory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.HierarchyService/ConfirmStandardCategory',
+            likewise_dot_v1_dot_standards__pb2.ConfirmStandardCategoryRequest.SerializeToString,
+            likewise_dot_v1_dot_standards__pb2.ConfirmStandardCategoryResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -7,6 +7,7 @@ from collections import abc as _abc
 from grpc import aio as _aio
 from likewise.v1 import hierarchy_pb2 as _hierarchy_pb2
 from likewise.v1 import sorting_pb2 as _sorting_pb2
+from likewise.v1 import standards_pb2 as _standards_pb2
 import abc as _abc_1
 import grpc as _grpc
 import sys
@@ -108,6 +109,18 @@ class HierarchyServiceStub:
     """Streams the ids of all items under a node."""
     ListEditTriplets: _grpc.UnaryUnaryMultiCallable[_hierarchy_pb2.ListEditTripletsRequest, _hierarchy_pb2.ListEditTripletsResponse]
     """Lists the comparisons that people's edits imply, newest edit first."""
+    LoadStandard: _grpc.UnaryUnaryMultiCallable[_standards_pb2.LoadStandardRequest, _standards_pb2.LoadStandardResponse]
+    """Stores Google's or Shopify's list for the catalog, and maps the draft to it."""
+    MapStandard: _grpc.UnaryUnaryMultiCallable[_standards_pb2.MapStandardRequest, _standards_pb2.MapStandardResponse]
+    """Proposes standard categories for the draft as it is now. People's choices stay."""
+    ListStandardGroups: _grpc.UnaryUnaryMultiCallable[_standards_pb2.ListStandardGroupsRequest, _standards_pb2.ListStandardGroupsResponse]
+    """Lists the draft's leaves with their standard categories and alternatives."""
+    ListStandardItems: _grpc.UnaryUnaryMultiCallable[_standards_pb2.ListStandardItemsRequest, _standards_pb2.ListStandardItemsResponse]
+    """Lists items with their standard categories."""
+    ListStandardCategories: _grpc.UnaryUnaryMultiCallable[_standards_pb2.ListStandardCategoriesRequest, _standards_pb2.ListStandardCategoriesResponse]
+    """Finds categories in a loaded list."""
+    ConfirmStandardCategory: _grpc.UnaryUnaryMultiCallable[_standards_pb2.ConfirmStandardCategoryRequest, _standards_pb2.ConfirmStandardCategoryResponse]
+    """Records a person's standard category for a group or for items."""
 
 @_typing.type_check_only
 class HierarchyServiceAsyncStub(HierarchyServiceStub):
@@ -188,6 +201,18 @@ class HierarchyServiceAsyncStub(HierarchyServiceStub):
     """Streams the ids of all items under a node."""
     ListEditTriplets: _aio.UnaryUnaryMultiCallable[_hierarchy_pb2.ListEditTripletsRequest, _hierarchy_pb2.ListEditTripletsResponse]  # type: ignore[assignment]
     """Lists the comparisons that people's edits imply, newest edit first."""
+    LoadStandard: _aio.UnaryUnaryMultiCallable[_standards_pb2.LoadStandardRequest, _standards_pb2.LoadStandardResponse]  # type: ignore[assignment]
+    """Stores Google's or Shopify's list for the catalog, and maps the draft to it."""
+    MapStandard: _aio.UnaryUnaryMultiCallable[_standards_pb2.MapStandardRequest, _standards_pb2.MapStandardResponse]  # type: ignore[assignment]
+    """Proposes standard categories for the draft as it is now. People's choices stay."""
+    ListStandardGroups: _aio.UnaryUnaryMultiCallable[_standards_pb2.ListStandardGroupsRequest, _standards_pb2.ListStandardGroupsResponse]  # type: ignore[assignment]
+    """Lists the draft's leaves with their standard categories and alternatives."""
+    ListStandardItems: _aio.UnaryUnaryMultiCallable[_standards_pb2.ListStandardItemsRequest, _standards_pb2.ListStandardItemsResponse]  # type: ignore[assignment]
+    """Lists items with their standard categories."""
+    ListStandardCategories: _aio.UnaryUnaryMultiCallable[_standards_pb2.ListStandardCategoriesRequest, _standards_pb2.ListStandardCategoriesResponse]  # type: ignore[assignment]
+    """Finds categories in a loaded list."""
+    ConfirmStandardCategory: _aio.UnaryUnaryMultiCallable[_standards_pb2.ConfirmStandardCategoryRequest, _standards_pb2.ConfirmStandardCategoryResponse]  # type: ignore[assignment]
+    """Records a person's standard category for a group or for items."""
 
 class HierarchyServiceServicer(metaclass=_abc_1.ABCMeta):
     """Keeps two trees for each lens: the draft, which follows learning and takes edits, and the
@@ -457,5 +482,53 @@ class HierarchyServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_hierarchy_pb2.ListEditTripletsResponse, _abc.Awaitable[_hierarchy_pb2.ListEditTripletsResponse]]:
         """Lists the comparisons that people's edits imply, newest edit first."""
+
+    @_abc_1.abstractmethod
+    def LoadStandard(
+        self,
+        request: _standards_pb2.LoadStandardRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_standards_pb2.LoadStandardResponse, _abc.Awaitable[_standards_pb2.LoadStandardResponse]]:
+        """Stores Google's or Shopify's list for the catalog, and maps the draft to it."""
+
+    @_abc_1.abstractmethod
+    def MapStandard(
+        self,
+        request: _standards_pb2.MapStandardRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_standards_pb2.MapStandardResponse, _abc.Awaitable[_standards_pb2.MapStandardResponse]]:
+        """Proposes standard categories for the draft as it is now. People's choices stay."""
+
+    @_abc_1.abstractmethod
+    def ListStandardGroups(
+        self,
+        request: _standards_pb2.ListStandardGroupsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_standards_pb2.ListStandardGroupsResponse, _abc.Awaitable[_standards_pb2.ListStandardGroupsResponse]]:
+        """Lists the draft's leaves with their standard categories and alternatives."""
+
+    @_abc_1.abstractmethod
+    def ListStandardItems(
+        self,
+        request: _standards_pb2.ListStandardItemsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_standards_pb2.ListStandardItemsResponse, _abc.Awaitable[_standards_pb2.ListStandardItemsResponse]]:
+        """Lists items with their standard categories."""
+
+    @_abc_1.abstractmethod
+    def ListStandardCategories(
+        self,
+        request: _standards_pb2.ListStandardCategoriesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_standards_pb2.ListStandardCategoriesResponse, _abc.Awaitable[_standards_pb2.ListStandardCategoriesResponse]]:
+        """Finds categories in a loaded list."""
+
+    @_abc_1.abstractmethod
+    def ConfirmStandardCategory(
+        self,
+        request: _standards_pb2.ConfirmStandardCategoryRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_standards_pb2.ConfirmStandardCategoryResponse, _abc.Awaitable[_standards_pb2.ConfirmStandardCategoryResponse]]:
+        """Records a person's standard category for a group or for items."""
 
 def add_HierarchyServiceServicer_to_server(servicer: HierarchyServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
