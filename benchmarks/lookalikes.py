@@ -15,7 +15,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from benchmarks.annotators import SimulatedAnnotator
 from benchmarks.data import CACHE, catalog_rows
 from benchmarks.reporting import print_header, print_row
-from likewise import Client, NewAnswer, NewItem
+from likewise import Client, NewItem
+from likewise.answers import NewAnswer
 from likewise_cli.system import System
 from likewise_runtime.settings import Settings
 
