@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Callable
 
 from likewise import Client, LikewiseError
-from likewise.v1 import catalog_pb2, hierarchy_pb2, training_pb2, triplets_pb2
+from likewise.v1 import catalog_pb2, hierarchy_pb2, sorting_pb2, training_pb2, triplets_pb2
 from likewise_runtime.errors import is_transient
 from tests.answering import COLOUR, ids_of, lead
 from tests.photos import products
@@ -36,6 +36,7 @@ class Load:
         self.items: set[str] = set()
         self.deleted: set[str] = set()
         self.answers: list[str] = []
+        self.sorted: list[tuple[str, str]] = []
         self.names: list[str] = []
         self.decisions: dict[str, str] = {}
         self.trainings: list[str] = []
@@ -45,7 +46,7 @@ class Load:
             item for n in itertools.count(2) for item in products(1, n, tagged=n % 2 == 0)
         )
         self._stopping = threading.Event()
-        work = {self.ingest: 4.0, self.answer: 0.6, self.edit: 4.0}
+        work = {self.ingest: 4.0, self.answer: 0.6, self.edit: 4.0, self.sort: 3.0}
         self._threads = [threading.Thread(target=self._repeat, args=job) for job in work.items()]
 
     @property
@@ -54,6 +55,7 @@ class Load:
             "items": len(self.items) + len(self.deleted),
             "deletions": len(self.deleted),
             "answers": len(self.answers),
+            "sorting answers": len(self.sorted),
             "tree edits": len(self.names),
             "tag decisions": len(self.decisions),
             "trainings": len(self.trainings),
@@ -87,6 +89,25 @@ class Load:
             request_id=uuid.uuid4().hex,
         )
         self.answers.append(insist(self.client.rpc.triplets.AnswerQuestion, request).answer.id)
+
+    def sort(self) -> None:
+        """By shape. Now and then an answer is undone, and must then leave no trace."""
+        rpc = self.client.rpc.hierarchy
+        for question in insist(lambda: self.client.sorting.questions(1, "steady", kinds=["place"])):
+            group = (item := question.item_ids[0]).partition("-")[0]
+            request = sorting_pb2.AnswerSortQuestionRequest(
+                question_id=question.id,
+                choice=sorting_pb2.SortChoice(path=["Sorted", group]),
+                request_id=uuid.uuid4().hex,
+            )
+            insist(rpc.AnswerSortQuestion, request)
+            if self._rng.random() < 0.2:
+                undo = sorting_pb2.RetractSortAnswerRequest(
+                    question_id=question.id, request_id=uuid.uuid4().hex
+                )
+                insist(rpc.RetractSortAnswer, undo)
+            else:
+                self.sorted.append((item, group))
 
     def edit(self) -> None:
         name, item = f"edit {len(self.names):05}", self._rng.choice(self._lasting)

@@ -29,6 +29,7 @@ def await_quiet(client: Client) -> list[str]:
 
 def problems(cluster: LocalCluster, client: Client, load: Load) -> Iterator[str]:
     yield from _acknowledged(client, load)
+    yield from _sorted(client, load)
     yield from _derived(client, load)
     command = [sys.executable, "-m", "likewise_cli", "doctor", "--json"]
     environment = cluster.environment | {"LIKEWISE_HOME": str(cluster.folder / "homes" / "doctor")}
@@ -53,6 +54,18 @@ def _acknowledged(client: Client, load: Load) -> Iterator[str]:
     for training in map(client.operations.get, load.trainings):
         if training.state != OPERATION_STATE_SUCCEEDED:
             yield f"a training did not succeed: {training.error}"
+
+
+def _sorted(client: Client, load: Load) -> Iterator[str]:
+    status = client.sorting.status()
+    if status.answer_count != len(load.sorted):
+        yield f"sorting counts {status.answer_count} of {len(load.sorted)} answers"
+    placed = {item: group for item, group in load.sorted if item in load.items}
+    if status.confirmed_count != len(placed):
+        yield f"{status.confirmed_count} items are confirmed, not {len(placed)}"
+    leaves, names = leaf_of(client), {node.id: node.name for node in client.tree.nodes()}
+    found = ((item, names.get(leaves.get(item))) for item in placed)
+    yield from _same("sorted items", found, placed.items())
 
 
 def _derived(client: Client, load: Load) -> Iterator[str]:

@@ -69,6 +69,9 @@ def answer(visit: Visit) -> Response:
     try:
         visit.rpc.hierarchy.AnswerSortQuestion(request)
     except LikewiseError as error:
+        if error.code.name == "ALREADY_EXISTS":
+            # Any other status would have the page send it again for ever.
+            raise InvalidArgument("it was answered otherwise in another tab") from None
         if error.code.name != "NOT_FOUND" or not (node and path):
             raise
         # The group was replaced while the answer waited, and the person chose it by its name.
