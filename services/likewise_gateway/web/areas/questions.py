@@ -71,6 +71,6 @@ def rename(visit: Visit) -> Response:
     name = " ".join(visit.text("name").split())
     if len(name) > _LONGEST_NAME:
         raise InvalidArgument(f"a name has at most {_LONGEST_NAME} characters")
-    response = visit.done(visit.url("/answer"))
+    response = visit.done(visit.return_url() if visit.text("then") else visit.url("/answer"))
     set_cookie(visit.request, response, NAME_COOKIE, quote(name, safe=""), YEAR_S)
     return response

@@ -3,6 +3,7 @@
 import { load, post } from "./http.js";
 import { counted } from "./notice.js";
 import { enqueue, flush, newId, outbox, pending } from "./outbox.js";
+import { storedList } from "./storage.js";
 
 const AHEAD = 12;
 const REFILL_BELOW = 8;
@@ -127,27 +128,6 @@ function viewOf({ url, name, title, description }) {
   if (!url) return [text("lone-title", name), text("description", description)];
   const image = Object.assign(new Image(), { src: url, alt: title ? "" : name });
   return title ? [image, Object.assign(text("title", title), { title })] : [image];
-}
-
-/** A list that outlives a reload of this tab, where the browser allows that. */
-function storedList(key) {
-  let list = [];
-  try {
-    list = JSON.parse(sessionStorage.getItem(key)) ?? [];
-  } catch {
-    // Undo then reaches back to the last reload only.
-  }
-  return {
-    read: () => [...list],
-    write(values) {
-      list = values;
-      try {
-        sessionStorage.setItem(key, JSON.stringify(list));
-      } catch {
-        // As above.
-      }
-    },
-  };
 }
 
 const page = document.getElementById("answering");
