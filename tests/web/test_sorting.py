@@ -1,12 +1,15 @@
 import pytest
 from playwright.sync_api import expect
 
+from likewise.v1 import sorting_pb2 as pb
+from likewise_hierarchy.sorting import questions
+from likewise_hierarchy.trees import Lens
 from tests.photos import SHAPES, products
 from tests.web.browsing import PHONE, audit, button, dialog, follow, link, send
 
 pytestmark = pytest.mark.programs
 
-MARKUP = "<marquee>x</marquee>"
+MARKUP = "<marquee x"
 
 
 def shape_in(text: str) -> str:
@@ -14,7 +17,7 @@ def shape_in(text: str) -> str:
 
 
 def name_of(shape: str) -> str:
-    return f"{shape.title()} {MARKUP}".replace(">", "")
+    return f"{shape.title()} {MARKUP}"
 
 
 def shown(page) -> str:
@@ -27,18 +30,18 @@ def name_group(page, shape: str) -> None:
     page.keyboard.press("Enter")
 
 
-def sort_one(page) -> str:
-    """Answers by shape, with keys alone. Returns the kind of question."""
+def sort_one(page) -> None:
+    """Answers by shape, with keys alone."""
     question, stage = shown(page), page.locator(".stage")
     if stage.locator(".placing").count():
-        kind, shape = "place", shape_in(stage.locator("[data-subject]").inner_text())
+        shape = shape_in(stage.locator("[data-subject]").inner_text())
         offered = stage.locator(".place", has_text=name_of(shape))
         page.keyboard.press(offered.first.locator("kbd").inner_text() if offered.count() else "t")
         if dialog(page).count():
             name_group(page, shape)
     elif stage.locator(".sheet").count():
         shapes = [shape_in(text) for text in stage.locator(".caption").all_inner_texts()]
-        kind, shape = "sheet", max(shapes, key=shapes.count)
+        shape = max(shapes, key=shapes.count)
         for key, its in zip("abcdefghijklmnopqrs", shapes, strict=False):
             if its != shape:
                 page.keyboard.press(key)
@@ -47,10 +50,9 @@ def sort_one(page) -> str:
         if dialog(page).count():
             name_group(page, shape)
     else:
-        kind = "same"
-        page.keyboard.press("n")
+        shapes = {shape_in(alt) for alt in stage.locator("strong").all_inner_texts()}
+        page.keyboard.press("y" if len(shapes) == 1 else "n")
     expect(page.locator("#sorting")).not_to_have_attribute("data-question", question)
-    return kind
 
 
 def saved(page, client) -> int:
@@ -74,14 +76,10 @@ def test_a_newcomer_is_led_to_sorting_and_sorts_by_keyboard(page, home, titled):
     dialog(page).get_by_label("Your name").fill("Zoë")
     send(page, "Save")
 
-    audited = set()
+    shown(page)
+    audit(page)
     for _ in range(14):
-        shown(page)
-        if (layout := page.locator(".stage h2 + *").get_attribute("class")) not in audited:
-            audited.add(layout)
-            audit(page)
         sort_one(page)
-    assert audited >= {"placing", "sheet"}
     assert saved(page, titled) == 14
     titled.operations.settle()
     for node in titled.tree.nodes():
@@ -121,3 +119,25 @@ def test_answers_outlast_a_lost_connection_and_undo_outlasts_a_reload(page, home
     assert titled.sorting.status().confirmed_count == 0
     sort_one(page)
     assert saved(page, titled) == 1
+
+
+def test_a_sheet_is_named_and_two_groups_are_merged(page, home, titled, system):
+    discs = [f"disc-red-{n}" for n in range(5)]
+    titled.sorting.import_placements([("bars-red-0", ["Bars"]), ("bars-red-1", ["More bars"])])
+    pair = [[int(n.id[1:]), [n.name]] for n in titled.tree.nodes() if n.settled and n.depth]
+    with system.contexts["hierarchy"].write() as tx:
+        for kind, items, groups in (
+            (pb.SORT_KIND_SHEET, ["triangle-red-0", *discs], []),
+            (pb.SORT_KIND_SAME, [], pair),
+        ):
+            row = {"kind": kind, "item_ids": items, "groups": groups, "open": True, "effort": 0}
+            questions.insert(tx.sql, Lens(titled.catalog, "default"), "", **row)
+    page.goto(f"{home}/sort")
+    for _ in range(2):
+        shown(page)
+        audit(page)
+        sort_one(page)
+    assert saved(page, titled) == 4
+    paths = titled.tree.paths([*discs, "triangle-red-0", "bars-red-0", "bars-red-1"])
+    assert [item for item, path in paths.items() if path[-1].name == name_of("disc")] == discs
+    assert paths["bars-red-0"] == paths["bars-red-1"]
