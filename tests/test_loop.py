@@ -4,6 +4,7 @@ import random
 import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 import sqlalchemy as sa
 
@@ -61,7 +62,8 @@ def test_later_items_are_placed_and_tagged_and_deleted_ones_vanish(client):
     client.items.ingest(products(tagged=True))
     client.operations.settle()
     versions = client.tree.get().version, client.tags.tagger().version
-    late = products(1, first=20)[0]
+    # The first item without words would cause a metric version that can place such items.
+    late = replace(products(1, first=20, tagged=True)[0], tags=(), categories=())
     client.items.ingest([late])
     client.operations.settle()
 
