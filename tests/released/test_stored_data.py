@@ -55,9 +55,9 @@ def written(release, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def on_postgres(release, written, new_stores, tmp_path_factory):
-    """The same, after the released code has moved it to PostgreSQL and S3 and backed that up."""
+    """The same, after the released code has moved it to PostgreSQL and backed that up."""
     folder = tmp_path_factory.mktemp("released-postgres")
-    settings = {"home": folder / "home", **new_stores()}
+    settings = {"home": folder / "home", **new_stores(), "blob_url": ""}
     release.python("-m", "likewise_cli", "restore", written.backup, **settings)
     release.python("-m", "likewise_cli", "backup", folder / "backup", **settings)
     return settings, folder / "backup"
@@ -72,7 +72,7 @@ def opened(request, written, tmp_path_factory):
         settings, backup = request.getfixturevalue("on_postgres")
     if kind == "backup":
         stores = request.getfixturevalue("new_stores")() if database == "postgres" else {}
-        settings = {"home": home, **stores}
+        settings = {"home": home, **stores, "blob_url": ""}
         command(settings, "restore", backup)
     elif database == "sqlite":
         settings = {"home": shutil.copytree(written.home, home)}
