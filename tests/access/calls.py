@@ -1,22 +1,23 @@
 """Calls any RPC from its descriptor, with nothing of the client in between."""
 
 import socket
+from importlib import import_module
 from pathlib import Path
 
 import grpc
 from google.protobuf.message_factory import GetMessageClass
 
-from likewise.stubs import descriptor_of
 from likewise.v1 import common_pb2
 
 ADMIN_KEY = "the-first-admin-key-of-these-tests"
 
 _PROTOS = Path(__file__).parents[2] / "protos" / "likewise" / "v1"
+_MODULES = [import_module(f"likewise.v1.{p.stem}_pb2") for p in sorted(_PROTOS.glob("*.proto"))]
 METHODS = [
     method
-    for proto in sorted(_PROTOS.glob("*.proto"))
-    if proto.stem != "common"
-    for method in descriptor_of(proto.stem).methods
+    for module in _MODULES
+    for service in module.DESCRIPTOR.services_by_name.values()
+    for method in service.methods
 ]
 
 
