@@ -74,7 +74,7 @@ class Sorting(Part):
                 return total
 
     def status(self, target: float = 0) -> pb.SortStatus:
-        """The estimated share in the right place, and the effort left until `target` (0.95)."""
+        """The estimated share in the right place, and the effort left until `target` (0.9)."""
         return self._rpc.hierarchy.GetSortStatus(pb.GetSortStatusRequest(target=target)).status
 
 

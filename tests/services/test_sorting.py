@@ -90,6 +90,17 @@ def test_the_estimate_comes_from_random_checks_alone(stocked):
     assert doubting.high < agreeing.estimate and doubting.effort_left > 0 and not doubting.can_stop
 
 
+def test_checks_do_not_wait_for_the_draft_to_be_filed_again(stocked, system):
+    known = [item for item in IDS if item.endswith(("red-0", "blue-1", "green-2"))]
+    context, lens = system.contexts["hierarchy"], Lens(stocked.catalog, "default")
+    with context.lock("job", *lens):
+        stocked.sorting.import_placements((item, kind(item)) for item in known)
+        stocked.sorting.questions(20, kinds=["place"])
+        with context.read() as sql:
+            checks = sql.execute(questions.select(lens).where(questions.IS_CHECK)).all()
+    assert checks and all(check.checked_confidence > 0 for check in checks)
+
+
 def test_people_get_different_items_and_keep_their_own(stocked):
     def items(name, **options):
         return [

@@ -578,7 +578,7 @@ class GetSortStatusRequest(_message.Message):
     lens: _builtins.str
     """The lens's name."""
     target: _builtins.float
-    """The share in the right place that is wanted, from 0.5 to 0.999; 0 means 0.95."""
+    """The share in the right place that is wanted, from 0.5 to 0.999; 0 means 0.9."""
     def __init__(
         self,
         *,
@@ -703,7 +703,7 @@ class SortStatus(_message.Message):
     there is no estimate.
     """
     can_stop: _builtins.bool
-    """Whether the whole interval lies at or above `target`."""
+    """Whether `estimate` has reached `target`, and `low` is at most 0.05 below it."""
     settled_leaf_count: _builtins.int
     """Settled leaves in the draft."""
     @_builtins.property

@@ -115,7 +115,7 @@ def import_placements(
     "--target",
     "share",
     type=click.FloatRange(0.5, 0.999),
-    default=0.95,
+    default=0.9,
     show_default=True,
     help="The share in the right place that you want.",
 )

@@ -5,7 +5,6 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 
-import numpy as np
 import sqlalchemy as sa
 
 from likewise.v1 import sorting_pb2 as pb
@@ -132,7 +131,7 @@ class _Round:
         if not count or not self._fit:
             return []
         # Checks are drawn first, so that the doubtful items have their fair chance of being one.
-        checks = self._checks(self._check_places(count))
+        checks = self._checks(self._check_places(self._fit, count))
         picked = self._picks(self._fit, count - len(checks))
         if not picked and not checks:
             return list(self._last_checks(count).values())
@@ -143,10 +142,10 @@ class _Round:
     def offer_groups(self, asked: Sequence[NewQuestion]) -> None:
         """Gives each placement its options, of which the item's present leaf is always one."""
         placing = {q.item_ids[0]: q for q in asked if q.kind == pb.SORT_KIND_PLACE}
-        likely = self._samples.options(self._lens, self._fit, list(placing)) if self._fit else {}
+        likely = self._samples.predict(self._lens, self._fit, list(placing)) if self._fit else {}
         outline = self._view.outline
         for item, row in placements_of(self._sql, self._view.tree, list(placing)).items():
-            options = likely.get(item, [])
+            options = likely[item].options if item in likely else []
             if is_leaf(self._view, row.leaf) and row.leaf not in options:
                 options = [*options[: OPTIONS - 1], row.leaf]
                 if len(options) == 1:  # Nothing is settled yet.
@@ -203,7 +202,7 @@ class _Round:
             ]
         return NewQuestion(pb.SORT_KIND_SHEET, ids, leaves, effort.of_sheet(len(ids), 0))
 
-    def _check_places(self, count: int) -> list[int]:
+    def _check_places(self, fit: Fit, count: int) -> list[int]:
         """Where among the next `count` questions a check is due."""
         if pb.SORT_KIND_PLACE not in self._kinds or self._all_confirmed():
             return []
@@ -214,12 +213,9 @@ class _Round:
         latest = questions.select(self._lens, IS_CHECK).where(c.annotator == self._annotator)
         latest = latest.order_by(c.number.desc()).limit(_QUESTIONS_PER_CHECK - 1)
         recent = list(self._sql.scalars(latest))[::-1]
-        view = self._view
-        settled = sum(size for leaf, size in view.leaf_sizes.items() if leaf in view.settled)
-        placed = (np.arange(100) < 100 * settled / view.sizes[0]).astype(float)
         places = []
         for place in range(count):
-            due = check_is_due(placed, spent, on_checks)
+            due = check_is_due(fit.guesses.confidence, spent, on_checks)
             recent.append(due and not any(recent[1 - _QUESTIONS_PER_CHECK :]))
             spent += effort.PLACEMENT
             if recent[-1]:
@@ -254,4 +250,13 @@ class _Round:
                         pb.SORT_KIND_PLACE, [row.item_id], effort=effort.PLACEMENT, check=noted
                     )
                     break
+        self._note_unfiled(list(checks.values()))
         return checks
+
+    def _note_unfiled(self, checks: Sequence[NewQuestion]) -> None:
+        """While the draft lags behind the answers, a check tests where its item is about to go."""
+        unfiled = {q.item_ids[0]: q for q in checks if q.check and not q.check[1]}
+        if unfiled and self._fit:
+            for item, guess in self._samples.predict(self._lens, self._fit, list(unfiled)).items():
+                if guess.leaf is not None:
+                    unfiled[item].check = guess.leaf, guess.confidence

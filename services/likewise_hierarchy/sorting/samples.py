@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -58,6 +59,13 @@ class Fit:
     """The sample's rows whose items have left the draft."""
 
 
+class Prediction(NamedTuple):
+    leaf: int | None
+    confidence: float
+    options: list[int]
+    """The likeliest settled leaves."""
+
+
 class Samples:
     """Call it for one lens from one thread at a time."""
 
@@ -90,16 +98,23 @@ class Samples:
         absent = [at for at, item in enumerate(sample.ids) if item not in rows]
         return Fit(sample, leaves, labels, *sample.fitted[1:], absent)
 
-    def options(self, lens: Lens, fit: Fit, ids: Sequence[str]) -> dict[str, list[int]]:
-        """The likeliest settled leaves of any items."""
+    def predict(self, lens: Lens, fit: Fit, ids: Sequence[str]) -> dict[str, Prediction]:
+        """For those of any items that have features."""
         wanted = set(ids)
-        found = {i: fit.guesses.options[at] for at, i in enumerate(fit.sample.ids) if i in wanted}
+        found = {i: (fit.guesses, at) for at, i in enumerate(fit.sample.ids) if i in wanted}
         if others := wanted - found.keys():
             rows = self._context.features(lens.catalog, others, encoders=fit.sample.encoders)
             if len(rows):
-                guesses = fit.placer.guess(rows.blocks(fit.placer.inputs))
-                found |= zip(rows.ids, guesses.options, strict=True)
-        return {item: [fit.leaves[number] for number in found.get(item, ())] for item in ids}
+                outside = fit.placer.guess(rows.blocks(fit.placer.inputs))
+                found |= {item: (outside, at) for at, item in enumerate(rows.ids)}
+        return {
+            item: Prediction(
+                None if guesses.leaves[at] == NOWHERE else fit.leaves[guesses.leaves[at]],
+                float(guesses.confidence[at]),
+                [fit.leaves[number] for number in guesses.options[at]],
+            )
+            for item, (guesses, at) in found.items()
+        }
 
     def _draw(self, sql: sa.Connection, lens: Lens, view: View) -> Sample | None:
         c = placements.c

@@ -16,7 +16,9 @@ from likewise_hierarchy.trees import Lens
 from likewise_hierarchy.views import View
 from likewise_runtime.errors import InvalidArgument
 
-_TARGET = 0.95
+_TARGET = 0.9
+_TOLERANCE = 0.05
+"""People slip, so an interval wholly above the target might never come."""
 _WEAKEST = 10
 _STEPS = 500
 
@@ -72,7 +74,9 @@ def status_of(sql: sa.Connection, lens: Lens, view: View, target: float) -> pb.S
         status.effort_left = effort_to_reach(
             status.target, share.estimate, status.item_count, status.effort
         )
-        status.can_stop = share.low >= status.target
+        status.can_stop = (
+            share.estimate >= status.target and share.low >= status.target - _TOLERANCE
+        )
     return status
 
 
