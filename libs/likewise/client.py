@@ -19,6 +19,7 @@ from likewise.metrics import Metrics
 from likewise.operations import Operations
 from likewise.search import Search
 from likewise.sorting import Sorting
+from likewise.standards import Standards
 from likewise.stubs import CALL_SECONDS, Stubs
 from likewise.tags import Tags
 from likewise.trees import Trees
@@ -66,6 +67,7 @@ class Client:
         self.operations = Operations(self.rpc)
         self.search = Search(self.rpc)
         self.sorting = Sorting(self.rpc)
+        self.standards = Standards(self.rpc)
         self.tags = Tags(self.rpc)
         self.tree = Trees(self.rpc)
 

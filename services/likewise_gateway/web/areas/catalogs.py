@@ -1,4 +1,4 @@
-"""The list of catalogs, and each one's overview."""
+"""Listing, creating and deleting catalogs."""
 
 import re
 import unicodedata
@@ -6,9 +6,6 @@ import unicodedata
 from starlette.responses import Response
 
 from likewise.v1 import catalog_pb2 as pb
-from likewise.v1 import embedding_pb2, hierarchy_pb2, tagging_pb2
-from likewise_gateway.web.areas.tree import covers
-from likewise_gateway.web.failures import if_ready
 from likewise_gateway.web.routes import Area
 from likewise_gateway.web.visit import Visit
 from likewise_runtime.errors import InvalidArgument
@@ -41,18 +38,6 @@ def create(visit: Visit) -> Response:
         raise InvalidArgument("a catalog's name needs a letter from a to z or a digit")
     visit.rpc.catalog.CreateCatalog(pb.CreateCatalogRequest(name=name))
     return visit.done(f"/c/{name}")
-
-
-@area.get("/c/{catalog}")
-def overview(visit: Visit) -> Response:
-    if not visit.catalog_record.item_count:
-        return visit.page("welcome.html")
-    root = if_ready(lambda: visit.rpc.hierarchy.GetNode(hierarchy_pb2.GetNodeRequest()))
-    tagger = if_ready(lambda: visit.rpc.tagging.GetTagger(tagging_pb2.GetTaggerRequest()).tagger)
-    items = covers(visit, root.children if root else [])
-    state = if_ready(lambda: visit.rpc.embedding.GetEncoders(embedding_pb2.GetEncodersRequest()))
-    warnings = state.warnings if state else []
-    return visit.page("overview.html", root=root, tagger=tagger, items=items, warnings=warnings)
 
 
 @area.post("/c/{catalog}/delete")
