@@ -59,6 +59,8 @@ class Group:
 
     @cached_property
     def departments(self) -> Cover:
+        if self.is_bare:
+            return Cover()
         known = self._vocabulary.departments
         own: list[dict[str, Noun]] = []
         for nouns in filter(None, self._likely_nouns):
@@ -111,6 +113,14 @@ class Group:
         """The share of the items that has each."""
         seen = Counter(quality for terms in self.items for quality in terms.qualities)
         return {quality: count / len(self.items) for quality, count in sorted(seen.items())}
+
+    @cached_property
+    def is_bare(self) -> bool:
+        """Whether most of its titles have no noun at all."""
+        return 2 * sum(map(bool, self._likely_nouns)) < len(self.items)
+
+    def share_of(self, key: str) -> float:
+        return sum(key in nouns for nouns in self._likely_nouns) / max(1, len(self.items))
 
     def share_with(self, compound: str) -> float:
         key = self._language.key(compound)

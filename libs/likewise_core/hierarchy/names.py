@@ -14,6 +14,7 @@ from likewise_core.hierarchy.terms import Quality, Terms, Vocabulary
 
 MAX_NAME = 100
 
+_LEAST_OF_A_BRANCH = 0.3
 _MIXED = 0.5
 _FEW_KINDS = 0.6
 _NEARLY_ALL = 0.75
@@ -107,7 +108,8 @@ def _sibling_names(
     for node, cover in covers.items():
         by_kinds[cover.keys].append(node)
     worded = sum(groups[node].size for node, cover in covers.items() if cover.kinds)
-    mostly_worded = 2 * worded >= sum(group.size for group in groups.values())
+    total = sum(group.size for group in groups.values())
+    mostly_worded = 2 * worded >= total
     names: dict[int, str] = {}
     for kinds, same in by_kinds.items():
         if kinds:
@@ -125,16 +127,15 @@ def _sibling_names(
     uses = Counter(names.values())
     for node, name in names.items():
         repeats = name in parent if covers[node].is_broad else name == parent and uses[name] == 1
-        if repeats and groups[node].is_leaf:
+        if repeats and groups[node].is_leaf and 2 * groups[node].size < total:
             names[node] = _others(name, language)
     return {node: name.replace(">", "\u203a")[:MAX_NAME] for node, name in names.items()}
 
 
 def _rest_of(parent: str, group: Group, language: Language) -> str:
-    """For a group whose own words give no name. A mixed one is not of its parent's few kinds."""
+    """For a group whose own words give no name. A mixed one is not of its parent's kinds."""
     is_rest = parent.startswith(language.others.format("").strip())
-    is_list = language.conjunction in parent or language.comma in parent
-    fits = parent and not (is_rest or parent[-1].isdigit() or (is_list and group.titled.kinds))
+    fits = parent and group.is_bare and not (is_rest or parent[-1].isdigit())
     return _others(parent if fits else language.products, language)
 
 
@@ -189,16 +190,18 @@ def _covers(groups: Mapping[int, Group], vocabulary: Vocabulary) -> dict[int, Co
     wide = Counter(key for group in groups.values() for key in group.wide_categories())
     shared = frozenset(key for key, siblings in wide.items() if siblings > 1)
     covers = {node: _best_cover(group, shared) for node, group in groups.items()}
-    if not all(cover.kinds for cover in covers.values()):
-        # Titles that are bare model numbers take the kind of the products around them.
-        pooled = [terms for group in groups.values() for terms in group.items]
-        around = Group(pooled, len(pooled), vocabulary).titled
-        agreed = all(around.keys <= cover.keys for cover in covers.values() if cover.kinds)
-        if len(around.kinds) == 1 and around.share >= MOST and agreed:
-            covers = {
-                node: cover if cover.kinds or groups[node].titled.kinds else around
-                for node, cover in covers.items()
-            }
+    pooled = [terms for group in groups.values() for terms in group.items]
+    around = Group(pooled, len(pooled), vocabulary).titled
+    if len(around.kinds) != 1 or around.share < MOST:
+        return covers
+    (kind,) = around.keys
+    agreed = all(kind in cover.keys for cover in covers.values() if cover.kinds)
+    for node, group in groups.items():
+        # Bare model numbers take the kind around them, and so does a "Gift for Her Mug".
+        misread = covers[node] is group.titled and kind not in covers[node].keys
+        is_bare = group.is_bare and not covers[node].kinds
+        if (is_bare and agreed) or (misread and group.share_of(kind) >= MOST):
+            covers[node] = around
     return covers
 
 
@@ -221,7 +224,8 @@ def _best_cover(group: Group, shared: frozenset[str]) -> Cover:
     if titled.share >= (_MIXED if shared else MOST):
         return titled
     best = max(group.filed(), titled, group.tagged, key=lambda cover: cover.share)
-    return Cover() if group.is_leaf and best is titled and best.share < _MIXED else best
+    least = _MIXED if group.is_leaf else _LEAST_OF_A_BRANCH
+    return Cover() if best is titled and best.share < least else best
 
 
 def _joined(cover: Cover, language: Language, narrowed: bool) -> str:

@@ -137,6 +137,11 @@ def test_bare_model_numbers_take_the_kind_around_them():
     assert found == ["Routers 1", "Routers 2"]
 
 
+def test_a_title_that_only_ends_in_the_kind_around_it_is_of_that_kind():
+    mugs, gifts = ["Blue Mug", "Tall Mug"] * 9, ["Birthday Gift for Teachers Mug"] * 2
+    assert names(mugs, gifts) == ["Mugs 1", "Mugs 2"]
+
+
 def test_a_persons_name_stays_and_is_not_given_twice():
     mine = {"name": "bags", "renamed": True, "settled": True}
     assert names(["boots"] * 2, ["bag"] * 2, first=mine) == ["bags", "Bags 1"]
