@@ -120,7 +120,7 @@ class Trees(Part):
 
     def review(self, kind: str) -> Iterator[pb.ReviewItem]:
         """The "misfiled", "moved" or "filed" items of the draft, the most doubtful first."""
-        request = pb.ListReviewItemsRequest(kind=REVIEWS.get(kind))
+        request = pb.ListReviewItemsRequest(kind=REVIEWS.get(kind, pb.REVIEW_KIND_UNSPECIFIED))
         for page in pages(self._rpc.hierarchy.ListReviewItems, request):
             yield from page.items
 

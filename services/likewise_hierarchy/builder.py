@@ -1,7 +1,6 @@
 """The job that builds a lens's next draft aside and then swaps it in."""
 
 import time
-import uuid
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -143,9 +142,9 @@ class Builder:
             outline = adoption.give(outline, rows, new)
         if not (new.filed and outline.settled_leaves() and len(rows.ids)):
             return outline, new
-        folder = placers.folder_of(self._context, Lens(run.catalog, run.lens))
-        key = f"{folder}/{uuid.uuid4().hex}.safetensors"
-        placers.file_rows(self._context, run, outline, rows, key, only_new="restore" in run.params)
+        key = placers.new_key(self._context, Lens(run.catalog, run.lens))
+        if not placers.file_rows(self._context, run, outline, rows, key, "restore" in run.params):
+            return outline, new
         if (rows.leaves == NONE).any():
             outline, rows.leaves[rows.leaves == NONE] = outline.with_spare_leaf()
         return outline, replace(new, placer_key=key)

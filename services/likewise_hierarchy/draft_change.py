@@ -16,14 +16,15 @@ from likewise_hierarchy.centres import ITEMS_PER_CENTRE, Centres
 from likewise_hierarchy.names import Namer
 from likewise_hierarchy.places import CONFIRMED, LEAST_TYPICAL, Place, placements_of
 from likewise_hierarchy.tables import placements
-from likewise_hierarchy.trees import BUILD, BUILD_DELAY_S, Lens
+from likewise_hierarchy.trees import BUILD, BUILD_DELAY_S, REFILE, Lens
 from likewise_hierarchy.views import View
 from likewise_runtime.context import Context
 from likewise_runtime.errors import Aborted, NotFound
 from likewise_runtime.events.topics import Topic
 from likewise_runtime.transaction import Transaction
 
-_ITEMS_PER_SECOND_OF_DELAY = 2000
+_REFILED_AT_ONCE = 20_000
+_PAUSE_IN_SORTING_S = 15
 
 
 class DraftChange:
@@ -231,9 +232,13 @@ class DraftChange:
             tx.sql.execute(each, [{"item": i, **to._asdict()} for i, to in self._moved.items()])
         self._write_choices(tx.sql)
         overtaken = arrivals.note(tx, self.lens, [*self._moved, *self._absent])
+        if sorting:
+            # Any delay also waits for a pause in events, which steady sorting does not leave.
+            delay = tree.item_count // _REFILED_AT_ONCE * BUILD_DELAY_S
+            tx.schedule(REFILE, *self.lens, delay=delay)
         if overtaken or changed.needs_refit():
-            delay = BUILD_DELAY_S + tree.item_count / _ITEMS_PER_SECOND_OF_DELAY
-            tx.schedule(BUILD, *self.lens, delay=delay)
+            delay = _PAUSE_IN_SORTING_S if sorting else BUILD_DELAY_S
+            tx.schedule(BUILD, *self.lens, delay=delay, items=tree.item_count)
         tx.emit(Topic.TREE_EDITED, *self.lens)
         return version
 

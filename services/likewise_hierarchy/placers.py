@@ -1,5 +1,6 @@
 """A tree's placer: fitting it in a build, filing rows by it, and keeping it for new items."""
 
+import uuid
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -40,6 +41,10 @@ def folder_of(context: Context, lens: Lens) -> str:
     return f"{context.blob_prefix(lens.catalog)}/placers.{lens.lens}"
 
 
+def new_key(context: Context, lens: Lens) -> str:
+    return f"{folder_of(context, lens)}/{uuid.uuid4().hex}.safetensors"
+
+
 def name_features(
     context: Context, catalog: str, encoders: Encoders, outline: Outline
 ) -> Features | None:
@@ -54,10 +59,11 @@ def name_features(
 
 def file_rows(
     context: Context, run: Run, outline: Outline, rows: TreeRows, key: str, only_new: bool
-) -> None:
+) -> bool:
     """Fits a placer, stores it under `key`, and moves the predicted rows to where it says.
 
-    Rows that must leave their leaf and fit no settled one are left with none.
+    Rows that must leave their leaf and fit no settled one are left with none. Says whether any
+    row had features to fit on.
     """
     leaves = np.array(outline.settled_leaves())
     features = context.features(run.catalog)
@@ -65,7 +71,7 @@ def file_rows(
     features = features.subset([n for n, item in enumerate(features.ids) if item in row_of])
     at = np.array([row_of[item] for item in features.ids], np.int64)
     if not len(at):
-        return
+        return False
     was = rows.leaves[at]
     is_settled = np.isin(was, leaves)
     numbers = np.where(is_settled, np.searchsorted(leaves, was), NOWHERE)
@@ -97,6 +103,7 @@ def file_rows(
     rows.other_leaves[at[left]] = was[left]
     rows.leaves[at[moving]] = now[moving]
     rows.confidences[at[moving]] = np.where(fits, found.confidences, np.nan)[moving]
+    return True
 
 
 def guess(

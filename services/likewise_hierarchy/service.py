@@ -9,9 +9,10 @@ from likewise_hierarchy import names, tables
 from likewise_hierarchy.builder import Builder
 from likewise_hierarchy.dendrograms import Dendrograms
 from likewise_hierarchy.follower import Follower
+from likewise_hierarchy.refile_job import refile
 from likewise_hierarchy.servicer import HierarchyServicer
 from likewise_hierarchy.standards.proposals import MAP_STANDARD, map_draft
-from likewise_hierarchy.trees import BUILD, BUILD_DELAY_S, NAME, Lens
+from likewise_hierarchy.trees import BUILD, BUILD_DELAY_S, NAME, REFILE, Lens
 from likewise_hierarchy.views import Views
 from likewise_runtime.context import Context
 from likewise_runtime.events.topics import Event, Topic
@@ -78,6 +79,7 @@ def build(context: Context) -> Service:
         jobs={
             MAP_STANDARD: partial(map_draft, views),
             BUILD: one_at_a_time(Builder(views, follower, dendrograms)),
+            REFILE: one_at_a_time(partial(refile, views)),
             NAME: one_at_a_time(partial(names.rename_draft, views)),
         },
     )

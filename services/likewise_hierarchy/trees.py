@@ -15,7 +15,7 @@ DRAFT, PUBLISHED, STAGED, RETIRED = "draft", "published", "staged", "retired"
 """A tree is staged while its rows are being written, and retired while they are being deleted."""
 ARCHIVED, REPLACED, SHELVED = "archived", "replaced", "shelved"
 """Kept as they were: once published, a draft that was replaced whole, and an earlier metric's."""
-BUILD, NAME = "build-tree", "name-tree"
+BUILD, NAME, REFILE = "build-tree", "name-tree", "refile-items"
 
 BUILD_DELAY_S = 3
 

@@ -4,6 +4,10 @@ import pytest
 
 from likewise import LikewiseError, NewItem
 from likewise.v1 import hierarchy_pb2 as pb
+from likewise_hierarchy.draft_change import DraftChange
+from likewise_hierarchy.trees import BUILD, REFILE, Lens
+from likewise_hierarchy.views import Views
+from likewise_runtime.tables import operations
 from tests.photos import photo, products
 from tests.taxonomies import checked, leaf_of, rebuild
 
@@ -173,3 +177,24 @@ def test_names_alone_place_products_until_the_paths_are_taken_back(client, likew
     client.operations.settle()
     assert not any(node.settled for node in client.tree.nodes())
     assert len(leaf_of(client)) == 18
+
+
+def test_items_are_refiled_without_waiting_for_a_build(stocked, system):
+    stocked.metrics.roll_back(0)
+    stocked.operations.settle()
+    context, lens = system.contexts["hierarchy"], Lens(stocked.catalog, "default")
+    with context.lock(*lens):
+        with Views(context).reading(lens) as (sql, view):
+            change = DraftChange(context, sql, lens, view)
+            for shape in PLACES:
+                leaf = change.leaf_at(["Shapes", shape])
+                change.confirm({f"{shape}-{colour}-0": leaf for colour in ("red", "green", "blue")})
+            change.finish()
+        with context.write() as tx:
+            version = change.write(tx, sorting=True)
+            tx.sql.execute(operations.delete().filter_by(catalog=stocked.catalog, kind=BUILD))
+    (started,) = stocked.operations.list(REFILE)
+    stocked.operations.wait(started)
+    assert places(stocked, "bars-red-2") == [("Shapes > bars", PREDICTED)]
+    tree = stocked.tree.get()
+    assert (tree.version, tree.confirmed_count, tree.settled_leaf_count) == (version, 9, 3)
