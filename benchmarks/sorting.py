@@ -10,6 +10,7 @@ from benchmarks.data import DEFAULTS, fashion_mnist, features
 from benchmarks.reporting import print_header, print_row
 from benchmarks.shelves import Shelf, shelf
 from benchmarks.sorter import Sorter, rightly_placed
+from likewise_core.encoders import blocks_of
 from likewise_core.hierarchy import cut, linkage, nmi
 from likewise_core.sorting.labels import NOWHERE
 from likewise_core.sorting.pool import pool_rows, unit
@@ -68,10 +69,14 @@ def fmnist(data: Path, seeds: int) -> None:
 def enlarged(catalog: Shelf, size: int, rng: np.random.Generator) -> Shelf:
     """Items drawn with replacement, each block moved as far as its median nearest neighbour is."""
     rows, blocks = rng.integers(len(catalog.kinds), size=size), {}
-    for name, block in catalog.features.items():
+    for each in blocks_of(catalog.encoders):
+        if each.name not in catalog.features:
+            continue
+        block = each.euclidean(catalog.features)
         step = np.median(np.sqrt((2 - 2 * np.sort(block @ block.T)[:, -2]).clip(0)))
         noise = rng.standard_normal((size, block.shape[1]), np.float32)
-        blocks[name] = unit(block[rows] + noise * np.float32(step / np.sqrt(block.shape[1])))
+        moved = unit(block[rows] + noise * np.float32(step / np.sqrt(block.shape[1])))
+        blocks[each.name] = moved**2 if each.form == "histogram" else moved
     return replace(catalog, features=blocks, kinds=catalog.kinds[rows])
 
 
@@ -81,7 +86,7 @@ def effort_to_target(catalog: Shelf, seed: int) -> float:
     rows, scored = pool_rows(leaves, rng), rng.permutation(len(leaves))[:_SCORED]
     blocks = {name: block[scored] for name, block in catalog.features.items()}
     sorter = Sorter(catalog.pool(rows), catalog.kinds[rows], catalog.names, "default", seed)
-    for budget in range(4 * _STEP, 100 * _STEP, _STEP):
+    for budget in range(4 * _STEP, 40 * _STEP, _STEP):
         sorter.sort_until(budget)
         leaves[rows] = sorter.leaves
         found = np.where(

@@ -27,6 +27,7 @@ _KINDS = {
     "compare-metrics": "Comparing versions",
     "evaluate-tagger": "Measuring the tagger",
     "find-duplicates": "Looking for duplicates",
+    "refile-items": "Filing products",
     "name-tree": "Naming groups",
     "export-store": "Writing the update file",
 }
