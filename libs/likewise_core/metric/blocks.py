@@ -10,6 +10,7 @@ from likewise_core.metric.likelihood import answer_losses, log_odds, most_probab
 _LOG_WEIGHT_SPREAD = 1.5
 _LEAST_VARIANCE = 0.01
 _IMAGINED_AGREEMENTS = 5
+_PICKED_ALLOWANCE = 2
 
 
 def learned_blocks(encoders: Encoders) -> list[Block]:
@@ -65,25 +66,32 @@ def fit_block_weights(blocks: list[Floats], prior: Floats, answers: Answers) -> 
     return weights / float(weights.sum())
 
 
-def kept_shares(shares: Floats, start: Floats, blocks: list[Floats], answers: Answers) -> Floats:
-    """`shares`, with a floor under each block that has a weight in version 0, which is `start`.
+def kept_shares(
+    shares: Floats, read: list[Block], blocks: list[Floats], answers: Answers
+) -> Floats:
+    """`shares`, with a floor under each block that has a weight in version 0.
 
     Answers are mostly about far comparisons. There one good block makes the others redundant,
     though they tell near items apart. So a block keeps its part beside the leading one to the
     degree that it agrees with the answers by itself.
     """
-    mixed = np.flatnonzero(start)
+    mixed = [number for number, block in enumerate(read) if block.weight]
     if len(mixed) < 2:
         return shares
-    own = [blocks[number] for number in mixed]
-    parts = start[mixed] * [block_variance(block) for block in own]
-    near, far = _block_distances(own, answers.triplets)
+    # Another block of the same view may have taken a block's place, as patches do the token's.
+    views = np.array([block.view or block.name for block in read])
+    kin = views[mixed, None] == views
+    parts = np.array([read[n].weight * block_variance(blocks[n]) for n in mixed])
+    near, far = _block_distances([blocks[n] for n in mixed], answers.triplets)
     weights = answers.weights * ~answers.ties
     luck = np.sqrt(weights @ weights)
     leads = np.maximum(weights @ np.sign(far - near) - luck, 0) + _IMAGINED_AGREEMENTS
-    leader = np.argmax(shares[mixed] / parts)
-    floors = parts * np.minimum(leads / leads[leader], 1)
-    raised = np.maximum(shares[mixed], floors * shares[mixed[leader]] / parts[leader])
-    kept = shares.copy()
-    kept[mixed] = raised * shares[mixed].sum() / raised.sum()
-    return kept
+    held = kin @ shares
+    leader = np.argmax(held / parts)
+    # Picked questions are those that the blocks in use get wrong, which understates their lead.
+    agreement = np.minimum(_PICKED_ALLOWANCE * leads / leads[leader], 1)
+    added = np.zeros_like(shares)
+    added[mixed] = np.maximum(parts * agreement * held[leader] / parts[leader] - held, 0)
+    group = kin.any(axis=0)
+    scale = shares[group].sum() / (shares + added)[group].sum()
+    return np.where(group, scale * (shares + added), shares)
