@@ -9,6 +9,7 @@ from likewise_runtime.errors import FailedPrecondition, InvalidArgument, NotFoun
 from likewise_search import indexes, partial_queries
 from likewise_search.indexes import IndexRow
 from likewise_search.lookups import Among, Lookups, Scope
+from likewise_search.spaces import is_lens
 from likewise_search.vector_store import Hit
 
 
@@ -20,6 +21,8 @@ class Lookalikes:
     def __call__(
         self, request: pb.SearchSimilarRequest, among: Among = None
     ) -> pb.SearchSimilarResponse:
+        if not is_lens(request.lens):
+            raise NotFound(f"the catalog {request.catalog!r} has no lens {request.lens!r}")
         by_item = request.HasField("item_id")
         if by_item == bool(request.HasField("image") or request.text.strip() or request.vector):
             raise InvalidArgument(
