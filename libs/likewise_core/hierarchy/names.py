@@ -134,8 +134,7 @@ def _sibling_names(
 
 def _rest_of(parent: str, group: Group, language: Language) -> str:
     """For a group whose own words give no name. A mixed one is not of its parent's kinds."""
-    is_rest = parent.startswith(language.others.format("").strip())
-    fits = parent and group.is_bare and not (is_rest or parent[-1].isdigit())
+    fits = parent and group.is_bare and not parent[-1].isdigit()
     return _others(parent if fits else language.products, language)
 
 
@@ -245,6 +244,8 @@ def _qualified(kinds: str, quality: Quality, language: Language) -> str:
 
 
 def _others(kinds: str, language: Language) -> str:
+    if language.others.format("").strip() in kinds:
+        return kinds
     return language.others.format(_lowered(kinds) if language.noun_first else kinds)
 
 

@@ -90,7 +90,7 @@ def review(target: Target, as_json: bool) -> None:
         found = {"new_categories": list(offers.new_categories), "splits": list(offers.splits)}
         print_json({"misfiled": misfiled, "moved": moved} | found)
         return
-    tables = {
+    tables: dict[tuple[str, ...], list[tuple[object, ...]]] = {
         ("misfiled?", "is in", "may belong in", "id"): [
             (i.item_id, path_text(i.path), path_text(i.other_path), i.other_node_id)
             for i in misfiled
