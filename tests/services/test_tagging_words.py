@@ -2,11 +2,13 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 
 from likewise import NewItem
 from likewise.v1 import tagging_pb2 as pb
 from likewise.v1.catalog_pb2 import TAG_STATE_AUTO as AUTO
 from likewise.v1.catalog_pb2 import TAG_STATE_SUGGESTED as SUGGESTED
+from likewise_tagging import jobs
 from tests.photos import photo, products
 
 
@@ -91,3 +93,12 @@ def test_the_tagger_follows_a_change_of_encoders_and_answers_meanwhile(client):
         assert client.tags.tagger().inputs == inputs
         assert colour(client, "said").tag == f"colour:{value}"
         assert colour(client, f"late-{words}").tag == "colour:red"
+
+
+def test_items_beyond_the_references_are_learned_from(client, monkeypatch):
+    monkeypatch.setattr(jobs, "choose_references", partial(jobs.choose_references, limit=20))
+    stock(client, [*products(tagged=True), NewItem("new", [photo("bars", "green", 9)])])
+    assert client.tags.tagger().reference_count == 37
+    assert colour(client, "new").tag == "colour:green"
+    figures = client.operations.result(client.tags.evaluate(), pb.TaggerEvaluation)
+    assert figures.training_count > 20 and figures.f1 > 0.75
