@@ -5,7 +5,8 @@ import threading
 
 import pytest
 
-from likewise_cli.demo_data import INSTALLED, demo_feed
+from likewise import NewItem
+from likewise_cli.demo_data import INSTALLED, demo_feed, shapes_feed
 from likewise_formats.errors import FormatError
 from likewise_formats.idx import read_idx
 from likewise_formats.sources import open_source
@@ -68,3 +69,32 @@ def test_the_demo_stays_out_of_a_catalog_with_real_items(client, likewise, tmp_p
     assert result.exit_code == 1
     assert "--catalog demo" in result.stderr
     assert client.catalogs.get().item_count == 9
+
+
+def test_the_demo_ends_in_the_shops_menu_and_a_second_run_changes_nothing(
+    client, likewise, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("LIKEWISE_HOME", str(tmp_path))
+    with open_source(shapes_feed(tmp_path)) as source:
+        listed = list(source)
+        # A catalog that began as the frame shop stays that, though Fashion-MNIST is at hand.
+        client.items.ingest([NewItem(listed[0].id, [source.read_image("0.png")])])
+    first = likewise("demo", "--no-serve")
+    assert first.exit_code == 0, first.output
+    assert "makes up its titles" in first.stdout
+    assert "Curved Frames > Oval Frames" in first.stdout
+
+    leaves = ["Round", "Oval", "Oval", *["Triangular"] * 3, "Square", *["Rectangular"] * 2]
+    right = {product.id: f"{leaves[row // 15]} Frames" for row, product in enumerate(listed)}
+    placed = {item: path[-1].name for item, path in client.tree.paths(list(right)).items()}
+    blank = {product.id for product in listed if not product.categories}
+    astray = {item for item in right if placed[item] != right[item]}
+    assert set(placed.values()) == set(right.values())
+    assert len(blank) > 30
+    assert len(astray & blank) <= len(blank) / 10
+    queued = {found.item_id for found in client.tree.review("misfiled")}
+    assert len(queued & astray) > len(astray - blank) / 2
+
+    before = client.tree.get(), client.tree.export()
+    assert "0 added, 0 changed, 135 unchanged" in likewise("demo", "--no-serve").stdout
+    assert (client.tree.get(), client.tree.export()) == before
