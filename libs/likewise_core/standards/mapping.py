@@ -26,6 +26,7 @@ _GROUP_PRIOR = {2: 0.3, 9: 0.6}
 _LEAST_SHARE = 0.01
 _LEAST_GROUP_SHARE = 0.03
 _LIKENESS_SHARPNESS = 8
+_USUAL_SHARE = 1.0
 _UNANIMOUS = 0.9
 _LEAST_MENTION = 0.2
 _ALTERNATIVES = 4
@@ -73,7 +74,7 @@ class Mapper:
         if not self._scorer.has_model and self._scorer.mentions(texts).max() < _LEAST_MENTION:
             return Proposal(NONE, 0, [], is_mixed=False)
         chances = self._chances(group, group.sample, self._prior(number))
-        votes = Counter(_likeliest(self._standard, chances).tolist())
+        votes = Counter(self._choices(chances, chances.mean(axis=0)).tolist())
         category, count = votes.most_common(1)[0]
         mean = chances.mean(axis=0)
         ranked = [c for c, _ in votes.most_common()] + np.argsort(-mean)[:_ALTERNATIVES].tolist()
@@ -84,8 +85,13 @@ class Mapper:
 
     def categories(self, number: int, products: Products) -> Ints:
         """For any products of a mixed group."""
-        chances = self._chances(self._groups[number], products, self._prior(number))
-        return _likeliest(self._standard, chances)
+        group, prior = self._groups[number], self._prior(number)
+        usual = self._chances(group, group.sample, prior).mean(axis=0)
+        return self._choices(self._chances(group, products, prior), usual)
+
+    def _choices(self, chances: Floats, usual: Floats) -> Ints:
+        """A product whose words say little, such as a bare model number, goes with its group."""
+        return _likeliest(self._standard, chances + _USUAL_SHARE * usual)
 
     def _chances(self, group: Group, products: Products, prior: Floats | int) -> Floats:
         name = group.path[-1] if group.path else ""

@@ -64,7 +64,9 @@ class Scorer:
         if self.has_model and sentences is not None:
             # Brands and colours blur a title's vector, and its last words are free of them.
             nouns = self._meanings([_noun(title) for title in titles])
-            whole = np.where(sentences.any(axis=1)[:, None], _unit(sentences - self._centre), nouns)
+            whole = np.where(
+                sentences.any(axis=1, keepdims=True), _unit(sentences - self._centre), nouns
+            )
             own += (_TITLE_MEANING.own * whole + _NOUN_MEANING.own * nouns) @ self._names.T
             scores += (_TITLE_MEANING.above * whole + _NOUN_MEANING.above * nouns) @ self._above.T
         scores += own[:, standard.own_names]

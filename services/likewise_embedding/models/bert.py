@@ -72,7 +72,7 @@ class _Block(nn.Module):
     def forward(self, x: Tensor, rows: Tensor, mask: Tensor) -> Tensor:
         # In eight bits a linear layer overwrites its input, hence the copies.
         padded = functional.embedding(rows, self.qkv(x.clone()))
-        q, k, v = padded.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        q, k, v = torch.unflatten(padded, 2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         attended = functional.scaled_dot_product_attention(q, k, v, mask[:, None, None])
         x = self.norm1(self.mix(attended.transpose(1, 2).flatten(2)[mask]).add_(x))
         wide = torch.ops.aten.gelu_(self.widen(x.clone()))

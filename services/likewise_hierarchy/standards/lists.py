@@ -33,7 +33,9 @@ class Loaded:
         """None also for an id that an earlier version of the list had."""
         if (place := self.standard.places.get(category_id or "")) is None:
             return None
-        return pb.StandardCategory(id=category_id, path=" > ".join(self.standard.paths[place]))
+        return pb.StandardCategory(
+            id=self.standard.ids[place], path=" > ".join(self.standard.paths[place])
+        )
 
     def named(self, given: str) -> str:
         """The id of the category that a caller names by its id, or by its path in any case."""

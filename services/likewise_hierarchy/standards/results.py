@@ -53,9 +53,8 @@ class Results:
     def group(self, leaf: int) -> pb.StandardGroup:
         view, category = self._view, self._loaded.category
         row, chosen = self._proposals.get(leaf), self._choice(leaf)
-        first, *others = dict.fromkeys(
-            [chosen or (row and row.category), *([row.category, *row.alternatives] if row else [])]
-        )
+        proposed: list[str] = [row.category, *row.alternatives] if row else [""]
+        first, *others = dict.fromkeys([chosen or proposed[0], *proposed])
         return pb.StandardGroup(
             node_id=node_id(leaf),
             path=path_of(view, leaf),
