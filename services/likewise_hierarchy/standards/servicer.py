@@ -60,6 +60,7 @@ class StandardServicer:
     ) -> pb.ListStandardGroupsResponse:
         with self._views.reading(lens := _lens(request)) as (sql, view):
             if not (standards := lists.summaries(sql, request.catalog)):
+                page_of(0, request)  # Refuses a bad page size or token.
                 return pb.ListStandardGroupsResponse()
             results = Results(sql, lens, view, lists.find(sql, request.catalog, request.standard))
             leaves = filled_leaves(view, view.node(request.node_id))
