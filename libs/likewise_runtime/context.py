@@ -15,7 +15,7 @@ from likewise.stubs import Stubs
 from likewise.v1 import catalog_pb2, embedding_pb2, search_pb2
 from likewise.v1.common_pb2 import RowSelection
 from likewise_core.arrays import Floats
-from likewise_core.encoders import Encoders
+from likewise_core.encoders import IMAGE_TEXT, Encoders
 from likewise_runtime.compute.processes import Compute
 from likewise_runtime.errors import Aborted, InvalidArgument
 from likewise_runtime.rpc.encoders import encoder_messages, encoders_of
@@ -136,13 +136,14 @@ class Context:
         sample: int = 0,
         seed: int = 0,
         all_images: bool = False,
+        text: bool = False,
     ) -> FeatureRows:
         """The features of those `ids` that have any, of a sample, or of all items.
 
-        They are those of `encoders`, or else of the catalog's.
+        They are those of `encoders`, or else of the catalog's. `text` is short for `IMAGE_TEXT`.
         Rows do not come in the order of `ids`: see `ArraySet.row_of`.
         """
-        asked = encoder_messages(encoders)
+        asked = encoder_messages(IMAGE_TEXT if text else encoders)
         replies: list[embedding_pb2.LocateFeaturesResponse] = []
         for selection in _selections(ids, sample, seed, all_images):
             replies += self.peers.embedding.LocateFeatures(
