@@ -105,6 +105,11 @@ class Visit:
         address = f"/c/{quote(self.catalog, safe='')}{path}"
         return f"{address}?{urlencode(pairs, doseq=True)}" if pairs else address
 
+    @property
+    def here(self) -> str:
+        """This page's own address, with its parameters."""
+        return f"{self.request.url.path}?{self.request.url.query}"
+
     def image_url(self, image_hash: str, large: bool = False) -> str:
         return self.url(f"/images/{image_hash}", lens=DEFAULT, large=large)
 

@@ -28,6 +28,7 @@ _KINDS = {
     "evaluate-tagger": "Measuring the tagger",
     "find-duplicates": "Looking for duplicates",
     "refile-items": "Filing products",
+    "map-standard": "Mapping categories",
     "name-tree": "Naming groups",
     "export-store": "Writing the update file",
 }
