@@ -1,7 +1,6 @@
 """What each encoder reads of an item or a query, and the blocks that it makes of that."""
 
 import hashlib
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,6 +12,7 @@ from likewise.v1 import catalog_pb2
 from likewise_core import lexical
 from likewise_core.encoders import Encoder
 from likewise_core.passages import passage
+from likewise_domain.titles import is_titled_after_file
 from likewise_embedding.inference import Embedded, Inference
 
 # The store looks at each item of a batch twice, the second time under a lock.
@@ -37,7 +37,7 @@ class Content:
     def of(cls, item: catalog_pb2.Item) -> "Content":
         """Its previews are left to be read when they turn out to be needed."""
         photos = [Input(image_hash, None) for image_hash in item.image_hashes]
-        title = "" if _is_file_name(item) else item.title
+        title = "" if is_titled_after_file(item) else item.title
         return cls(photos, title, item.description, item.vector)
 
     @property
@@ -75,12 +75,6 @@ def encode(inference: Inference, encoder: Encoder, values: Sequence[Any]) -> Emb
     filled = rows.any(axis=1)
     empty = dict.fromkeys(np.flatnonzero(~filled).tolist(), "it has no terms")
     return Embedded({encoder.main.name: rows[filled]}, empty)
-
-
-def _is_file_name(item: catalog_pb2.Item) -> bool:
-    """A folder's photos are titled after their files, and IMG_0231 says nothing of a product."""
-    name = re.escape(item.title)
-    return bool(re.fullmatch(rf"(.*/)?{name}\.\w{{3,4}}|.*/{name}", item.id))
 
 
 def _digest(data: bytes) -> str:

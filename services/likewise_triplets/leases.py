@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from likewise.v1 import triplets_pb2 as pb
 from likewise.v1.catalog_pb2 import Item
+from likewise_domain.titles import is_titled_after_file
 from likewise_runtime.context import Context
 from likewise_runtime.operations.rows import timestamp
 from likewise_triplets import lenses
@@ -145,8 +146,9 @@ class PersonLeases:
             hidden = lenses.settings_of(sql, self.scope)["hide_titles"]
         for question in questions:
             for shown in (question.anchor, question.option_a, question.option_b):
-                if not (hidden and shown.image_hash):
-                    shown.title = items[shown.item_id].title
+                item = items[shown.item_id]
+                if not (shown.image_hash and (hidden or is_titled_after_file(item))):
+                    shown.title = item.title
         return questions
 
     def _with_current_photos(

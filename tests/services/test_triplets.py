@@ -249,3 +249,10 @@ def test_questions_show_titles_unless_the_lens_hides_them_beside_a_photo(client,
     assert likewise("lens", "update", "--hide-titles").exit_code == 0
     assert titles() == {item.id: "" for item in items} | {"cord": "Lamp cord"}
     assert client.answers.add([NewAnswer("cord", items[0].id, items[1].id)]).imported_count == 1
+
+
+def test_a_files_name_is_not_shown_as_a_title(client):
+    photos = enumerate(products(1)[:3])
+    client.items.ingest([NewItem(f"a/IMG_{n}.png", p.images, title=f"IMG_{n}") for n, p in photos])
+    (question,) = client.answers.questions(1)
+    assert {s.title for s in (question.anchor, question.option_a, question.option_b)} == {""}
