@@ -19,7 +19,7 @@ _File, _Message, _Field = pb.FileDescriptorProto, pb.DescriptorProto, pb.FieldDe
 
 
 def page() -> Iterator[str]:
-    files = sorted(_compiled(), key=lambda file: (bool(file.service), file.name))
+    files = sorted(_compiled(), key=lambda file: (Path(file.name).stem != "common", file.name))
     # What only the services exchange is left out. The rest includes operations' results.
     hidden = _reached(files, internal=True) - _reached(files, internal=False)
     yield "# API"
@@ -72,7 +72,9 @@ def _reached(files: list[_File], internal: bool) -> set[str]:
 
 def _file(file: _File, hidden: set[str]) -> Iterator[str]:
     comments = _Comments(file)
-    yield f"## {file.service[0].name if file.service else 'Conventions'}"
+    topic = Path(file.name).stem
+    title = "Conventions" if topic == "common" else topic.capitalize()
+    yield f"## {file.service[0].name if file.service else title}"
     yield comments(_File.SYNTAX_FIELD_NUMBER)
     for service in file.service:
         at = _File.SERVICE_FIELD_NUMBER, 0, service.METHOD_FIELD_NUMBER

@@ -38,11 +38,11 @@ def test_the_alias_follows_the_metric_and_a_wiped_server_is_refilled(tmp_path, m
     monkeypatch.setattr(service, "open_store", lambda _: ServerStore(lambda: qdrant, "ours"))
     monkeypatch.setattr(wiring, "ChildProcesses", ThisProcess)
 
-    def aliased():
-        (alias,) = qdrant.get_aliases().aliases
-        assert alias.alias_name == "ours.default.default"
-        assert qdrant.count(alias.alias_name).count == 18
-        return alias.collection_name
+    def aliased(index="default"):
+        aliases = {a.alias_name: a.collection_name for a in qdrant.get_aliases().aliases}
+        assert set(aliases) == {"ours.default.default", "ours.default._words"}
+        assert qdrant.count(f"ours.default.{index}").count == 18
+        return aliases[f"ours.default.{index}"]
 
     with wiring.System(Settings(home=tmp_path)) as system, Client(system.address) as client:
         client.catalogs.create("default", exist_ok=True)
@@ -62,7 +62,7 @@ def test_the_alias_follows_the_metric_and_a_wiped_server_is_refilled(tmp_path, m
         client.operations.settle()
         assert client.search.similar("disc-red-0", tags=["colour:blue"]) == before
         names = {collection.name for collection in qdrant.get_collections().collections}
-        assert names == {aliased(), "others.theirs"}
+        assert names == {aliased(), aliased("_words"), "others.theirs"}
 
 
 class Keyed(BaseHTTPRequestHandler):
