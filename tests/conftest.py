@@ -23,14 +23,14 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 # These start dozens of processes. Two of them at once starve each other into time-outs.
 CROWDED = {"test_compute.py", "test_whole_cluster.py", "test_running_release.py"}
-# Folders of short files. They come last, so that the processes end together.
-QUICK = {"core", "formats", "runtime"}
+# The folders with the shortest files come last, so that the processes end together.
+LAST = {"services": 1, "core": 2, "formats": 2, "runtime": 2}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """A file's tests share fixtures, so they stay in one process."""
-    items.sort(key=lambda item: (item.path.name not in CROWDED, _folder(item) in QUICK))
+    items.sort(key=lambda item: (item.path.name not in CROWDED, LAST.get(_folder(item), 0)))
     for item in items:
         group = "crowded" if item.path.name in CROWDED else item.path.stem
         item.add_marker(pytest.mark.xdist_group(group))
