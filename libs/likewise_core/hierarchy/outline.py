@@ -1,5 +1,6 @@
 """The nodes of a taxonomy, without its items. Items lie in leaves, and only there."""
 
+import unicodedata
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -101,8 +102,8 @@ class Outline:
         return self.with_nodes(replace(self.nodes[n], settled=True) for n in nodes if n != ROOT)
 
     def child_named(self, parent: int, name: str) -> int | None:
-        wanted = " ".join(name.split()).casefold()
-        named = (c for c in self.children(parent) if self.nodes[c].name.casefold() == wanted)
+        wanted = _folded(name)
+        named = (c for c in self.children(parent) if _folded(self.nodes[c].name) == wanted)
         return next(named, None)
 
     def find(self, names: Iterable[str]) -> int | None:
@@ -147,3 +148,8 @@ class Outline:
     def without(self, nodes: Iterable[int]) -> "Outline":
         gone = set(nodes)
         return Outline({i: node for i, node in self.nodes.items() if i not in gone}, self.next_id)
+
+
+def _folded(name: str) -> str:
+    """Some programs save an accented letter as two characters."""
+    return unicodedata.normalize("NFC", " ".join(name.split()).casefold())

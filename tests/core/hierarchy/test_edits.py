@@ -107,3 +107,9 @@ def test_only_items_filed_elsewhere_disagree():
     boots, shoes, bags = ("Shoes", "Boots"), ("Shoes",), ("Bags",)
     counts = {(4, (boots,)): 6, (4, (shoes,)): 1, (4, (bags, boots)): 1, (4, (bags,)): 2}
     assert disagreements(counts | {(5, (bags,)): 3}) == [(4, (bags,), 2, boots, 0.7)]
+
+
+def test_a_name_is_found_however_its_accents_are_saved():
+    outline = edits.rename(TREE, 3, "K\u00fcche")
+    assert outline.find(["ku\u0308che"]) == 3
+    assert outline.find(["Kuche"]) is None
