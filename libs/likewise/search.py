@@ -79,5 +79,17 @@ class Search(Part):
         for page in pages(self._rpc.search.ListDuplicateGroups, pb.ListDuplicateGroupsRequest()):
             yield from page.groups
 
-    def dismiss_duplicates(self, item_ids: Sequence[str]) -> None:
-        self._rpc.search.DismissDuplicates(pb.DismissDuplicatesRequest(item_ids=item_ids))
+    def dismiss_duplicates(self, item_ids: Sequence[str], others: Sequence[str] = ()) -> str:
+        """Each item differs from the rest, and from `others`, which stay a group. Returns an id."""
+        request = pb.DismissDuplicatesRequest(item_ids=item_ids, other_item_ids=others)
+        return self._rpc.search.DismissDuplicates(request).dismissal_id
+
+    def dismissals(self) -> Iterator[pb.DuplicateDismissal]:
+        """Newest first."""
+        request = pb.ListDuplicateDismissalsRequest()
+        for page in pages(self._rpc.search.ListDuplicateDismissals, request):
+            yield from page.dismissals
+
+    def undo_dismissal(self, dismissal_id: str) -> None:
+        request = pb.UndoDuplicateDismissalRequest(dismissal_id=dismissal_id)
+        self._rpc.search.UndoDuplicateDismissal(request)

@@ -53,21 +53,31 @@ def _cells(vectors: Floats, rows: Ints, rng: np.random.Generator) -> Iterator[In
 
 
 def groups_of(
-    pairs: Mapping[tuple[int, int], float], dismissals: Mapping[int, Set[str]]
+    pairs: Mapping[tuple[int, int], float],
+    dismissals: Mapping[int, Set[str]],
+    bystanders: Mapping[int, Set[str]] | None = None,
 ) -> list[tuple[float, list[int]]]:
-    """Joins pairs into groups, closest first. Rows that share a dismissal are never joined."""
+    """Joins pairs into groups, closest first.
+
+    A row is never joined with one that shares a dismissal with it, or is a bystander of one of its
+    dismissals. Bystanders may be joined with each other.
+    """
     group_of: dict[int, list[int]] = {}
     marks: dict[int, set[str]] = {}
+    shunned: dict[int, set[str]] = {}
     closest: dict[int, float] = {}
     for pair, distance in sorted(pairs.items(), key=lambda entry: entry[1]):
         for row in pair:
             if row not in group_of:
                 group_of[row], marks[row] = [row], set(dismissals.get(row, ()))
+                shunned[row] = marks[row].union((bystanders or {}).get(row, ()))
         small, large = sorted((group_of[row] for row in pair), key=len)
-        if small is large or marks[small[0]] & marks[large[0]]:
+        joining, kept = small[0], large[0]
+        if small is large or marks[joining] & shunned[kept] or marks[kept] & shunned[joining]:
             continue
-        marks[large[0]] |= marks[small[0]]
-        closest[large[0]] = min(closest.get(large[0], distance), closest.pop(small[0], distance))
+        marks[kept] |= marks[joining]
+        shunned[kept] |= shunned[joining]
+        closest[kept] = min(closest.get(kept, distance), closest.pop(joining, distance))
         large += small
         group_of |= dict.fromkeys(small, large)
     return sorted((distance, sorted(group_of[row])) for row, distance in closest.items())

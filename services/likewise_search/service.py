@@ -8,12 +8,13 @@ import grpc
 from likewise.v1 import search_pb2 as pb
 from likewise.v1.common_pb2 import RowSelection
 from likewise_runtime.context import Context
-from likewise_runtime.errors import InvalidArgument, NotFound
 from likewise_runtime.events.topics import Event, Topic
+from likewise_runtime.operations.tidying import TIDY_JOB
 from likewise_runtime.service import Service
 from likewise_runtime.storage.shards import ArraySet
-from likewise_runtime.transaction import Transaction, caused_at
+from likewise_runtime.transaction import caused_at
 from likewise_search import duplicates, indexes, live_metrics
+from likewise_search.duplicate_servicer import DuplicateServicer
 from likewise_search.indexer import BUILD_JOB, Indexer
 from likewise_search.lookalikes import Lookalikes
 from likewise_search.lookups import Lookups
@@ -37,6 +38,8 @@ def build(context: Context) -> Service:
     def follow_items(event: Event) -> None:
         indexer.follow_items(event)
         duplicates.forget_changed(context, event.catalog, event.item_ids)
+        if event.topic == Topic.ITEMS_EMBEDDED:
+            duplicates.note_arrivals(context, event.catalog, event.item_ids)
 
     return Service(
         SearchServicer(context, Lookups(context, store, upkeep.repair)),
@@ -53,6 +56,7 @@ def build(context: Context) -> Service:
         jobs={
             BUILD_JOB: Rebuilds(context, store.builder, indexer, upkeep),
             duplicates.SCAN_JOB: partial(duplicates.scan, context),
+            TIDY_JOB: upkeep.tidy,
         },
         direct=("SearchSimilar",),
         batch_items=1024,
@@ -61,7 +65,7 @@ def build(context: Context) -> Service:
     )
 
 
-class SearchServicer:
+class SearchServicer(DuplicateServicer):
     def __init__(self, context: Context, lookups: Lookups) -> None:
         self._context = context
         self._similar = Lookalikes(context, lookups)
@@ -114,42 +118,6 @@ class SearchServicer:
                 with caused_at(live_metrics.promoted_at(tx.sql, request)):
                     tx.schedule(BUILD_JOB, request.catalog, request.lens)
         return pb.SetLiveMetricResponse()
-
-    def FindDuplicates(
-        self, request: pb.FindDuplicatesRequest, _: Call
-    ) -> pb.FindDuplicatesResponse:
-        self._context.require_catalog(request.catalog)
-        if not 0 <= request.max_distance <= 1:
-            raise InvalidArgument(f"max_distance is {request.max_distance}; it can be from 0 to 1")
-        params = {"distance": request.max_distance or duplicates.DEFAULT_DISTANCE}
-
-        def start(tx: Transaction) -> pb.FindDuplicatesResponse:
-            operation = tx.start(duplicates.SCAN_JOB, request.catalog, params=params)
-            return pb.FindDuplicatesResponse(operation=operation)
-
-        return self._context.once(request, pb.FindDuplicatesResponse, start)
-
-    def ListDuplicateGroups(
-        self, request: pb.ListDuplicateGroupsRequest, _: Call
-    ) -> pb.ListDuplicateGroupsResponse:
-        self._context.require_catalog(request.catalog)
-        with self._context.read() as sql:
-            return duplicates.list_page(sql, request)
-
-    def DismissDuplicates(
-        self, request: pb.DismissDuplicatesRequest, _: Call
-    ) -> pb.DismissDuplicatesResponse:
-        ids = sorted(set(request.item_ids))
-        if not 2 <= len(ids) <= 1000:
-            raise InvalidArgument("name from 2 to 1,000 different items")
-        if unknown := set(ids) - {item.id for item in self._context.items(request.catalog, ids)}:
-            raise NotFound(f"the catalog {request.catalog!r} has no item {min(unknown)!r}")
-
-        def dismiss(tx: Transaction) -> pb.DismissDuplicatesResponse:
-            duplicates.dismiss(tx, request.catalog, ids)
-            return pb.DismissDuplicatesResponse()
-
-        return self._context.once(request, pb.DismissDuplicatesResponse, dismiss)
 
     def _located(
         self, catalog: str, lens: str, selection: RowSelection

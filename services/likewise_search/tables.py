@@ -66,11 +66,25 @@ duplicate_members = sa.Table(
     sa.Index(None, "catalog", "group_number"),
 )
 
-# Two items that share a dismissal are not duplicates of each other.
+# A catalog's last look for duplicates. `touched` is when an item last came or changed.
+duplicate_scans = sa.Table(
+    "duplicate_scans",
+    metadata,
+    sa.Column("catalog", sa.Text, primary_key=True),
+    sa.Column("started", sa.Double, nullable=False, default=0),
+    sa.Column("touched", sa.Double, nullable=False, default=0),
+    sa.Column("result", sa.LargeBinary),
+)
+
+# Two items that share a dismissal are not duplicates of each other, unless it `stays` for both.
+# `member` is the item's row of `duplicate_members` before it, for an undo.
 dismissals = sa.Table(
     "duplicate_dismissals",
     metadata,
     sa.Column("catalog", sa.Text, primary_key=True),
     sa.Column("item_id", sa.Text, primary_key=True),
     sa.Column("dismissal", sa.Text, primary_key=True),
+    sa.Column("stays", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("created", sa.Double, nullable=False, server_default="0"),
+    sa.Column("member", sa.JSON),
 )

@@ -1,19 +1,26 @@
-"""Has damaged indexes rebuilt, and removes those that are done with."""
+"""Has damaged and wasteful indexes rebuilt, and removes those that are done with."""
 
 import time
 
 import sqlalchemy as sa
 
 from likewise_runtime.context import Context
+from likewise_runtime.operations.rows import OPEN
+from likewise_runtime.operations.run import Run
 from likewise_runtime.storage.records import ROWS_PER_WRITE
+from likewise_runtime.tables import operations
 from likewise_search import indexes, tables
-from likewise_search.indexer import Indexer
+from likewise_search.indexer import BUILD_JOB, Indexer
 from likewise_search.indexes import LIVE, RETIRED, IndexRow
 from likewise_search.tables import missed_items, vector_rows
 from likewise_search.vector_store import VectorStore
 
 _RETIRED_KEPT_S = 600
 """Other services may still be reading a retired index's shards."""
+_MOST_RETIRED = 2
+_WORN = -1
+"""The `built_count` of an index that is to be built again, to be rid of its deleted points."""
+_LEAST_WASTE = 64 << 10
 
 
 class Upkeep:
@@ -35,6 +42,23 @@ class Upkeep:
                 self._indexer.rebuild(index.catalog, index.lens)
             elif index.state == LIVE:
                 self._indexer.publish(index)
+        self._renew_wasteful(known)
+
+    def tidy(self, run: Run) -> None:
+        with self._context.read() as sql:
+            known = indexes.find(sql)
+        catalogs = self._renew_wasteful(known)
+        builds = sa.select(operations.c.id).filter_by(kind=BUILD_JOB, error="")
+        builds = builds.where(OPEN, operations.c.catalog.in_(catalogs))
+        while True:
+            with self._context.read() as sql:
+                retired, busy = indexes.find(sql, state=RETIRED), sql.execute(builds).first()
+            if not busy:
+                break
+            run.progress(0, 0, "Rebuilding indexes")
+            run.stopped.wait(0.2)
+        for index in retired:
+            self._discard(index)
 
     def repair(self, index: IndexRow) -> None:
         """After a failed search: a wiped index need not wait for the sweep."""
@@ -49,11 +73,46 @@ class Upkeep:
                 self._discard(index)
 
     def is_whole(self, index: IndexRow) -> bool:
+        """Whether it has every point, and is not worn."""
+        if index.built_count == _WORN:
+            return False
         rows = sa.select(sa.func.count()).select_from(vector_rows).filter_by(index_id=index.id)
         with self._context.lock(index.catalog), self._context.read() as sql:
             return not index.dimension or self._store.count(index.id) == sql.scalar(rows)
 
     def empty(self, index: IndexRow) -> None:
+        """Leaves only the shards of an index that was just retired, and of a few before it."""
+        self._drop_points(index)
+        with self._context.write() as tx:
+            own = tables.indexes.update().filter_by(id=index.id)
+            tx.sql.execute(own.values(weights_key=""))
+            retired = indexes.find(tx.sql, catalog=index.catalog, lens=index.lens, state=RETIRED)
+        for older in sorted(retired, key=lambda each: -each.changed)[_MOST_RETIRED:]:
+            self._discard(older)
+
+    def _renew_wasteful(self, known: list[IndexRow]) -> set[str]:
+        """Only a lens's index has shards to go by. Its catalog's others lost the same items."""
+        live = [index for index in known if index.state == LIVE]
+        catalogs = {index.catalog for index in live if self._is_wasteful(index)}
+        for index in live:
+            if index.catalog in catalogs:
+                with self._context.write() as tx:
+                    own = tables.indexes.update().filter_by(id=index.id)
+                    tx.sql.execute(own.values(built_count=_WORN))
+                    tx.schedule(BUILD_JOB, index.catalog, index.lens)
+        return catalogs
+
+    def _is_wasteful(self, index: IndexRow) -> bool:
+        """Whether half of its stored vectors are of items that were since changed or deleted."""
+        stored = self._context.blobs.size(indexes.shard_prefix(self._context, index))
+        row_bytes = 4 * index.dimension
+        if stored < 2 * row_bytes * index.item_count + _LEAST_WASTE:
+            return False
+        rows = sa.select(sa.func.count()).select_from(vector_rows).filter_by(index_id=index.id)
+        with self._context.read() as sql:
+            return bool(stored >= 2 * row_bytes * sql.execute(rows).scalar_one() + _LEAST_WASTE)
+
+    def _drop_points(self, index: IndexRow) -> None:
         self._store.drop(index.id)
         for table in (vector_rows, missed_items):
             some = sa.select(table.c.item_id).filter_by(index_id=index.id).limit(ROWS_PER_WRITE)
@@ -64,7 +123,7 @@ class Upkeep:
                     deleted = bool(tx.sql.execute(delete).rowcount)
 
     def _discard(self, index: IndexRow) -> None:
-        self.empty(index)
+        self._drop_points(index)
         self._context.blobs.delete(indexes.shard_prefix(self._context, index))
         with self._context.write() as tx:
             tx.sql.execute(tables.indexes.delete().filter_by(id=index.id))

@@ -6,6 +6,7 @@ Look-alike search under each lens's live metric."""
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from likewise.v1 import catalog_pb2 as _catalog_pb2
 from likewise.v1 import common_pb2 as _common_pb2
@@ -186,20 +187,78 @@ class DuplicateScan(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     GROUP_COUNT_FIELD_NUMBER: _builtins.int
+    ITEM_COUNT_FIELD_NUMBER: _builtins.int
+    SKIPPED_ITEM_COUNT_FIELD_NUMBER: _builtins.int
+    START_TIME_FIELD_NUMBER: _builtins.int
+    OUTDATED_FIELD_NUMBER: _builtins.int
     group_count: _builtins.int
     """How many groups were found."""
+    item_count: _builtins.int
+    """The items that were compared."""
+    skipped_item_count: _builtins.int
+    """Those that could not be, because they had no features."""
+    outdated: _builtins.bool
+    """Whether items have come or changed since then, so that another look may find more."""
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp:
+        """When the look began."""
+
     def __init__(
         self,
         *,
         group_count: _builtins.int = ...,
+        item_count: _builtins.int = ...,
+        skipped_item_count: _builtins.int = ...,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        outdated: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["group_count", b"group_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["group_count", b"group_count", "item_count", b"item_count", "outdated", b"outdated", "skipped_item_count", b"skipped_item_count", "start_time", b"start_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DuplicateScan: _TypeAlias = DuplicateScan  # noqa: Y015
+
+@_typing.final
+class DuplicateDismissal(_message.Message):
+    """A person's word that some items are not one product."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    ITEM_IDS_FIELD_NUMBER: _builtins.int
+    OTHER_ITEM_IDS_FIELD_NUMBER: _builtins.int
+    CREATE_TIME_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """Names it to UndoDuplicateDismissal."""
+    @_builtins.property
+    def item_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Each differs from all the others here and in `other_item_ids`."""
+
+    @_builtins.property
+    def other_item_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """These may still be duplicates of each other."""
+
+    @_builtins.property
+    def create_time(self) -> _timestamp_pb2.Timestamp:
+        """When it was made; unset if that is not known."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        item_ids: _abc.Iterable[_builtins.str] | None = ...,
+        other_item_ids: _abc.Iterable[_builtins.str] | None = ...,
+        create_time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "id", b"id", "item_ids", b"item_ids", "other_item_ids", b"other_item_ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DuplicateDismissal: _TypeAlias = DuplicateDismissal  # noqa: Y015
 
 @_typing.final
 class SearchSimilarRequest(_message.Message):
@@ -559,21 +618,27 @@ class ListDuplicateGroupsResponse(_message.Message):
 
     GROUPS_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    SCAN_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Asks for the next page."""
     @_builtins.property
     def groups(self) -> _containers.RepeatedCompositeFieldContainer[Global___DuplicateGroup]:
         """Closest first."""
 
+    @_builtins.property
+    def scan(self) -> Global___DuplicateScan:
+        """The last look; unset if there has been none."""
+
     def __init__(
         self,
         *,
         groups: _abc.Iterable[Global___DuplicateGroup] | None = ...,
         next_page_token: _builtins.str = ...,
+        scan: Global___DuplicateScan | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["scan", b"scan"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["groups", b"groups", "next_page_token", b"next_page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["groups", b"groups", "next_page_token", b"next_page_token", "scan", b"scan"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -588,13 +653,18 @@ class DismissDuplicatesRequest(_message.Message):
     CATALOG_FIELD_NUMBER: _builtins.int
     ITEM_IDS_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    OTHER_ITEM_IDS_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
     request_id: _builtins.str
     """Makes a retry safe."""
     @_builtins.property
     def item_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """From 2 to 1,000 ids."""
+        """Each differs from all the others. With `other_item_ids`, from 2 to 1,000 ids."""
+
+    @_builtins.property
+    def other_item_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The rest of a group, which differ from `item_ids` and stay duplicates of each other."""
 
     def __init__(
         self,
@@ -602,10 +672,11 @@ class DismissDuplicatesRequest(_message.Message):
         catalog: _builtins.str = ...,
         item_ids: _abc.Iterable[_builtins.str] | None = ...,
         request_id: _builtins.str = ...,
+        other_item_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "item_ids", b"item_ids", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "item_ids", b"item_ids", "other_item_ids", b"other_item_ids", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -614,6 +685,116 @@ Global___DismissDuplicatesRequest: _TypeAlias = DismissDuplicatesRequest  # noqa
 @_typing.final
 class DismissDuplicatesResponse(_message.Message):
     """The dismissal is recorded."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DISMISSAL_ID_FIELD_NUMBER: _builtins.int
+    dismissal_id: _builtins.str
+    """Names it to UndoDuplicateDismissal."""
+    def __init__(
+        self,
+        *,
+        dismissal_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dismissal_id", b"dismissal_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DismissDuplicatesResponse: _TypeAlias = DismissDuplicatesResponse  # noqa: Y015
+
+@_typing.final
+class ListDuplicateDismissalsRequest(_message.Message):
+    """Asks for a page of dismissals."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    page_size: _builtins.int
+    """At most this many."""
+    page_token: _builtins.str
+    """From the previous reply."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListDuplicateDismissalsRequest: _TypeAlias = ListDuplicateDismissalsRequest  # noqa: Y015
+
+@_typing.final
+class ListDuplicateDismissalsResponse(_message.Message):
+    """A page of dismissals."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DISMISSALS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Asks for the next page."""
+    @_builtins.property
+    def dismissals(self) -> _containers.RepeatedCompositeFieldContainer[Global___DuplicateDismissal]:
+        """Newest first."""
+
+    def __init__(
+        self,
+        *,
+        dismissals: _abc.Iterable[Global___DuplicateDismissal] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dismissals", b"dismissals", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListDuplicateDismissalsResponse: _TypeAlias = ListDuplicateDismissalsResponse  # noqa: Y015
+
+@_typing.final
+class UndoDuplicateDismissalRequest(_message.Message):
+    """Names a dismissal."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    DISMISSAL_ID_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    dismissal_id: _builtins.str
+    """Its id."""
+    request_id: _builtins.str
+    """Makes a retry safe."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        dismissal_id: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "dismissal_id", b"dismissal_id", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UndoDuplicateDismissalRequest: _TypeAlias = UndoDuplicateDismissalRequest  # noqa: Y015
+
+@_typing.final
+class UndoDuplicateDismissalResponse(_message.Message):
+    """The dismissal is gone."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -626,7 +807,7 @@ class DismissDuplicatesResponse(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___DismissDuplicatesResponse: _TypeAlias = DismissDuplicatesResponse  # noqa: Y015
+Global___UndoDuplicateDismissalResponse: _TypeAlias = UndoDuplicateDismissalResponse  # noqa: Y015
 
 @_typing.final
 class LocateVectorsRequest(_message.Message):

@@ -70,6 +70,16 @@ class SearchServiceStub:
                 request_serializer=likewise_dot_v1_dot_search__pb2.DismissDuplicatesRequest.SerializeToString,
                 response_deserializer=likewise_dot_v1_dot_search__pb2.DismissDuplicatesResponse.FromString,
                 _registered_method=True)
+        self.ListDuplicateDismissals = channel.unary_unary(
+                '/likewise.v1.SearchService/ListDuplicateDismissals',
+                request_serializer=likewise_dot_v1_dot_search__pb2.ListDuplicateDismissalsRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_search__pb2.ListDuplicateDismissalsResponse.FromString,
+                _registered_method=True)
+        self.UndoDuplicateDismissal = channel.unary_unary(
+                '/likewise.v1.SearchService/UndoDuplicateDismissal',
+                request_serializer=likewise_dot_v1_dot_search__pb2.UndoDuplicateDismissalRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_search__pb2.UndoDuplicateDismissalResponse.FromString,
+                _registered_method=True)
         self.LocateVectors = channel.unary_stream(
                 '/likewise.v1.SearchService/LocateVectors',
                 request_serializer=likewise_dot_v1_dot_search__pb2.LocateVectorsRequest.SerializeToString,
@@ -121,7 +131,8 @@ class SearchServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def FindDuplicates(self, request, context):
-        """Looks for groups of items that are the same product. The operation's result is a DuplicateScan.
+        """Looks for groups of items that are the same product, once the items that were sent before have
+        been read. The operation's result is a DuplicateScan.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -136,6 +147,20 @@ class SearchServiceServicer:
 
     def DismissDuplicates(self, request, context):
         """Records that items are not duplicates of each other. They are not shown together again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListDuplicateDismissals(self, request, context):
+        """Lists the dismissals, newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UndoDuplicateDismissal(self, request, context):
+        """Takes back a dismissal. Items that it took out of a group, and that have not changed, return.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -199,6 +224,16 @@ def add_SearchServiceServicer_to_server(servicer, server):
                     servicer.DismissDuplicates,
                     request_deserializer=likewise_dot_v1_dot_search__pb2.DismissDuplicatesRequest.FromString,
                     response_serializer=likewise_dot_v1_dot_search__pb2.DismissDuplicatesResponse.SerializeToString,
+            ),
+            'ListDuplicateDismissals': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListDuplicateDismissals,
+                    request_deserializer=likewise_dot_v1_dot_search__pb2.ListDuplicateDismissalsRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_search__pb2.ListDuplicateDismissalsResponse.SerializeToString,
+            ),
+            'UndoDuplicateDismissal': grpc.unary_unary_rpc_method_handler(
+                    servicer.UndoDuplicateDismissal,
+                    request_deserializer=likewise_dot_v1_dot_search__pb2.UndoDuplicateDismissalRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_search__pb2.UndoDuplicateDismissalResponse.SerializeToString,
             ),
             'LocateVectors': grpc.unary_stream_rpc_method_handler(
                     servicer.LocateVectors,
@@ -406,6 +441,60 @@ class SearchService:
             '/likewise.v1.SearchService/DismissDuplicates',
             likewise_dot_v1_dot_search__pb2.DismissDuplicatesRequest.SerializeToString,
             likewise_dot_v1_dot_search__pb2.DismissDuplicatesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListDuplicateDismissals(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.SearchService/ListDuplicateDismissals',
+            likewise_dot_v1_dot_search__pb2.ListDuplicateDismissalsRequest.SerializeToString,
+            likewise_dot_v1_dot_search__pb2.ListDuplicateDismissalsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UndoDuplicateDismissal(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.SearchService/UndoDuplicateDismissal',
+            likewise_dot_v1_dot_search__pb2.UndoDuplicateDismissalRequest.SerializeToString,
+            likewise_dot_v1_dot_search__pb2.UndoDuplicateDismissalResponse.FromString,
             options,
             channel_credentials,
             insecure,

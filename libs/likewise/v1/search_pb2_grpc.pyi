@@ -44,11 +44,17 @@ class SearchServiceStub:
     ExportVectors: _grpc.UnaryStreamMultiCallable[_search_pb2.ExportVectorsRequest, _search_pb2.ExportVectorsResponse]
     """Streams every item's vector, all under one metric version."""
     FindDuplicates: _grpc.UnaryUnaryMultiCallable[_search_pb2.FindDuplicatesRequest, _search_pb2.FindDuplicatesResponse]
-    """Looks for groups of items that are the same product. The operation's result is a DuplicateScan."""
+    """Looks for groups of items that are the same product, once the items that were sent before have
+    been read. The operation's result is a DuplicateScan.
+    """
     ListDuplicateGroups: _grpc.UnaryUnaryMultiCallable[_search_pb2.ListDuplicateGroupsRequest, _search_pb2.ListDuplicateGroupsResponse]
     """Lists the groups that the last look found, closest first."""
     DismissDuplicates: _grpc.UnaryUnaryMultiCallable[_search_pb2.DismissDuplicatesRequest, _search_pb2.DismissDuplicatesResponse]
     """Records that items are not duplicates of each other. They are not shown together again."""
+    ListDuplicateDismissals: _grpc.UnaryUnaryMultiCallable[_search_pb2.ListDuplicateDismissalsRequest, _search_pb2.ListDuplicateDismissalsResponse]
+    """Lists the dismissals, newest first."""
+    UndoDuplicateDismissal: _grpc.UnaryUnaryMultiCallable[_search_pb2.UndoDuplicateDismissalRequest, _search_pb2.UndoDuplicateDismissalResponse]
+    """Takes back a dismissal. Items that it took out of a group, and that have not changed, return."""
     LocateVectors: _grpc.UnaryStreamMultiCallable[_search_pb2.LocateVectorsRequest, _search_pb2.LocateVectorsResponse]
     """Streams where a lens's vectors lie, as the block "vectors". There is at least one message."""
     SearchAmong: _grpc.StreamUnaryMultiCallable[_search_pb2.SearchAmongRequest, _search_pb2.SearchAmongResponse]
@@ -72,11 +78,17 @@ class SearchServiceAsyncStub(SearchServiceStub):
     ExportVectors: _aio.UnaryStreamMultiCallable[_search_pb2.ExportVectorsRequest, _search_pb2.ExportVectorsResponse]  # type: ignore[assignment]
     """Streams every item's vector, all under one metric version."""
     FindDuplicates: _aio.UnaryUnaryMultiCallable[_search_pb2.FindDuplicatesRequest, _search_pb2.FindDuplicatesResponse]  # type: ignore[assignment]
-    """Looks for groups of items that are the same product. The operation's result is a DuplicateScan."""
+    """Looks for groups of items that are the same product, once the items that were sent before have
+    been read. The operation's result is a DuplicateScan.
+    """
     ListDuplicateGroups: _aio.UnaryUnaryMultiCallable[_search_pb2.ListDuplicateGroupsRequest, _search_pb2.ListDuplicateGroupsResponse]  # type: ignore[assignment]
     """Lists the groups that the last look found, closest first."""
     DismissDuplicates: _aio.UnaryUnaryMultiCallable[_search_pb2.DismissDuplicatesRequest, _search_pb2.DismissDuplicatesResponse]  # type: ignore[assignment]
     """Records that items are not duplicates of each other. They are not shown together again."""
+    ListDuplicateDismissals: _aio.UnaryUnaryMultiCallable[_search_pb2.ListDuplicateDismissalsRequest, _search_pb2.ListDuplicateDismissalsResponse]  # type: ignore[assignment]
+    """Lists the dismissals, newest first."""
+    UndoDuplicateDismissal: _aio.UnaryUnaryMultiCallable[_search_pb2.UndoDuplicateDismissalRequest, _search_pb2.UndoDuplicateDismissalResponse]  # type: ignore[assignment]
+    """Takes back a dismissal. Items that it took out of a group, and that have not changed, return."""
     LocateVectors: _aio.UnaryStreamMultiCallable[_search_pb2.LocateVectorsRequest, _search_pb2.LocateVectorsResponse]  # type: ignore[assignment]
     """Streams where a lens's vectors lie, as the block "vectors". There is at least one message."""
     SearchAmong: _aio.StreamUnaryMultiCallable[_search_pb2.SearchAmongRequest, _search_pb2.SearchAmongResponse]  # type: ignore[assignment]
@@ -127,7 +139,9 @@ class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _search_pb2.FindDuplicatesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_search_pb2.FindDuplicatesResponse, _abc.Awaitable[_search_pb2.FindDuplicatesResponse]]:
-        """Looks for groups of items that are the same product. The operation's result is a DuplicateScan."""
+        """Looks for groups of items that are the same product, once the items that were sent before have
+        been read. The operation's result is a DuplicateScan.
+        """
 
     @_abc_1.abstractmethod
     def ListDuplicateGroups(
@@ -144,6 +158,22 @@ class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_search_pb2.DismissDuplicatesResponse, _abc.Awaitable[_search_pb2.DismissDuplicatesResponse]]:
         """Records that items are not duplicates of each other. They are not shown together again."""
+
+    @_abc_1.abstractmethod
+    def ListDuplicateDismissals(
+        self,
+        request: _search_pb2.ListDuplicateDismissalsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_search_pb2.ListDuplicateDismissalsResponse, _abc.Awaitable[_search_pb2.ListDuplicateDismissalsResponse]]:
+        """Lists the dismissals, newest first."""
+
+    @_abc_1.abstractmethod
+    def UndoDuplicateDismissal(
+        self,
+        request: _search_pb2.UndoDuplicateDismissalRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_search_pb2.UndoDuplicateDismissalResponse, _abc.Awaitable[_search_pb2.UndoDuplicateDismissalResponse]]:
+        """Takes back a dismissal. Items that it took out of a group, and that have not changed, return."""
 
     @_abc_1.abstractmethod
     def LocateVectors(

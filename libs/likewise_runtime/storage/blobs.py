@@ -45,6 +45,9 @@ class Blobs(Protocol):
     def list(self, prefix: str) -> Iterator[tuple[str, float]]:
         """The keys below a folder-like prefix (or all, for ""), each with its time of writing."""
 
+    def size(self, prefix: str) -> int:
+        """The bytes of those blobs."""
+
     def delete(self, key: str) -> None:
         """Removes a blob, or all blobs below a folder-like prefix. Nothing there is no error."""
 
@@ -97,13 +100,11 @@ class FolderBlobs:
         return path
 
     def list(self, prefix: str) -> Iterator[tuple[str, float]]:
-        for folder, _, names in os.walk(self._place(prefix) if prefix else self._root):
-            for path in (Path(folder, name) for name in names):
-                try:
-                    written = path.stat().st_mtime
-                except FileNotFoundError:
-                    continue
-                yield path.relative_to(self._root).as_posix(), written
+        for path, status in self._files(prefix):
+            yield path.relative_to(self._root).as_posix(), status.st_mtime
+
+    def size(self, prefix: str) -> int:
+        return sum(status.st_size for _, status in self._files(prefix))
 
     def delete(self, key: str) -> None:
         path = self._place(key)
@@ -111,6 +112,15 @@ class FolderBlobs:
             shutil.rmtree(path, ignore_errors=True)
         else:
             path.unlink(missing_ok=True)
+
+    def _files(self, prefix: str) -> Iterator[tuple[Path, os.stat_result]]:
+        for folder, _, names in os.walk(self._place(prefix) if prefix else self._root):
+            for path in (Path(folder, name) for name in names):
+                try:
+                    status = path.stat()
+                except FileNotFoundError:
+                    continue
+                yield path, status
 
     def _place(self, key: str) -> Path:
         return self._root / checked(key)

@@ -69,6 +69,11 @@ class S3Blobs:
             for page in store.list(prefix or None, chunk_size=1000):
                 yield from ((blob["path"], blob["last_modified"].timestamp()) for blob in page)
 
+    def size(self, prefix: str) -> int:
+        with self._reaching(prefix or "-") as store:
+            pages = store.list(prefix or None, chunk_size=1000)
+            return sum(blob["size"] for page in pages for blob in page)
+
     def delete(self, key: str) -> None:
         with self._reaching(key) as store:
             for page in store.list(key, chunk_size=1000):

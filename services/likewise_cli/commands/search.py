@@ -1,4 +1,4 @@
-"""`likewise similar`, `search`, `duplicates` and `export vectors`."""
+"""`likewise similar`, `search` and `export vectors`."""
 
 import os
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from likewise.v1 import search_pb2 as pb
 from likewise.v1.catalog_pb2 import Item
 from likewise_cli.groups import cli, export
 from likewise_cli.output import json_option, output_option, print_json, print_table, replacing
-from likewise_cli.progress import follow, settle
+from likewise_cli.progress import settle
 from likewise_cli.target import Target, pass_target
 
 _INDEXING = ("embedding", "search")
@@ -84,26 +84,6 @@ def search(
         matches = client.search.text(text, limit, tags=tags, node_id=node, details=True)
         _name_unknown_tags(client, () if matches else tags)
     _print_matches(matches, as_json)
-
-
-@cli.command()
-@click.option("--distance", type=click.FloatRange(0, 1), default=0.0, help="[default: 0.25]")
-@json_option
-@pass_target
-def duplicates(target: Target, distance: float, as_json: bool) -> None:
-    """List groups of items that are the same product, by their photos and words."""
-    with target.connect() as client:
-        settle(client, ["embedding"])
-        follow(client, client.search.find_duplicates(distance), pb.DuplicateScan)
-        groups = list(client.search.duplicates())
-    if as_json:
-        print_json(groups)
-    else:
-        rows = (
-            ("words" if g.words_alone else f"{g.distance:.3f}", ", ".join(g.item_ids))
-            for g in groups
-        )
-        print_table(["distance", "items"], rows)
 
 
 @export.command()
