@@ -52,6 +52,7 @@ class Context:
         with self.records.write(self.service, lazy=lazy) as sql:
             transaction = Transaction(sql, self.service, self.settings.delay_scale)
             yield transaction
+            transaction.finish()
         if transaction.given_work:
             self.records.announce(*transaction.given_work)
 

@@ -52,7 +52,7 @@ class Host:
     def start_work(self) -> None:
         # Repairs that the first sweep asks for must be in the backlog before anyone settles.
         self._loops.attempt(self._sweep)
-        self._loops.start(self._consumer.step, self._worker.step, self._sweep)
+        self._loops.start(self._consumer.step, self._worker.step, self._sweep, *self._service.steps)
 
     def ask_to_stop(self) -> None:
         self._loops.ask_to_stop()

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from google.protobuf.message import Message
 
 from likewise_runtime.events.topics import Event, Topic
+from likewise_runtime.loops import Step
 from likewise_runtime.operations.run import Run
 
 Handler = Callable[[Event], None]
@@ -38,3 +39,5 @@ class Service:
     sweep: Callable[[], None] = _nothing
     """Called once all services are up and then every ten minutes, to tidy and to repair."""
     close: Callable[[], None] = _nothing
+    steps: Sequence[Step] = ()
+    """Each is repeated in a thread of its own, for work that nobody is to wait for."""

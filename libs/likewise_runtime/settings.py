@@ -52,7 +52,17 @@ class Settings(BaseSettings):
     )
     allow_networks: str = Field(
         default="",
-        description="Private address ranges, comma-separated, that image URLs may point at.",
+        description="Private address ranges, comma-separated, that image URLs and webhooks may "
+        "point at.",
+    )
+    change_days: float = Field(
+        default=30, gt=0, le=3650, description="How long the change feed keeps a change."
+    )
+    webhook_retry_hours: float = Field(
+        default=72,
+        ge=0,
+        le=720,
+        description="How long a webhook's delivery is tried before it counts as failed.",
     )
 
     host: str = Field(default="127.0.0.1", description="The address that servers bind.")

@@ -80,3 +80,18 @@ replies = sa.Table(
     sa.Column("created", sa.Double, nullable=False, index=True),
     sa.Column("reply", sa.LargeBinary, nullable=False),
 )
+
+# A catalog's changes are numbered from 1 without gaps. `nonce` tells one from another that had its
+# number before a restore, or in an earlier catalog of the name.
+changes = sa.Table(
+    "changes",
+    metadata,
+    sa.Column("catalog", sa.Text, primary_key=True),
+    sa.Column("number", sa.BigInteger, primary_key=True),
+    sa.Column("nonce", sa.Text, nullable=False),
+    sa.Column("type", sa.Text, nullable=False),
+    sa.Column("created", sa.Double, nullable=False),
+    sa.Column("item_count", sa.Integer, nullable=False),
+    sa.Column("details", sa.JSON, nullable=False),
+    sa.Column("item_ids", sa.JSON, nullable=False),
+)

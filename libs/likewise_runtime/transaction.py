@@ -11,13 +11,18 @@ import sqlalchemy as sa
 
 from likewise.stubs import SERVICES
 from likewise.v1 import operations_pb2 as pb
+from likewise_runtime.events.changes import ChangeType, NewChange, append
 from likewise_runtime.events.topics import CONSUMERS, Topic
 from likewise_runtime.operations.rows import OPEN, as_message
 from likewise_runtime.storage.records import chunks, exclude_writers
-from likewise_runtime.tables import operations, outbox, replies
+from likewise_runtime.tables import changes, operations, outbox, replies
 
 _LONGEST_WAIT_FOR_QUIET_S = 120
 _ITEMS_PER_SECOND_OF_PATIENCE = 50
+_ALSO_CHANGES = {
+    Topic.TAGS_CHANGED: ChangeType.TAGS_CHANGED,
+    Topic.ITEMS_DELETED: ChangeType.ITEMS_DELETED,
+}
 
 _origin: ContextVar[float | None] = ContextVar("origin", default=None)
 
@@ -37,6 +42,7 @@ class Transaction:
         self.sql = sql
         self.given_work: set[str] = set()
         self._service = service
+        self._changes: list[NewChange] = []
         self._delay_scale = delay_scale
 
     def emit(
@@ -45,6 +51,9 @@ class Transaction:
         """Writes an event for each of the topic's consumers."""
         if not CONSUMERS[topic] or self.is_being_deleted(catalog):
             return
+        item_ids = list(item_ids)
+        if item_ids and topic in _ALSO_CHANGES:
+            self.record(_ALSO_CHANGES[topic], catalog, item_ids)
         origin = _origin.get() or time.time()
         event = {"topic": topic.value, "catalog": catalog, "lens": lens, "origin": origin}
         rows = [
@@ -54,6 +63,19 @@ class Transaction:
         ]
         self.sql.execute(outbox.insert(), rows)
         self.given_work.update(CONSUMERS[topic])
+
+    def record(
+        self, kind: ChangeType, catalog: str, item_ids: Iterable[str] = (), **details: Any
+    ) -> None:
+        """Adds to the catalog's change feed. `details` are fields of the message `Change`."""
+        self._changes.append(NewChange(kind, catalog, list(item_ids), details))
+
+    def finish(self) -> None:
+        """Called just before the commit."""
+        if new := [change for change in self._changes if not self.is_being_deleted(change.catalog)]:
+            append(self.sql, new)
+            # That service sends the webhooks.
+            self.given_work.add("catalog")
 
     def start(
         self,
@@ -111,7 +133,7 @@ class Transaction:
         """Drops a catalog's waiting work and tells every service to drop its data."""
         # A write that is under way in another service could add work after the work was dropped.
         exclude_writers(self.sql, (*SERVICES, "relay"))
-        for table in (outbox, replies):
+        for table in (outbox, replies, changes):
             self.sql.execute(table.delete().filter_by(catalog=catalog))
         self.sql.execute(operations.delete().filter_by(catalog=catalog))
         self.emit(Topic.CATALOG_DELETED, catalog)

@@ -44,7 +44,7 @@ class FeedServicer:
 
     def CreateImport(self, request: pb.CreateImportRequest, _: Call) -> pb.CreateImportResponse:
         def create(tx: Transaction) -> pb.CreateImportResponse:
-            return pb.CreateImportResponse(import_run=imports.create(tx.sql, request))
+            return pb.CreateImportResponse(import_run=imports.create(tx, request))
 
         return self._context.once(request, pb.CreateImportResponse, create)
 

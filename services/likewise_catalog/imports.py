@@ -12,9 +12,11 @@ from likewise_catalog import catalogs
 from likewise_catalog.tables import import_failures, imports, listings
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument, NotFound
+from likewise_runtime.events.changes import ChangeType
 from likewise_runtime.operations.rows import timestamp
 from likewise_runtime.rpc.pages import page
 from likewise_runtime.storage.records import upsert
+from likewise_runtime.transaction import Transaction
 
 _LONGEST_NAME = 512
 WARNINGS_KEPT = 20
@@ -44,9 +46,8 @@ def feed_time(request: pb.CreateImportRequest | pb.UploadFeedRequest) -> float:
     return max(0, min(request.feed_time.seconds, now)) if request.HasField("feed_time") else now
 
 
-def create(
-    sql: sa.Connection, request: pb.CreateImportRequest, operation_id: str = ""
-) -> pb.Import:
+def create(tx: Transaction, request: pb.CreateImportRequest, operation_id: str = "") -> pb.Import:
+    sql = tx.sql
     catalogs.require(sql, request.catalog)
     check_source_name(request.source)
     if request.total < 0 or len(request.format) > _LONGEST_NAME:
@@ -64,7 +65,10 @@ def create(
         feed_time=feed_time(request),
         created=time.time(),
     )
-    return as_message(sql.execute(insert.returning(imports)).one())
+    run = as_message(sql.execute(insert.returning(imports)).one())
+    if not run.total:
+        _record_finish(tx, request.catalog, run)
+    return run
 
 
 def require(sql: sa.Connection, catalog: str, import_id: int) -> pb.Import:
@@ -104,12 +108,13 @@ def failed_ids(sql: sa.Connection, import_id: int) -> set[str]:
 
 
 def record_batch(
-    sql: sa.Connection,
+    tx: Transaction,
     request: pb.IngestItemsRequest,
     results: Sequence[pb.IngestResult],
     stored: Collection[str],
 ) -> None:
     """Counts a batch, and notes that the source still lists its items, failed or not."""
+    sql = tx.sql
     run = require(sql, request.catalog, request.import_id)
     key = {"catalog": request.catalog, "import_id": run.id}
     failures = [
@@ -141,6 +146,13 @@ def record_batch(
         earlier = [{"source": kept.source, "reason": kept.reason} for kept in run.warnings]
         changes["warnings"] = (earlier + warnings)[:WARNINGS_KEPT]
     sql.execute(imports.update().filter_by(id=run.id).values(changes))
+    if processed(run) < run.total <= processed(run) + len(results):
+        _record_finish(tx, request.catalog, require(sql, request.catalog, run.id))
+
+
+def _record_finish(tx: Transaction, catalog: str, run: pb.Import) -> None:
+    summary = {name: getattr(run, name) for name in ("id", "source", *_COUNTED.values())}
+    tx.record(ChangeType.IMPORT_FINISHED, catalog, import_run=summary)
 
 
 def _list(

@@ -42,7 +42,7 @@ class Ingest:
             intake.record(tx.sql)
             results, stored = _store_items(tx, request, drafts)
             if request.import_id:
-                imports.record_batch(tx.sql, request, results, stored)
+                imports.record_batch(tx, request, results, stored)
             return pb.IngestItemsResponse(results=results)
 
         return commit

@@ -177,3 +177,44 @@ tag_rename_log = sa.Table(
     sa.Index(None, "catalog", "id"),
     sqlite_autoincrement=True,
 )
+
+# `position` is the last change that was looked at for a webhook. `not_before` holds it back after
+# `failures` attempts in a row have failed, and while the sender with the `lease` is at work.
+# `earlier_secret` signs too, until `earlier_until`.
+webhooks = sa.Table(
+    "webhooks",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("catalog", sa.Text, nullable=False, index=True),
+    sa.Column("url", sa.Text, nullable=False),
+    sa.Column("types", sa.JSON, nullable=False),
+    sa.Column("secret", sa.Text, nullable=False),
+    sa.Column("earlier_secret", sa.Text, nullable=False, default=""),
+    sa.Column("earlier_until", sa.Double, nullable=False, default=0),
+    sa.Column("pause_reason", sa.Text, nullable=False, default=""),
+    sa.Column("position", sa.BigInteger, nullable=False),
+    sa.Column("failures", sa.Integer, nullable=False, default=0),
+    sa.Column("failing_since", sa.Double, nullable=False, default=0),
+    sa.Column("error", sa.Text, nullable=False, default=""),
+    sa.Column("not_before", sa.Double, nullable=False, default=0),
+    sa.Column("lease", sa.Text, nullable=False, default=""),
+    sa.Column("created", sa.Double, nullable=False),
+)
+
+# `number` is that of a change. `queued` and `attempts` start afresh with a replay.
+deliveries = sa.Table(
+    "webhook_deliveries",
+    metadata,
+    sa.Column("webhook", sa.Text, primary_key=True),
+    sa.Column("number", sa.BigInteger, primary_key=True),
+    sa.Column("catalog", sa.Text, nullable=False),
+    sa.Column("state", sa.Integer, nullable=False),
+    sa.Column("queued", sa.Double, nullable=False),
+    sa.Column("attempts", sa.Integer, nullable=False, default=0),
+    sa.Column("attempted", sa.Double, nullable=False, default=0),
+    sa.Column("not_before", sa.Double, nullable=False, default=0),
+    sa.Column("status", sa.Integer, nullable=False, default=0),
+    sa.Column("error", sa.Text, nullable=False, default=""),
+    sa.Index(None, "webhook", "state", "number"),
+    sa.Index(None, "catalog", "number"),
+)

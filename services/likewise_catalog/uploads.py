@@ -163,7 +163,7 @@ def _import_of(run: Run, description: pb.CreateImportRequest) -> pb.Import:
     with run.write() as tx:
         query = sa.select(tables.imports).filter_by(catalog=run.catalog, operation_id=run.id)
         row = tx.sql.execute(query).first()
-        return imports.as_message(row) if row else imports.create(tx.sql, description, run.id)
+        return imports.as_message(row) if row else imports.create(tx, description, run.id)
 
 
 @contextmanager

@@ -20,6 +20,7 @@ from likewise_hierarchy import (
     choices,
     history,
     messages,
+    moves,
     placers,
     trees,
     versions,
@@ -182,6 +183,7 @@ class Builder:
                 settlement=now.settlement + bool(replacement),
                 created=time.time(),
             )
+            moves.record_replacement(tx, lens, old, new)
             tx.emit(Topic.TREE_BUILT, *lens)
 
 

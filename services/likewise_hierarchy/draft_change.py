@@ -11,7 +11,7 @@ from likewise_core.hierarchy import edits
 from likewise_core.hierarchy.edits import Edited, differences
 from likewise_core.hierarchy.names import with_distinct_names, with_numbering_from
 from likewise_core.hierarchy.outline import ROOT, Node
-from likewise_hierarchy import arrivals, choices, trees
+from likewise_hierarchy import arrivals, choices, moves, trees
 from likewise_hierarchy.centres import ITEMS_PER_CENTRE, Centres
 from likewise_hierarchy.names import Namer
 from likewise_hierarchy.places import CONFIRMED, LEAST_TYPICAL, Place, placements_of
@@ -228,6 +228,7 @@ class DraftChange:
             outline=trees.encoded(self.outline),
         )
         if self._moved:
+            moves.record_moves(tx, self.lens, tree, {i: to.leaf for i, to in self._moved.items()})
             each = placements.update().filter_by(tree=tree.id, item_id=sa.bindparam("item"))
             tx.sql.execute(each, [{"item": i, **to._asdict()} for i, to in self._moved.items()])
         self._write_choices(tx.sql)

@@ -12,7 +12,7 @@ from cachetools import LRUCache, cached
 
 from likewise_core.hierarchy.categories import homes_of, source_of
 from likewise_core.hierarchy.outline import Outline
-from likewise_hierarchy import adoption, arrivals, choices, placers, trees
+from likewise_hierarchy import adoption, arrivals, choices, moves, placers, trees
 from likewise_hierarchy.centres import ITEMS_PER_CENTRE, Centres
 from likewise_hierarchy.places import (
     CONFIRMED,
@@ -78,6 +78,8 @@ class Follower:
                 if [tree.id for tree in _live(tx.sql, lens)] != [tree.id for tree in live]:
                     raise Aborted("the tree was replaced while items were being placed")
                 for change in changes:
+                    leaves = {row["item_id"]: row["leaf"] for row in change.rows}
+                    moves.record_moves(tx, lens, change.tree, leaves | dict.fromkeys(change.gone))
                     _apply(tx.sql, change)
                 if catching_up:
                     arrivals.forget(tx.sql, lens, ids)

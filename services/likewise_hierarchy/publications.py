@@ -10,11 +10,12 @@ import sqlalchemy as sa
 from likewise.v1 import catalog_pb2
 from likewise.v1 import hierarchy_pb2 as pb
 from likewise_core.hierarchy.comparison import disagreements, node_changes
-from likewise_hierarchy import messages, trees, versions
+from likewise_hierarchy import messages, moves, trees, versions
 from likewise_hierarchy.tables import placements
 from likewise_hierarchy.trees import ARCHIVED, BUILD, PUBLISHED, RETIRED, Lens
 from likewise_hierarchy.views import View, Views, node_id
 from likewise_runtime.errors import Aborted
+from likewise_runtime.events.changes import ChangeType
 from likewise_runtime.rpc.pages import PageRequest, page, page_of
 from likewise_runtime.transaction import Transaction
 
@@ -42,6 +43,8 @@ def publish(views: Views, tx: Transaction, lens: Lens, version: int) -> pb.Tree:
     columns = [column for column in placements.c if column.name != "tree"]
     rows = sa.select(sa.literal(copy.id), *columns).where(placements.c.tree == draft.id)
     tx.sql.execute(placements.insert().from_select([placements.c.tree, *columns], rows))
+    tx.record(ChangeType.MENU_PUBLISHED, lens.catalog, lens=lens.lens, version=copy.version)
+    moves.record_replacement(tx, lens, earlier, copy)
     return messages.tree(tx.sql, lens, replace(view, tree=copy))
 
 

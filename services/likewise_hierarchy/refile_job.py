@@ -9,7 +9,7 @@ from copy import deepcopy
 import numpy as np
 import sqlalchemy as sa
 
-from likewise_hierarchy import placers, trees
+from likewise_hierarchy import moves, placers, trees
 from likewise_hierarchy.tables import placements
 from likewise_hierarchy.tree_rows import NONE, TreeRows
 from likewise_hierarchy.trees import Lens
@@ -58,6 +58,7 @@ def refile(views: Views, run: Run) -> None:
                 if rows.leaves[row] in leaves
             ]
             if updates:
+                moves.record_moves(tx, lens, draft, {u["item"]: u["leaf"] for u in updates})
                 tx.sql.execute(_UNLESS_MOVED, updates)
             trees.update(tx.sql, now, placer_key=key)
     if draft.placer_key:

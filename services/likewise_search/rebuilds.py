@@ -5,6 +5,7 @@ import time
 import sqlalchemy as sa
 
 from likewise_runtime.context import Context
+from likewise_runtime.events.changes import ChangeType
 from likewise_runtime.events.topics import Topic
 from likewise_runtime.operations.run import Run
 from likewise_runtime.storage.records import ROWS_PER_WRITE, chunks
@@ -89,6 +90,11 @@ class Rebuilds:
                 indexes.update(tx.sql, index, state=LIVE, changed=time.time())
                 if is_lens(run.lens) and is_new_metric:
                     tx.emit(Topic.INDEX_SWITCHED, run.catalog, run.lens)
+                    if index.metric_version or (old and old.item_count):
+                        version = index.metric_version
+                        tx.record(
+                            ChangeType.METRIC_CHANGED, run.catalog, lens=run.lens, version=version
+                        )
                 # Updates that a damaged index refused never reached the other services.
                 if is_lens(run.lens) and late:
                     tx.emit(Topic.ITEMS_INDEXED, run.catalog, run.lens, late)

@@ -20,6 +20,7 @@ from likewise_runtime.context import Context
 from likewise_runtime.operations.run import Run
 from likewise_runtime.storage.records import upsert
 from likewise_tagging import fits, taggers
+from likewise_tagging.automatic import recording_thresholds
 from likewise_tagging.inputs import has_text_model, reads_words, wordings
 from likewise_tagging.known import Known
 from likewise_tagging.models import dump_words
@@ -51,7 +52,7 @@ class Jobs:
                 )
                 fitted = run.compute("Fitting the tagger", fits.fit, examples, before.method, key)
             size = self._context.require_catalog(run.catalog).item_count
-            with run.write() as tx:
+            with run.write() as tx, recording_thresholds(tx, run.catalog):
                 taggers.install(
                     tx.sql,
                     before,

@@ -15,6 +15,7 @@ from likewise_runtime.context import Context
 from likewise_runtime.storage.records import chunks
 from likewise_runtime.transaction import Transaction
 from likewise_tagging import taggers
+from likewise_tagging.automatic import recording_scores
 from likewise_tagging.known import Known
 from likewise_tagging.models import Models, Scores
 from likewise_tagging.tables import UNSCORED, tag_doubts, tag_scores, tagged_items
@@ -75,12 +76,13 @@ class Scorer:
                 (i.item_id, i.revision) for i in items
             }
             fresh = {item_id for item_id, _ in same}
-            erase(tx.sql, catalog, list(fresh))
-            for table, values in rows.items():
-                if kept := [
-                    row | {"catalog": catalog} for row in values if row["item_id"] in fresh
-                ]:
-                    tx.sql.execute(table.insert(), kept)
+            with recording_scores(tx, catalog, list(fresh)):
+                erase(tx.sql, catalog, list(fresh))
+                for table, values in rows.items():
+                    if kept := [
+                        row | {"catalog": catalog} for row in values if row["item_id"] in fresh
+                    ]:
+                        tx.sql.execute(table.insert(), kept)
             done = tagged_items.update().where(c.catalog == catalog, c.item_id.in_(list(fresh)))
             tx.sql.execute(done.values(edition=state.edition))
         return state, now

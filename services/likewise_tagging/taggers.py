@@ -18,6 +18,7 @@ from likewise_runtime.errors import InvalidArgument
 from likewise_runtime.operations.rows import timestamp
 from likewise_runtime.storage.records import upsert
 from likewise_runtime.transaction import Transaction
+from likewise_tagging.automatic import recording_thresholds
 from likewise_tagging.tables import NEVER, tag_facts, taggers
 
 FIT, TEACH, WORDS, EVALUATE = "fit-tagger", "teach-tagger", "suggest-from-words", "evaluate-tagger"
@@ -87,7 +88,8 @@ def update(tx: Transaction, catalog: str, method: str | None, precision: float |
         if not 0.5 <= precision <= 0.999:
             raise InvalidArgument(f"the precision is {precision:g}; give from 0.5 to 0.999")
         state = change(tx.sql, catalog, precision=precision)
-        _set_thresholds(tx.sql, state)
+        with recording_thresholds(tx, catalog):
+            _set_thresholds(tx.sql, state)
     if method is not None and method != state.method:
         check_method(method)
         state = change(tx.sql, catalog, method=method)
