@@ -24,10 +24,15 @@ class NewAnswer(NamedTuple):
 
 class Answers(Part):
     def questions(
-        self, count: int = 1, annotator: str = "", *, held: Sequence[str] = ()
+        self, count: int = 1, annotator: str = "", *, held: Sequence[str] = (), holder: str = ""
     ) -> list[pb.Question]:
-        """This person's next questions. Unanswered ones come again, unless their id is `held`."""
-        request = pb.LeaseQuestionsRequest(annotator=annotator, count=count, held_question_ids=held)
+        """This person's next questions. Unanswered ones come again, unless their id is `held`.
+
+        Programs that ask at the same time for one person each give a `holder` of their own.
+        """
+        request = pb.LeaseQuestionsRequest(
+            annotator=annotator, count=count, held_question_ids=held, holder=holder
+        )
         return list(self._rpc.triplets.LeaseQuestions(request).questions)
 
     def give(self, question_id: str, choice: Literal["a", "b", "tie"]) -> pb.Answer:

@@ -20,12 +20,17 @@ class Sorting(Part):
         *,
         kinds: Sequence[Kind] = (),
         held: Sequence[str] = (),
+        holder: str = "",
     ) -> list[pb.SortQuestion]:
-        """This person's next questions. Unanswered ones come again, unless their id is `held`."""
+        """This person's next questions. Unanswered ones come again, unless their id is `held`.
+
+        Programs that ask at the same time for one person each give a `holder` of their own.
+        """
         request = pb.LeaseSortQuestionsRequest(
             annotator=annotator,
             count=count,
             held_question_ids=held,
+            holder=holder,
             kinds=[pb.SortKind.Value(f"SORT_KIND_{kind.upper()}") for kind in kinds],
         )
         return list(self._rpc.hierarchy.LeaseSortQuestions(request).questions)

@@ -52,6 +52,10 @@ class _Comments:
         return prose(textwrap.dedent(self._texts.get(path, "")).strip())
 
 
+def _respondents(method: pb.MethodDescriptorProto) -> str:
+    return ", respondent" if method.options.Extensions[common_pb2.for_respondents] else ""
+
+
 def _role(method: pb.MethodDescriptorProto) -> str:
     role = common_pb2.Role.Name(method.options.Extensions[common_pb2.role])
     return role.removeprefix("ROLE_").lower()
@@ -81,7 +85,7 @@ def _file(file: _File, hidden: set[str]) -> Iterator[str]:
         rows = (
             [
                 f"`{method.name}`",
-                _role(method),
+                _role(method) + _respondents(method),
                 "stream of " * method.client_streaming + _link(method.input_type),
                 "stream of " * method.server_streaming + _link(method.output_type),
                 comments(*at, number),

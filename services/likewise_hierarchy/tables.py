@@ -118,6 +118,7 @@ sort_questions = sa.Table(
     sa.Column("choice", sa.LargeBinary),
     sa.Column("answer", sa.LargeBinary),
     sa.Column("undo", sa.JSON),
+    sa.Column("holder", sa.Text, nullable=False, server_default=""),
     sa.Index(None, "catalog", "lens", "number"),
     sa.Index(None, "catalog", "lens", "open"),
 )

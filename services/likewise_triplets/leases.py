@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from likewise.v1 import triplets_pb2 as pb
 from likewise.v1.catalog_pb2 import Item
+from likewise_domain.leases import as_shown
 from likewise_domain.titles import is_titled_after_file
 from likewise_runtime.context import Context
 from likewise_runtime.operations.rows import timestamp
@@ -47,15 +48,17 @@ class PersonLeases:
     context: Context
     scope: Scope
     annotator: str
+    holder: str = ""
 
-    def lease(self, count: int, held: Sequence[str]) -> list[pb.Question]:
+    def lease(self, count: int, held: Sequence[str], with_items: bool) -> pb.LeaseQuestionsResponse:
         found: list[sa.Row[Any]] = []
         drawn: list[Shown] = []
         items: dict[str, Item] = {}
         for _ in range(_ATTEMPTS):
             taken = self._take(count - len(found), [*held, *(row.id for row in found)], drawn)
             ids = {item_id for row in taken for item_id, _ in row.shown}
-            current = {item.id: item for item in self.context.items(self.scope.catalog, ids)}
+            stored = self.context.items(self.scope.catalog, ids, descriptions=with_items)
+            current = {item.id: item for item in stored}
             found += self._with_current_photos(taken, current)
             items |= current
             if len(found) == count:
@@ -65,7 +68,11 @@ class PersonLeases:
             )
             if not drawn and not taken:
                 break
-        return self._with_titles([as_message(row) for row in found], items)
+        return pb.LeaseQuestionsResponse(
+            questions=self._with_titles([as_message(row) for row in found], items),
+            answer_count=self.answer_count(),
+            items=map(as_shown, items.values()) if with_items else (),
+        )
 
     def answer_count(self) -> int:
         with self.context.read() as sql:
@@ -76,7 +83,11 @@ class PersonLeases:
         # Nobody waits for the disk to see a question. The answer puts both on it.
         with self.context.write(lazy=True) as tx:
             lenses.settings_of(tx.sql, self.scope)
-            unanswered = self._own(leases, leases.c.id).filter_by(open=True)
+            # A tab that was closed gives its questions back. Its answers would still be taken.
+            left = leases.update().where(self.scope.rows_of(leases), leases.c.holder != self.holder)
+            left = left.filter_by(annotator=self.annotator, open=True)
+            tx.sql.execute(left.where(leases.c.leased < time.time() - LEASE_S).values(open=False))
+            unanswered = self._own(leases, leases.c.id).filter_by(open=True, holder=self.holder)
             unanswered = unanswered.where(leases.c.id.not_in(held)).order_by(leases.c.number)
             renew = leases.update().where(
                 leases.c.id.in_(list(tx.sql.scalars(unanswered.limit(count))))
@@ -132,6 +143,7 @@ class PersonLeases:
         insert = leases.insert().values(
             id=uuid.uuid4().hex,
             annotator=self.annotator,
+            holder=self.holder,
             number=number,
             open=True,
             leased=time.time(),

@@ -3,6 +3,7 @@
 import grpc
 
 from likewise.v1 import triplets_pb2 as pb
+from likewise_domain.leases import checked_holder
 from likewise_runtime.compute import headroom
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument
@@ -82,9 +83,9 @@ class TripletServicer:
             raise InvalidArgument(f"at most {_MOST_ROWS:,} questions can be held")
         headroom.someone_waits()
         scope = Scope(request.catalog, request.lens)
-        own = leases.PersonLeases(self._context, scope, annotator_name(request.annotator))
-        questions = own.lease(request.count or 1, request.held_question_ids)
-        return pb.LeaseQuestionsResponse(questions=questions, answer_count=own.answer_count())
+        person = annotator_name(request.annotator), checked_holder(request.holder)
+        own = leases.PersonLeases(self._context, scope, *person)
+        return own.lease(request.count or 1, request.held_question_ids, request.with_items)
 
     def AnswerQuestion(
         self, request: pb.AnswerQuestionRequest, _: Call

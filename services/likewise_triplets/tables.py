@@ -34,6 +34,7 @@ lenses = sa.Table(
     sa.Column("method", sa.Text, nullable=False),
     sa.Column("learn_from_tags", sa.Boolean, nullable=False),
     sa.Column("hide_titles", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("title", sa.Text, nullable=False, server_default=""),
 )
 
 # Training's latest view of each person, kept here so that questions flow while it is down.
@@ -55,6 +56,7 @@ queue = sa.Table(
 )
 
 # `number` counts a person's leases. One stays on record, so that a late answer finds it.
+# `holder` tells their tabs and devices apart.
 leases = sa.Table(
     "triplets_leases",
     metadata,
@@ -64,6 +66,7 @@ leases = sa.Table(
     sa.Column("number", sa.Integer, nullable=False),
     sa.Column("open", sa.Boolean, nullable=False),
     sa.Column("leased", sa.Double, nullable=False),
+    sa.Column("holder", sa.Text, nullable=False, server_default=""),
     sa.Index(None, "catalog", "lens", "annotator", "number"),
     sa.Index(None, "catalog", "lens", "annotator", "open", "number"),
     sa.Index(None, "catalog", "lens", "key"),

@@ -27,7 +27,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from likewise.v1 import common_pb2 as likewise_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18likewise/v1/access.proto\x12\x0blikewise.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18likewise/v1/common.proto\"\xa3\x01\n\x05Grant\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1f\n\x04role\x18\x02 \x01(\x0e\x32\x11.likewise.v1.Role\x12\x10\n\x08\x63\x61talogs\x18\x03 \x03(\t\x12\x14\n\x0c\x61ll_catalogs\x18\x04 \x01(\x08\x12/\n\x0b\x65xpire_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\nrate_limit\x18\x06 \x01(\x01\"\xb0\x01\n\x03Key\x12\n\n\x02id\x18\x01 \x01(\t\x12!\n\x05grant\x18\x02 \x01(\x0b\x32\x12.likewise.v1.Grant\x12$\n\x05state\x18\x03 \x01(\x0e\x32\x15.likewise.v1.KeyState\x12\x12\n\ninvitation\x18\x04 \x01(\x08\x12\x0f\n\x07\x63reator\x18\x05 \x01(\t\x12/\n\x0b\x63reate_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x12\n\x10GetCallerRequest\"M\n\x11GetCallerResponse\x12!\n\x05grant\x18\x01 \x01(\x0b\x32\x12.likewise.v1.Grant\x12\x15\n\rkeys_required\x18\x02 \x01(\x08\"I\n\x10\x43reateKeyRequest\x12!\n\x05grant\x18\x01 \x01(\x0b\x32\x12.likewise.v1.Grant\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"B\n\x11\x43reateKeyResponse\x12\x1d\n\x03key\x18\x01 \x01(\x0b\x32\x10.likewise.v1.Key\x12\x0e\n\x06secret\x18\x02 \x01(\t\"P\n\x17\x43reateInvitationRequest\x12!\n\x05grant\x18\x01 \x01(\x0b\x32\x12.likewise.v1.Grant\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"F\n\x18\x43reateInvitationResponse\x12\x1d\n\x03key\x18\x01 \x01(\x0b\x32\x10.likewise.v1.Key\x12\x0b\n\x03url\x18\x02 \x01(\t\"8\n\x0fListKeysRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"K\n\x10ListKeysResponse\x12\x1e\n\x04keys\x18\x01 \x03(\x0b\x32\x10.likewise.v1.Key\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"6\n\x10RevokeKeyRequest\x12\x0e\n\x06key_id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"2\n\x11RevokeKeyResponse\x12\x1d\n\x03key\x18\x01 \x01(\x0b\x32\x10.likewise.v1.Key\"*\n\x14\x43reateSessionRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\"T\n\x15\x43reateSessionResponse\x12\x0e\n\x06secret\x18\x01 \x01(\t\x12+\n\x08lifetime\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\"*\n\x14\x44\x65leteSessionRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\"\x17\n\x15\x44\x65leteSessionResponse*\x80\x01\n\x08KeyState\x12\x19\n\x15KEY_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10KEY_STATE_ACTIVE\x10\x01\x12\x15\n\x11KEY_STATE_INVITED\x10\x02\x12\x15\n\x11KEY_STATE_EXPIRED\x10\x03\x12\x15\n\x11KEY_STATE_REVOKED\x10\x04\x32\xf7\x04\n\rAccessService\x12P\n\tGetCaller\x12\x1d.likewise.v1.GetCallerRequest\x1a\x1e.likewise.v1.GetCallerResponse\"\x04\xc8\xf3\x18\x01\x12P\n\tCreateKey\x12\x1d.likewise.v1.CreateKeyRequest\x1a\x1e.likewise.v1.CreateKeyResponse\"\x04\xc8\xf3\x18\x04\x12\x65\n\x10\x43reateInvitation\x12$.likewise.v1.CreateInvitationRequest\x1a%.likewise.v1.CreateInvitationResponse\"\x04\xc8\xf3\x18\x04\x12M\n\x08ListKeys\x12\x1c.likewise.v1.ListKeysRequest\x1a\x1d.likewise.v1.ListKeysResponse\"\x04\xc8\xf3\x18\x04\x12P\n\tRevokeKey\x12\x1d.likewise.v1.RevokeKeyRequest\x1a\x1e.likewise.v1.RevokeKeyResponse\"\x04\xc8\xf3\x18\x04\x12\\\n\rCreateSession\x12!.likewise.v1.CreateSessionRequest\x1a\".likewise.v1.CreateSessionResponse\"\x04\xc8\xf3\x18\x01\x12\\\n\rDeleteSession\x12!.likewise.v1.DeleteSessionRequest\x1a\".likewise.v1.DeleteSessionResponse\"\x04\xc8\xf3\x18\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18likewise/v1/access.proto\x12\x0blikewise.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18likewise/v1/common.proto\"\xa3\x01\n\x05Grant\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1f\n\x04role\x18\x02 \x01(\x0e\x32\x11.likewise.v1.Role\x12\x10\n\x08\x63\x61talogs\x18\x03 \x03(\t\x12\x14\n\x0c\x61ll_catalogs\x18\x04 \x01(\x08\x12/\n\x0b\x65xpire_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\nrate_limit\x18\x06 \x01(\x01\"\xb0\x01\n\x03Key\x12\n\n\x02id\x18\x01 \x01(\t\x12!\n\x05grant\x18\x02 \x01(\x0b\x32\x12.likewise.v1.Grant\x12$\n\x05state\x18\x03 \x01(\x0e\x32\x15.likewise.v1.KeyState\x12\x12\n\ninvitation\x18\x04 \x01(\x08\x12\x0f\n\x07\x63reator\x18\x05 \x01(\t\x12/\n\x0b\x63reate_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x12\n\x10GetCallerRequest\"n\n\x11GetCallerResponse\x12!\n\x05grant\x18\x01 \x01(\x0b\x32\x12.likewise.v1.Grant\x12\x15\n\rkeys_required\x18\x02 \x01(\x08\x12\x0e\n\x06key_id\x18\x03 \x01(\t\x12\x0f\n\x07invited\x18\x04 \x01(\x08\"I\n\x10\x43reateKeyRequest\x12!\n\x05grant\x18\x01 \x01(\x0b\x32\x12.likewise.v1.Grant\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"B\n\x11\x43reateKeyResponse\x12\x1d\n\x03key\x18\x01 \x01(\x0b\x32\x10.likewise.v1.Key\x12\x0e\n\x06secret\x18\x02 \x01(\t\"P\n\x17\x43reateInvitationRequest\x12!\n\x05grant\x18\x01 \x01(\x0b\x32\x12.likewise.v1.Grant\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"F\n\x18\x43reateInvitationResponse\x12\x1d\n\x03key\x18\x01 \x01(\x0b\x32\x10.likewise.v1.Key\x12\x0b\n\x03url\x18\x02 \x01(\t\"8\n\x0fListKeysRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"K\n\x10ListKeysResponse\x12\x1e\n\x04keys\x18\x01 \x03(\x0b\x32\x10.likewise.v1.Key\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"6\n\x10RevokeKeyRequest\x12\x0e\n\x06key_id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"2\n\x11RevokeKeyResponse\x12\x1d\n\x03key\x18\x01 \x01(\x0b\x32\x10.likewise.v1.Key\"*\n\x14\x43reateSessionRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\"T\n\x15\x43reateSessionResponse\x12\x0e\n\x06secret\x18\x01 \x01(\t\x12+\n\x08lifetime\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\"E\n\x14\x44\x65leteSessionRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x19\n\x11reopen_invitation\x18\x02 \x01(\x08\"\x17\n\x15\x44\x65leteSessionResponse*\x95\x01\n\x08KeyState\x12\x19\n\x15KEY_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10KEY_STATE_ACTIVE\x10\x01\x12\x15\n\x11KEY_STATE_INVITED\x10\x02\x12\x15\n\x11KEY_STATE_EXPIRED\x10\x03\x12\x15\n\x11KEY_STATE_REVOKED\x10\x04\x12\x13\n\x0fKEY_STATE_ENDED\x10\x05\x32\x83\x05\n\rAccessService\x12T\n\tGetCaller\x12\x1d.likewise.v1.GetCallerRequest\x1a\x1e.likewise.v1.GetCallerResponse\"\x08\xc8\xf3\x18\x01\xd0\xf3\x18\x01\x12P\n\tCreateKey\x12\x1d.likewise.v1.CreateKeyRequest\x1a\x1e.likewise.v1.CreateKeyResponse\"\x04\xc8\xf3\x18\x04\x12\x65\n\x10\x43reateInvitation\x12$.likewise.v1.CreateInvitationRequest\x1a%.likewise.v1.CreateInvitationResponse\"\x04\xc8\xf3\x18\x04\x12M\n\x08ListKeys\x12\x1c.likewise.v1.ListKeysRequest\x1a\x1d.likewise.v1.ListKeysResponse\"\x04\xc8\xf3\x18\x04\x12P\n\tRevokeKey\x12\x1d.likewise.v1.RevokeKeyRequest\x1a\x1e.likewise.v1.RevokeKeyResponse\"\x04\xc8\xf3\x18\x04\x12`\n\rCreateSession\x12!.likewise.v1.CreateSessionRequest\x1a\".likewise.v1.CreateSessionResponse\"\x08\xc8\xf3\x18\x01\xd0\xf3\x18\x01\x12`\n\rDeleteSession\x12!.likewise.v1.DeleteSessionRequest\x1a\".likewise.v1.DeleteSessionResponse\"\x08\xc8\xf3\x18\x01\xd0\xf3\x18\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,7 +35,7 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'likewise.v1.access_pb2', _g
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_ACCESSSERVICE'].methods_by_name['GetCaller']._loaded_options = None
-  _globals['_ACCESSSERVICE'].methods_by_name['GetCaller']._serialized_options = b'\310\363\030\001'
+  _globals['_ACCESSSERVICE'].methods_by_name['GetCaller']._serialized_options = b'\310\363\030\001\320\363\030\001'
   _globals['_ACCESSSERVICE'].methods_by_name['CreateKey']._loaded_options = None
   _globals['_ACCESSSERVICE'].methods_by_name['CreateKey']._serialized_options = b'\310\363\030\004'
   _globals['_ACCESSSERVICE'].methods_by_name['CreateInvitation']._loaded_options = None
@@ -45,11 +45,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ACCESSSERVICE'].methods_by_name['RevokeKey']._loaded_options = None
   _globals['_ACCESSSERVICE'].methods_by_name['RevokeKey']._serialized_options = b'\310\363\030\004'
   _globals['_ACCESSSERVICE'].methods_by_name['CreateSession']._loaded_options = None
-  _globals['_ACCESSSERVICE'].methods_by_name['CreateSession']._serialized_options = b'\310\363\030\001'
+  _globals['_ACCESSSERVICE'].methods_by_name['CreateSession']._serialized_options = b'\310\363\030\001\320\363\030\001'
   _globals['_ACCESSSERVICE'].methods_by_name['DeleteSession']._loaded_options = None
-  _globals['_ACCESSSERVICE'].methods_by_name['DeleteSession']._serialized_options = b'\310\363\030\001'
-  _globals['_KEYSTATE']._serialized_start=1316
-  _globals['_KEYSTATE']._serialized_end=1444
+  _globals['_ACCESSSERVICE'].methods_by_name['DeleteSession']._serialized_options = b'\310\363\030\001\320\363\030\001'
+  _globals['_KEYSTATE']._serialized_start=1376
+  _globals['_KEYSTATE']._serialized_end=1525
   _globals['_GRANT']._serialized_start=133
   _globals['_GRANT']._serialized_end=296
   _globals['_KEY']._serialized_start=299
@@ -57,31 +57,31 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETCALLERREQUEST']._serialized_start=477
   _globals['_GETCALLERREQUEST']._serialized_end=495
   _globals['_GETCALLERRESPONSE']._serialized_start=497
-  _globals['_GETCALLERRESPONSE']._serialized_end=574
-  _globals['_CREATEKEYREQUEST']._serialized_start=576
-  _globals['_CREATEKEYREQUEST']._serialized_end=649
-  _globals['_CREATEKEYRESPONSE']._serialized_start=651
-  _globals['_CREATEKEYRESPONSE']._serialized_end=717
-  _globals['_CREATEINVITATIONREQUEST']._serialized_start=719
-  _globals['_CREATEINVITATIONREQUEST']._serialized_end=799
-  _globals['_CREATEINVITATIONRESPONSE']._serialized_start=801
-  _globals['_CREATEINVITATIONRESPONSE']._serialized_end=871
-  _globals['_LISTKEYSREQUEST']._serialized_start=873
-  _globals['_LISTKEYSREQUEST']._serialized_end=929
-  _globals['_LISTKEYSRESPONSE']._serialized_start=931
-  _globals['_LISTKEYSRESPONSE']._serialized_end=1006
-  _globals['_REVOKEKEYREQUEST']._serialized_start=1008
-  _globals['_REVOKEKEYREQUEST']._serialized_end=1062
-  _globals['_REVOKEKEYRESPONSE']._serialized_start=1064
-  _globals['_REVOKEKEYRESPONSE']._serialized_end=1114
-  _globals['_CREATESESSIONREQUEST']._serialized_start=1116
-  _globals['_CREATESESSIONREQUEST']._serialized_end=1158
-  _globals['_CREATESESSIONRESPONSE']._serialized_start=1160
-  _globals['_CREATESESSIONRESPONSE']._serialized_end=1244
-  _globals['_DELETESESSIONREQUEST']._serialized_start=1246
-  _globals['_DELETESESSIONREQUEST']._serialized_end=1288
-  _globals['_DELETESESSIONRESPONSE']._serialized_start=1290
-  _globals['_DELETESESSIONRESPONSE']._serialized_end=1313
-  _globals['_ACCESSSERVICE']._serialized_start=1447
-  _globals['_ACCESSSERVICE']._serialized_end=2078
+  _globals['_GETCALLERRESPONSE']._serialized_end=607
+  _globals['_CREATEKEYREQUEST']._serialized_start=609
+  _globals['_CREATEKEYREQUEST']._serialized_end=682
+  _globals['_CREATEKEYRESPONSE']._serialized_start=684
+  _globals['_CREATEKEYRESPONSE']._serialized_end=750
+  _globals['_CREATEINVITATIONREQUEST']._serialized_start=752
+  _globals['_CREATEINVITATIONREQUEST']._serialized_end=832
+  _globals['_CREATEINVITATIONRESPONSE']._serialized_start=834
+  _globals['_CREATEINVITATIONRESPONSE']._serialized_end=904
+  _globals['_LISTKEYSREQUEST']._serialized_start=906
+  _globals['_LISTKEYSREQUEST']._serialized_end=962
+  _globals['_LISTKEYSRESPONSE']._serialized_start=964
+  _globals['_LISTKEYSRESPONSE']._serialized_end=1039
+  _globals['_REVOKEKEYREQUEST']._serialized_start=1041
+  _globals['_REVOKEKEYREQUEST']._serialized_end=1095
+  _globals['_REVOKEKEYRESPONSE']._serialized_start=1097
+  _globals['_REVOKEKEYRESPONSE']._serialized_end=1147
+  _globals['_CREATESESSIONREQUEST']._serialized_start=1149
+  _globals['_CREATESESSIONREQUEST']._serialized_end=1191
+  _globals['_CREATESESSIONRESPONSE']._serialized_start=1193
+  _globals['_CREATESESSIONRESPONSE']._serialized_end=1277
+  _globals['_DELETESESSIONREQUEST']._serialized_start=1279
+  _globals['_DELETESESSIONREQUEST']._serialized_end=1348
+  _globals['_DELETESESSIONRESPONSE']._serialized_start=1350
+  _globals['_DELETESESSIONRESPONSE']._serialized_end=1373
+  _globals['_ACCESSSERVICE']._serialized_start=1528
+  _globals['_ACCESSSERVICE']._serialized_end=2171
 # @@protoc_insertion_point(module_scope)

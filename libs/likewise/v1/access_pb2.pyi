@@ -42,6 +42,8 @@ class _KeyStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_KeyState.Val
     """Its time is over."""
     KEY_STATE_REVOKED: _KeyState.ValueType  # 4
     """An admin ended it."""
+    KEY_STATE_ENDED: _KeyState.ValueType  # 5
+    """All of its catalogs were deleted."""
 
 class KeyState(_KeyState, metaclass=_KeyStateEnumTypeWrapper):
     """Whether a key works."""
@@ -56,6 +58,8 @@ KEY_STATE_EXPIRED: KeyState.ValueType  # 3
 """Its time is over."""
 KEY_STATE_REVOKED: KeyState.ValueType  # 4
 """An admin ended it."""
+KEY_STATE_ENDED: KeyState.ValueType  # 5
+"""All of its catalogs were deleted."""
 Global___KeyState: _TypeAlias = KeyState  # noqa: Y015
 
 @_typing.final
@@ -73,14 +77,16 @@ class Grant(_message.Message):
     name: _builtins.str
     """A person or a program, at most 200 characters. Answers are recorded under it."""
     role: _common_pb2.Role.ValueType
-    """Reader, annotator, editor or admin."""
+    """Respondent, reader, annotator, editor or admin."""
     all_catalogs: _builtins.bool
     """Every catalog, now and later. Give either this or `catalogs`."""
     rate_limit: _builtins.float
     """Calls a second; 0 means the gateway's setting. Only an admin of all catalogs can set it."""
     @_builtins.property
     def catalogs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The catalogs it is for, at most 100. They need not exist yet."""
+        """The catalogs it is for, at most 100. One that is deleted leaves the list for good. They need
+        not exist yet, unless an invitation gives a role that cannot create them.
+        """
 
     @_builtins.property
     def expire_time(self) -> _timestamp_pb2.Timestamp:
@@ -175,8 +181,16 @@ class GetCallerResponse(_message.Message):
 
     GRANT_FIELD_NUMBER: _builtins.int
     KEYS_REQUIRED_FIELD_NUMBER: _builtins.int
+    KEY_ID_FIELD_NUMBER: _builtins.int
+    INVITED_FIELD_NUMBER: _builtins.int
     keys_required: _builtins.bool
     """Whether this gateway asks for keys."""
+    key_id: _builtins.str
+    """The key or invitation behind the secret: "admin" for the first admin key, empty while keys
+    are off.
+    """
+    invited: _builtins.bool
+    """Whether that is an invitation."""
     @_builtins.property
     def grant(self) -> Global___Grant:
         """While keys are off: no name, and admin of all catalogs."""
@@ -186,10 +200,12 @@ class GetCallerResponse(_message.Message):
         *,
         grant: Global___Grant | None = ...,
         keys_required: _builtins.bool = ...,
+        key_id: _builtins.str = ...,
+        invited: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["grant", b"grant"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["grant", b"grant", "keys_required", b"keys_required"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["grant", b"grant", "invited", b"invited", "key_id", b"key_id", "keys_required", b"keys_required"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -468,16 +484,22 @@ class DeleteSessionRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    REOPEN_INVITATION_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Accepted as on every write."""
+    reopen_invitation: _builtins.bool
+    """If the session came from an invitation, lets its link sign in once more, for as long as the
+    session would have lasted.
+    """
     def __init__(
         self,
         *,
         request_id: _builtins.str = ...,
+        reopen_invitation: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["reopen_invitation", b"reopen_invitation", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

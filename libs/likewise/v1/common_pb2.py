@@ -25,15 +25,15 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import descriptor_pb2 as google_dot_protobuf_dot_descriptor__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18likewise/v1/common.proto\x12\x0blikewise.v1\x1a google/protobuf/descriptor.proto\"~\n\x0cRowLocations\x12\x0e\n\x06shards\x18\x01 \x03(\t\x12\x10\n\x08item_ids\x18\x02 \x03(\t\x12\x11\n\tpositions\x18\x03 \x03(\x05\x12\x14\n\x0cimage_hashes\x18\x04 \x03(\t\x12\x15\n\rshard_indexes\x18\x05 \x03(\x05\x12\x0c\n\x04rows\x18\x06 \x03(\x05\"^\n\x0cRowSelection\x12\x10\n\x08item_ids\x18\x01 \x03(\t\x12\x13\n\x0bsample_size\x18\x02 \x01(\x05\x12\x13\n\x0bsample_seed\x18\x03 \x01(\x05\x12\x12\n\nall_images\x18\x04 \x01(\x08*u\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\x0f\n\x0bROLE_READER\x10\x01\x12\x12\n\x0eROLE_ANNOTATOR\x10\x02\x12\x0f\n\x0bROLE_EDITOR\x10\x03\x12\x0e\n\nROLE_ADMIN\x10\x04\x12\x11\n\rROLE_INTERNAL\x10\x05:A\n\x04role\x12\x1e.google.protobuf.MethodOptions\x18\xb9\x8e\x03 \x01(\x0e\x32\x11.likewise.v1.Roleb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18likewise/v1/common.proto\x12\x0blikewise.v1\x1a google/protobuf/descriptor.proto\"~\n\x0cRowLocations\x12\x0e\n\x06shards\x18\x01 \x03(\t\x12\x10\n\x08item_ids\x18\x02 \x03(\t\x12\x11\n\tpositions\x18\x03 \x03(\x05\x12\x14\n\x0cimage_hashes\x18\x04 \x03(\t\x12\x15\n\rshard_indexes\x18\x05 \x03(\x05\x12\x0c\n\x04rows\x18\x06 \x03(\x05\"^\n\x0cRowSelection\x12\x10\n\x08item_ids\x18\x01 \x03(\t\x12\x13\n\x0bsample_size\x18\x02 \x01(\x05\x12\x13\n\x0bsample_seed\x18\x03 \x01(\x05\x12\x12\n\nall_images\x18\x04 \x01(\x08*\x8a\x01\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\x0f\n\x0bROLE_READER\x10\x01\x12\x12\n\x0eROLE_ANNOTATOR\x10\x02\x12\x0f\n\x0bROLE_EDITOR\x10\x03\x12\x0e\n\nROLE_ADMIN\x10\x04\x12\x11\n\rROLE_INTERNAL\x10\x05\x12\x13\n\x0fROLE_RESPONDENT\x10\x06:A\n\x04role\x12\x1e.google.protobuf.MethodOptions\x18\xb9\x8e\x03 \x01(\x0e\x32\x11.likewise.v1.Role:9\n\x0f\x66or_respondents\x12\x1e.google.protobuf.MethodOptions\x18\xba\x8e\x03 \x01(\x08\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'likewise.v1.common_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ROLE']._serialized_start=299
-  _globals['_ROLE']._serialized_end=416
+  _globals['_ROLE']._serialized_start=300
+  _globals['_ROLE']._serialized_end=438
   _globals['_ROWLOCATIONS']._serialized_start=75
   _globals['_ROWLOCATIONS']._serialized_end=201
   _globals['_ROWSELECTION']._serialized_start=203

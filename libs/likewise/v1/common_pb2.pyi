@@ -46,6 +46,8 @@ class _RoleEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Role.ValueType],
     """Also creates and deletes catalogs."""
     ROLE_INTERNAL: _Role.ValueType  # 5
     """Other services only: the gateway does not forward it."""
+    ROLE_RESPONDENT: _Role.ValueType  # 6
+    """Only answers and sorts: it has the RPCs marked `for_respondents`, and includes no other role."""
 
 class Role(_Role, metaclass=_RoleEnumTypeWrapper):
     """Who may call an RPC. Each of the first four includes the ones before it."""
@@ -62,6 +64,8 @@ ROLE_ADMIN: Role.ValueType  # 4
 """Also creates and deletes catalogs."""
 ROLE_INTERNAL: Role.ValueType  # 5
 """Other services only: the gateway does not forward it."""
+ROLE_RESPONDENT: Role.ValueType  # 6
+"""Only answers and sorts: it has the RPCs marked `for_respondents`, and includes no other role."""
 Global___Role: _TypeAlias = Role  # noqa: Y015
 
 @_typing.final
@@ -155,5 +159,8 @@ class RowSelection(_message.Message):
 Global___RowSelection: _TypeAlias = RowSelection  # noqa: Y015
 
 ROLE_FIELD_NUMBER: _builtins.int
+FOR_RESPONDENTS_FIELD_NUMBER: _builtins.int
 role: _extension_dict._ExtensionFieldDescriptor[_descriptor_pb2.MethodOptions, Global___Role.ValueType]
 """The least role that may call the RPC."""
+for_respondents: _extension_dict._ExtensionFieldDescriptor[_descriptor_pb2.MethodOptions, _builtins.bool]
+"""Whether a respondent may call the RPC too."""

@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from likewise.v1 import catalog_pb2 as _catalog_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -643,6 +644,8 @@ class LeaseQuestionsRequest(_message.Message):
     COUNT_FIELD_NUMBER: _builtins.int
     HELD_QUESTION_IDS_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    HOLDER_FIELD_NUMBER: _builtins.int
+    WITH_ITEMS_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
     lens: _builtins.str
@@ -653,6 +656,12 @@ class LeaseQuestionsRequest(_message.Message):
     """How many, up to 100; 0 means 1."""
     request_id: _builtins.str
     """Accepted as on every write; a retry gets the same questions anyway."""
+    holder: _builtins.str
+    """Tells one person's tabs or devices apart, in at most 64 characters. Each gets back only the
+    questions that it was given, so that two never answer the same one.
+    """
+    with_items: _builtins.bool
+    """Also returns what is needed to show the questions' items."""
     @_builtins.property
     def held_question_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Questions that the caller has preloaded and does not want again, at most 1,000."""
@@ -666,10 +675,12 @@ class LeaseQuestionsRequest(_message.Message):
         count: _builtins.int = ...,
         held_question_ids: _abc.Iterable[_builtins.str] | None = ...,
         request_id: _builtins.str = ...,
+        holder: _builtins.str = ...,
+        with_items: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotator", b"annotator", "catalog", b"catalog", "count", b"count", "held_question_ids", b"held_question_ids", "lens", b"lens", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotator", b"annotator", "catalog", b"catalog", "count", b"count", "held_question_ids", b"held_question_ids", "holder", b"holder", "lens", b"lens", "request_id", b"request_id", "with_items", b"with_items"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -683,21 +694,27 @@ class LeaseQuestionsResponse(_message.Message):
 
     QUESTIONS_FIELD_NUMBER: _builtins.int
     ANSWER_COUNT_FIELD_NUMBER: _builtins.int
+    ITEMS_FIELD_NUMBER: _builtins.int
     answer_count: _builtins.int
     """The answers that this person has given under this lens."""
     @_builtins.property
     def questions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Question]:
         """Fewer than asked for, or none, only when this person has had all that a small catalog offers."""
 
+    @_builtins.property
+    def items(self) -> _containers.RepeatedCompositeFieldContainer[_catalog_pb2.Item]:
+        """With `with_items`: the id, title, first image and start of the description of each item shown."""
+
     def __init__(
         self,
         *,
         questions: _abc.Iterable[Global___Question] | None = ...,
         answer_count: _builtins.int = ...,
+        items: _abc.Iterable[_catalog_pb2.Item] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer_count", b"answer_count", "questions", b"questions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer_count", b"answer_count", "items", b"items", "questions", b"questions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -54,8 +54,10 @@ def delete(target: Target, name: str, yes: bool) -> None:
             raise click.ClickException(f"this would delete {what}; add --yes")
         if not yes:
             click.confirm(f"Delete {what}?", abort=True, err=True)
+        outlasts_it = client.keys.caller().grant.all_catalogs
         client.catalogs.delete(name)
-        settle(client.using(catalog=name))
+        if outlasts_it:
+            settle(client.using(catalog=name))
     click.echo(f"Deleted the catalog {name}.")
 
 

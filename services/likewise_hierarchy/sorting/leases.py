@@ -13,6 +13,7 @@ from likewise_core.sorting.estimate import FEWEST_CHECKS, check_is_due
 from likewise_core.sorting.labels import NOWHERE
 from likewise_core.sorting.placer import OPTIONS
 from likewise_core.sorting.questions import Pair, Placement, Question, choose_questions
+from likewise_domain.leases import as_shown, checked_holder
 from likewise_hierarchy import trees
 from likewise_hierarchy.places import CONFIRMED, placements_of
 from likewise_hierarchy.sorting import questions
@@ -41,12 +42,12 @@ def lease(
     if not 0 <= request.count <= MOST_QUESTIONS or len(request.held_question_ids) > MOST_QUESTIONS:
         raise InvalidArgument(f"count and held_question_ids are at most {MOST_QUESTIONS:,}")
     lens, context = Lens(request.catalog, request.lens), views.context
-    annotator = questions.annotator_of(request)
+    annotator, holder = questions.annotator_of(request), checked_holder(request.holder)
     with context.lock("sorting", *lens):
         with views.reading(lens) as (sql, view):
             trees.require_built(view.tree)
             plan = _Round(sql, lens, view, samples, annotator, set(request.kinds) or _KINDS)
-            kept, stale = plan.held(set(request.held_question_ids), request.count or 1)
+            kept, stale = plan.held(holder, set(request.held_question_ids), request.count or 1)
             new = plan.new((request.count or 1) - len(kept))
             plan.offer_groups([*kept.values(), *new])
         # Nobody waits for the disk to see a question. The answer puts both on it.
@@ -57,22 +58,30 @@ def lease(
                 renew = sort_questions.update().filter_by(id=question_id, open=True)
                 groups = questions.shown(view, question.leaves)
                 tx.sql.execute(renew.values(leased=time.time(), groups=groups))
-            ids = [*kept, *(_insert(tx.sql, lens, view, annotator, question) for question in new)]
+            ids = [*kept, *(_insert(tx.sql, lens, view, annotator, holder, one) for one in new)]
     with views.reading(lens) as (sql, view):
         rows = sql.execute(questions.select(lens).where(c.id.in_(ids), c.open).order_by(c.number))
         own = questions.select(lens, sa.func.sum(c.answer_count)).where(c.annotator == annotator)
-        return pb.LeaseSortQuestionsResponse(
+        reply = pb.LeaseSortQuestionsResponse(
             questions=[questions.as_message(sql, view, row) for row in rows.all()],
             answer_count=sql.scalar(own) or 0,
         )
+    if request.with_items:
+        shown = {item for question in reply.questions for item in question.item_ids}
+        shown.update(*(group.example_item_ids for q in reply.questions for group in q.groups))
+        reply.items.extend(map(as_shown, context.items(lens.catalog, shown, descriptions=True)))
+    return reply
 
 
-def _insert(sql: sa.Connection, lens: Lens, view: View, annotator: str, new: NewQuestion) -> str:
+def _insert(
+    sql: sa.Connection, lens: Lens, view: View, annotator: str, holder: str, new: NewQuestion
+) -> str:
     leaf, confidence = new.check or (None, None)
     return questions.insert(
         sql,
         lens,
         annotator,
+        holder=holder,
         kind=new.kind,
         item_ids=new.item_ids,
         groups=questions.shown(view, new.leaves),
@@ -105,8 +114,10 @@ class _Round:
         ).all()
         self._busy = self._judgments.items(SKIP, annotator)
 
-    def held(self, preloaded: set[str], count: int) -> tuple[dict[str, NewQuestion], list[str]]:
-        """This person's open questions that are still worth asking, and the ids of the others."""
+    def held(
+        self, holder: str, preloaded: set[str], count: int
+    ) -> tuple[dict[str, NewQuestion], list[str]]:
+        """The holder's open questions that are still worth asking, and the ids of the others."""
         ids = [item for row in self._open for item in row.item_ids]
         present = placements_of(self._sql, self._view.tree, ids)
         judged = {row.item_id: row.created for row in self._judgments.rows}
@@ -118,7 +129,12 @@ class _Round:
             overtaken = any(
                 item not in present or judged.get(item, 0) > row.leased for item in row.item_ids
             )
-            if row.annotator == self._annotator and row.id not in preloaded:
+            if row.annotator == self._annotator and row.holder != holder:
+                # A tab that was closed gives its items back. Its answer would still be taken.
+                if row.leased < time.time() - LEASE_S:
+                    stale.append(row.id)
+                    continue
+            elif row.annotator == self._annotator and row.id not in preloaded:
                 if overtaken or (not is_place and len(leaves) < len(row.groups)):
                     stale.append(row.id)
                     continue
