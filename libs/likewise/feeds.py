@@ -110,6 +110,10 @@ class Feeds(Part):
         remove_rejected: bool = False,
         include_auto: bool = False,
         tags_field: str = "",
+        proposed: bool = False,
+        standard: bool = False,
+        related: int = 0,
+        related_filter: str = "",
     ) -> Operation:
         """Starts writing a store's update file. Its result is a StoreExport."""
         request = pb.ExportStoreRequest(
@@ -120,11 +124,20 @@ class Feeds(Part):
             remove_rejected=remove_rejected,
             include_auto=include_auto,
             tags_field=tags_field,
+            proposed=proposed,
+            standard=standard,
+            related=related,
+            related_filter=related_filter,
         )
         return self._rpc.catalog.ExportStore(request).operation
 
-    def download_export(self, export_id: str, file: str = "update") -> Iterator[bytes]:
-        """The pieces of an export's "update", "undo" or "preview" file."""
+    def download_export(
+        self, export_id: str, file: str = "update", part: int = 1
+    ) -> Iterator[bytes]:
+        """The pieces of an export's "update", "undo" or "preview" file.
+
+        A large update for Shopify comes in `part_count` parts, each with an undo file.
+        """
         kind = pb.StoreExportFile.Value(f"STORE_EXPORT_FILE_{file.upper()}")
-        request = pb.DownloadStoreExportRequest(export_id=export_id, file=kind)
+        request = pb.DownloadStoreExportRequest(export_id=export_id, file=kind, part=part)
         return (piece.data for piece in self._rpc.catalog.DownloadStoreExport(request))

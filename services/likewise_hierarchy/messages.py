@@ -46,6 +46,8 @@ def node(view: View, number: int) -> pb.TreeNode:
         renamed=stored.renamed,
         pinned=stored.pinned,
         settled=number in view.settled,
+        shop_categories=stored.sources,
+        rest=stored.is_rest,
     )
 
 

@@ -91,3 +91,14 @@ tag_facts = sa.Table(
     sa.Column("precisions", sa.JSON, nullable=False, default=list),
     sa.Column("further_thresholds", sa.JSON, nullable=False, server_default="[]"),
 )
+
+# The related products that update files have proposed for a product, a list for each file and the
+# latest first. They tell Likewise's links from the shop's own in later feeds.
+store_links = sa.Table(
+    "store_links",
+    metadata,
+    sa.Column("catalog", sa.Text, primary_key=True),
+    sa.Column("store", sa.Text, primary_key=True),
+    sa.Column("item_id", sa.Text, primary_key=True),
+    sa.Column("offers", sa.JSON, nullable=False),
+)

@@ -2113,6 +2113,26 @@ class StoreExport(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class ChangedFieldsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ID_FIELD_NUMBER: _builtins.int
     STORE_FIELD_NUMBER: _builtins.int
     CHANGED_COUNT_FIELD_NUMBER: _builtins.int
@@ -2123,6 +2143,12 @@ class StoreExport(_message.Message):
     HELD_BACK_FIELD_NUMBER: _builtins.int
     INSTRUCTIONS_FIELD_NUMBER: _builtins.int
     EXTENSION_FIELD_NUMBER: _builtins.int
+    PART_COUNT_FIELD_NUMBER: _builtins.int
+    CHANGED_FIELDS_FIELD_NUMBER: _builtins.int
+    BY_HAND_COUNT_FIELD_NUMBER: _builtins.int
+    BY_HAND_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    UNDO_LIMITS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """For DownloadStoreExport."""
     store: _builtins.str
@@ -2137,6 +2163,12 @@ class StoreExport(_message.Message):
     """Where in the store to import the update file."""
     extension: _builtins.str
     """Of the update and undo files: "csv" or "tsv". The preview is CSV."""
+    part_count: _builtins.int
+    """How many update files there are, each with its undo file. More than 1 if the store limits
+    their size. 0 means 1.
+    """
+    by_hand_count: _builtins.int
+    """Products for which something is left that no file can do, such as leaving a Magento category."""
     @_builtins.property
     def feed_time(self) -> _timestamp_pb2.Timestamp:
         """When the oldest feed that it builds on was written. Edits made in the store since then, to
@@ -2151,6 +2183,22 @@ class StoreExport(_message.Message):
     def held_back(self) -> _containers.RepeatedCompositeFieldContainer[Global___IngestFailure]:
         """The first few products held back, with the reason; the preview file has all."""
 
+    @_builtins.property
+    def changed_fields(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """For each of the store's columns that changes, in how many products."""
+
+    @_builtins.property
+    def by_hand(self) -> _containers.RepeatedCompositeFieldContainer[Global___IngestFailure]:
+        """The first few of those, with what to do in the store; the preview file has all."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What to know before importing."""
+
+    @_builtins.property
+    def undo_limits(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What the undo file cannot restore of these changes."""
+
     def __init__(
         self,
         *,
@@ -2164,10 +2212,16 @@ class StoreExport(_message.Message):
         held_back: _abc.Iterable[Global___IngestFailure] | None = ...,
         instructions: _builtins.str = ...,
         extension: _builtins.str = ...,
+        part_count: _builtins.int = ...,
+        changed_fields: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        by_hand_count: _builtins.int = ...,
+        by_hand: _abc.Iterable[Global___IngestFailure] | None = ...,
+        warnings: _abc.Iterable[_builtins.str] | None = ...,
+        undo_limits: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["feed_time", b"feed_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changed_count", b"changed_count", "changes", b"changes", "extension", b"extension", "feed_time", b"feed_time", "held_back", b"held_back", "held_back_count", b"held_back_count", "id", b"id", "instructions", b"instructions", "row_count", b"row_count", "store", b"store"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by_hand", b"by_hand", "by_hand_count", b"by_hand_count", "changed_count", b"changed_count", "changed_fields", b"changed_fields", "changes", b"changes", "extension", b"extension", "feed_time", b"feed_time", "held_back", b"held_back", "held_back_count", b"held_back_count", "id", b"id", "instructions", b"instructions", "part_count", b"part_count", "row_count", b"row_count", "store", b"store", "undo_limits", b"undo_limits", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -2815,6 +2869,10 @@ class ExportStoreRequest(_message.Message):
     INCLUDE_AUTO_FIELD_NUMBER: _builtins.int
     TAGS_FIELD_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    PROPOSED_FIELD_NUMBER: _builtins.int
+    STANDARD_FIELD_NUMBER: _builtins.int
+    RELATED_FIELD_NUMBER: _builtins.int
+    RELATED_FILTER_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
     lens: _builtins.str
@@ -2824,7 +2882,7 @@ class ExportStoreRequest(_message.Message):
     source: _builtins.str
     """Only the items of this source."""
     categories: _builtins.bool
-    """Also export each item's place in the tree."""
+    """Also export each item's place among the tree's settled nodes, and accepted `category:` tags."""
     published: _builtins.bool
     """Take categories from the published tree, not the draft."""
     remove_rejected: _builtins.bool
@@ -2833,10 +2891,22 @@ class ExportStoreRequest(_message.Message):
     """Also export automatic tags, which nobody has reviewed."""
     tags_field: _builtins.str
     """Where plain tags go: a Magento attribute (by default `tags`), or a Google custom label (by
-    default the first that the feed does not use).
+    default those that the feed does not use).
     """
     request_id: _builtins.str
     """Makes a retry safe."""
+    proposed: _builtins.bool
+    """With `categories`, also export proposed groups, which nobody has settled."""
+    standard: _builtins.bool
+    """Also export Shopify's or Google's own category: a confirmed one always, and a proposed one
+    where the store has none. The catalog must have loaded that publisher's list.
+    """
+    related: _builtins.int
+    """Fills each product's related products up to so many, at most 10. The shop's own links stay,
+    and count. Not for Google.
+    """
+    related_filter: _builtins.str
+    """Which items may be linked to, in the filter language of search."""
     def __init__(
         self,
         *,
@@ -2850,10 +2920,14 @@ class ExportStoreRequest(_message.Message):
         include_auto: _builtins.bool = ...,
         tags_field: _builtins.str = ...,
         request_id: _builtins.str = ...,
+        proposed: _builtins.bool = ...,
+        standard: _builtins.bool = ...,
+        related: _builtins.int = ...,
+        related_filter: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "categories", b"categories", "include_auto", b"include_auto", "lens", b"lens", "published", b"published", "remove_rejected", b"remove_rejected", "request_id", b"request_id", "source", b"source", "store", b"store", "tags_field", b"tags_field"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "categories", b"categories", "include_auto", b"include_auto", "lens", b"lens", "proposed", b"proposed", "published", b"published", "related", b"related", "related_filter", b"related_filter", "remove_rejected", b"remove_rejected", "request_id", b"request_id", "source", b"source", "standard", b"standard", "store", b"store", "tags_field", b"tags_field"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -2892,22 +2966,26 @@ class DownloadStoreExportRequest(_message.Message):
     CATALOG_FIELD_NUMBER: _builtins.int
     EXPORT_ID_FIELD_NUMBER: _builtins.int
     FILE_FIELD_NUMBER: _builtins.int
+    PART_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
     export_id: _builtins.str
     """`StoreExport.id`, which is also its operation's id."""
     file: Global___StoreExportFile.ValueType
     """Which file."""
+    part: _builtins.int
+    """Which update or undo file, from 1 to `StoreExport.part_count`. 0 means 1."""
     def __init__(
         self,
         *,
         catalog: _builtins.str = ...,
         export_id: _builtins.str = ...,
         file: Global___StoreExportFile.ValueType = ...,
+        part: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "export_id", b"export_id", "file", b"file"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "export_id", b"export_id", "file", b"file", "part", b"part"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -2953,7 +3031,7 @@ class ListStoreListingsRequest(_message.Message):
     source: _builtins.str
     """Only the items of this source."""
     with_decisions: _builtins.bool
-    """Also give `accepted_tags` and `rejected_tags`."""
+    """Also give the accepted, rejected and renamed tags."""
     after_item_id: _builtins.str
     """The last id of the previous page."""
     def __init__(
@@ -3013,12 +3091,34 @@ class StoreListing(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class RenamedTagsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ITEM_ID_FIELD_NUMBER: _builtins.int
     RECORD_FIELD_NUMBER: _builtins.int
     FEED_TIME_FIELD_NUMBER: _builtins.int
     DROPPED_FIELD_NUMBER: _builtins.int
     ACCEPTED_TAGS_FIELD_NUMBER: _builtins.int
     REJECTED_TAGS_FIELD_NUMBER: _builtins.int
+    RENAMED_TAGS_FIELD_NUMBER: _builtins.int
+    REUSED_TAGS_FIELD_NUMBER: _builtins.int
     item_id: _builtins.str
     """The item's id."""
     dropped: _builtins.bool
@@ -3039,6 +3139,14 @@ class StoreListing(_message.Message):
     def rejected_tags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Keys of the tags that people rejected, with the keys that those had before renames."""
 
+    @_builtins.property
+    def renamed_tags(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The new spelling of each of the feed's tags that people renamed or merged, by the feed's."""
+
+    @_builtins.property
+    def reused_tags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Those new spellings that are themselves renamed when a feed gives them."""
+
     def __init__(
         self,
         *,
@@ -3048,10 +3156,12 @@ class StoreListing(_message.Message):
         dropped: _builtins.bool = ...,
         accepted_tags: _abc.Iterable[_builtins.str] | None = ...,
         rejected_tags: _abc.Iterable[_builtins.str] | None = ...,
+        renamed_tags: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        reused_tags: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["feed_time", b"feed_time", "record", b"record"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted_tags", b"accepted_tags", "dropped", b"dropped", "feed_time", b"feed_time", "item_id", b"item_id", "record", b"record", "rejected_tags", b"rejected_tags"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted_tags", b"accepted_tags", "dropped", b"dropped", "feed_time", b"feed_time", "item_id", b"item_id", "record", b"record", "rejected_tags", b"rejected_tags", "renamed_tags", b"renamed_tags", "reused_tags", b"reused_tags"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -210,6 +210,8 @@ class TreeNode(_message.Message):
     PINNED_FIELD_NUMBER: _builtins.int
     REPRESENTATIVE_ITEM_IDS_FIELD_NUMBER: _builtins.int
     SETTLED_FIELD_NUMBER: _builtins.int
+    SHOP_CATEGORIES_FIELD_NUMBER: _builtins.int
+    REST_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Stays with the group across rebuilds, and is never given to another. The root is "root"."""
     parent_id: _builtins.str
@@ -230,10 +232,18 @@ class TreeNode(_message.Message):
     """Whether a person or the shop has settled it, so that a rebuild does not rename, divide, move or
     drop it. Otherwise it is a proposal.
     """
+    rest: _builtins.bool
+    """Whether it holds the items that belong to its parent itself."""
     @_builtins.property
     def representative_item_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Up to six typical items, from different parts of the node. Left out of ListNodes, ExportTree
         and paths.
+        """
+
+    @_builtins.property
+    def shop_categories(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The shop's categories that it stands for, whatever it is called now: case-folded, with levels
+        joined by " > ".
         """
 
     def __init__(
@@ -249,10 +259,12 @@ class TreeNode(_message.Message):
         pinned: _builtins.bool = ...,
         representative_item_ids: _abc.Iterable[_builtins.str] | None = ...,
         settled: _builtins.bool = ...,
+        shop_categories: _abc.Iterable[_builtins.str] | None = ...,
+        rest: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["child_count", b"child_count", "depth", b"depth", "id", b"id", "name", b"name", "parent_id", b"parent_id", "pinned", b"pinned", "renamed", b"renamed", "representative_item_ids", b"representative_item_ids", "settled", b"settled", "size", b"size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["child_count", b"child_count", "depth", b"depth", "id", b"id", "name", b"name", "parent_id", b"parent_id", "pinned", b"pinned", "renamed", b"renamed", "representative_item_ids", b"representative_item_ids", "rest", b"rest", "settled", b"settled", "shop_categories", b"shop_categories", "size", b"size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
