@@ -21,6 +21,8 @@ def _strong(key: SecretStr) -> SecretStr:
 
 Secret = Annotated[SecretStr, AfterValidator(_strong)]
 
+_ORIGIN = r"^(https?://([A-Za-z0-9._-]+|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?/?)?$"
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="LIKEWISE_", env_ignore_empty=True, frozen=True)
@@ -134,8 +136,13 @@ class Settings(BaseSettings):
     )
     public_url: str = Field(
         default="",
-        pattern=r"^(https?://([A-Za-z0-9._-]+|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?/?)?$",
+        pattern=_ORIGIN,
         description="Where browsers reach the web app, such as https://likewise.example.com.",
+    )
+    storefront_url: str = Field(
+        default="",
+        pattern=_ORIGIN,
+        description="Where shoppers' browsers load photos, such as a CDN. Empty is the public URL.",
     )
     rate_limit: float = Field(
         default=200,

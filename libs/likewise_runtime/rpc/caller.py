@@ -11,6 +11,10 @@ Metadata = Mapping[str, str | bytes]
 
 ANNOTATOR_HEADER = "likewise-annotator-bin"
 """The gateway sets it for an annotator's key. It passes on no header of a client's."""
+ORIGIN_HEADER = "origin"
+"""The site of the page that calls, which a publishable key must name."""
+KEYS_EXPECTED_HEADER = "likewise-keys-expected"
+"""From an HTTP port that others can reach, and that must not lead to a gateway without keys."""
 
 acting_annotator: ContextVar[str | None] = ContextVar("acting_annotator", default=None)
 

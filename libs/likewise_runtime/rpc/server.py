@@ -12,6 +12,7 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2
 
 from likewise.stubs import MESSAGE_OPTIONS
 from likewise_runtime.errors import FailedPrecondition
+from likewise_runtime.rpc import local
 from likewise_runtime.rpc.caller import (
     ANNOTATOR_HEADER,
     Metadata,
@@ -75,6 +76,7 @@ class Server:
         reflector = reflection.ReflectionServicer(
             [*names, health.SERVICE_NAME, REFLECTION.full_name]
         )
+        by_path = {}
         for service, handlers in {
             **services,
             REFLECTION: handlers_of(REFLECTION, reflector),
@@ -86,6 +88,8 @@ class Server:
             }
             generic = grpc.method_handlers_generic_handler(service.full_name, guarded)
             self._server.add_generic_rpc_handlers([generic])
+            by_path |= {f"/{service.full_name}/{name}": one for name, one in guarded.items()}
+        local.running[self.address] = by_path
         for server in self._servers:
             health_pb2_grpc.add_HealthServicer_to_server(self._health, server)
             server.start()
@@ -93,6 +97,7 @@ class Server:
     def stop(self) -> None:
         """Fails probes, takes no new calls, and gives those under way some time to end."""
         self._health.enter_graceful_shutdown()
+        local.running.pop(self.address, None)
         for server in self._servers:
             server.stop(self._settings.shutdown_seconds).wait()
 
