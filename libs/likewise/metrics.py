@@ -30,7 +30,10 @@ class Metrics(Part):
         return self._rpc.training.CompareMetrics(request).operation
 
     def roll_back(self, version: int | None = None) -> pb.Metric:
-        """Makes a version live, by default the previous one, and holds it until `release`."""
+        """Makes a version live, by default the previous one, and holds it until `release`.
+
+        Going forward to the newest version ends the hold instead.
+        """
         return self._rpc.training.RollBackMetric(pb.RollBackMetricRequest(version=version)).metric
 
     def release(self) -> pb.Metric:

@@ -1,5 +1,7 @@
 """What a metric reads, in words for people. Pages and commands say it alike."""
 
+import re
+
 from likewise.v1.embedding_pb2 import Encoder, EncoderBlock
 from likewise.v1.training_pb2 import Metric
 
@@ -36,6 +38,13 @@ def reads(metric: Metric) -> str:
         for e in metric.encoders
     ]
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def verdict(metric: Metric) -> str:
+    """Without its figures, which rest on other answers than those of any other version."""
+    reason = metric.reason.replace("beats the live metric", "beat the one before")
+    reason = reason.replace("does not beat the live metric", "did not beat the live one")
+    return re.sub(r": (log-loss|neighbours agree) .*", ".", reason) or "Where every lens starts."
 
 
 def _label(encoder: Encoder, block: EncoderBlock) -> str:

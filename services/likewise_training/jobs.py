@@ -1,16 +1,22 @@
 """The operations: training with gated promotion, and comparing two versions."""
 
+import time
+from contextlib import suppress
 from dataclasses import dataclass
+
+import grpc
 
 from likewise.v1 import training_pb2 as pb
 from likewise.v1 import triplets_pb2
 from likewise_runtime.context import Context
 from likewise_runtime.errors import FailedPrecondition
+from likewise_runtime.operations.rows import timestamp
 from likewise_runtime.operations.run import Run
 from likewise_runtime.transaction import Transaction
 from likewise_training.networks import IMAGE_SIZES
 from likewise_training.pushes import replace_annotators
 from likewise_training.refits import fill_gaps
+from likewise_training.retention import remove_old
 from likewise_training.store import Store
 from likewise_training.study import Files, Findings, Plan, study
 from likewise_training.training_set import TrainingSet, gather
@@ -26,6 +32,9 @@ def train(context: Context, run: Run, lens: triplets_pb2.Lens) -> pb.TrainingRes
     training_set = gather(context, run.catalog, lens, read_by(context, run.catalog, live))
     result = _learn(store, run, lens, training_set, state)
     fill_gaps(store, run, training_set)
+    # The result is stored, and must not be made again because a peer is down.
+    with suppress(grpc.RpcError):
+        remove_old(context, run.catalog, run.lens, state.live_version)
     return result
 
 
@@ -45,12 +54,15 @@ def _learn(
         return None
     if run.background and not training_set.signature.has_moved_on_from(state.studied):
         return None
-    if twin == state.live_version and state.studied == training_set.signature.dump():
+    unchanged = state.studied == training_set.signature.dump()
+    if twin == state.live_version and unchanged and state.last:
         return training.confirm()
     pool = training_set.pool
     candidate = Files(method, [], pool) if twin is None else store.files(twin, pool)
     baseline = store.files(state.live_version, pool)
-    plan = Plan(training_set, run.catalog, baseline, candidate, epochs, method == lens.method)
+    others = store.scorable(pool, but={twin, state.live_version})
+    with_curve = method == lens.method
+    plan = Plan(training_set, run.catalog, baseline, candidate, epochs, with_curve, others=others)
     return training.conclude(run.compute("Training", study, plan))
 
 
@@ -104,6 +116,9 @@ class _Training:
                 versions.add(result, self.fingerprint, keys)
             if promote:
                 versions.make_live(tx, version, held=False)
+            stored = keep or self.twin is not None
+            last = self._last(findings, result.comparison, stored=stored, promoted=promote)
+            versions.set_state(last_training=last.SerializeToString())
             if findings.curve is not None:
                 versions.set_state(curve=findings.curve.SerializeToString())
             # A trial of another method must not stand in for the lens's own training, unless it
@@ -111,7 +126,7 @@ class _Training:
             if promote or findings.curve is not None:
                 versions.set_state(studied=self.training_set.signature.dump())
             replace_annotators(tx, self.run.catalog, self.run.lens, findings.annotators)
-            if not keep and self.twin is None:
+            if not stored:
                 return None
             if self.twin == self.before.live_version:
                 return self._live_result(versions)
@@ -129,8 +144,21 @@ class _Training:
 
     def forget_reports(self) -> None:
         with self.run.write() as tx:
-            self._versions(tx).set_state(curve=b"", studied=b"")
+            self._versions(tx).set_state(curve=b"", studied=b"", last_training=None)
             replace_annotators(tx, self.run.catalog, self.run.lens, [])
+
+    def _last(
+        self, findings: Findings, comparison: pb.MetricComparison, *, stored: bool, promoted: bool
+    ) -> pb.LastTraining:
+        scores = findings.scores | {comparison.baseline_version: comparison.baseline}
+        if stored:
+            scores[comparison.candidate_version] = comparison.candidate
+        return pb.LastTraining(
+            end_time=timestamp(time.time()),
+            comparison=comparison,
+            promoted=promoted or self.twin == self.before.live_version,
+            scores=scores,
+        )
 
     def _live_result(self, versions: Versions) -> pb.TrainingResult:
         """How the live version did when it was trained. Against itself it would only tie."""

@@ -31,7 +31,7 @@ def metric_report(method: str, outcome: Outcome, signature: Signature) -> pb.Met
         method=method,
         answer_count=int((judgments.trained_on() & judgments.answered).sum()),
         constraint_count=int((~judgments.answered).sum()),
-        figures=_figures(outcome.comparison.candidate),
+        figures=figures(outcome.comparison.candidate),
         encoders=encoder_messages(metric.encoders),
     )
     if isinstance(metric, LearnedMetric):
@@ -43,8 +43,8 @@ def metric_report(method: str, outcome: Outcome, signature: Signature) -> pb.Met
 
 def comparison_report(comparison: Comparison) -> pb.MetricComparison:
     return pb.MetricComparison(
-        baseline=_figures(comparison.baseline),
-        candidate=_figures(comparison.candidate),
+        baseline=figures(comparison.baseline),
+        candidate=figures(comparison.candidate),
         accuracy_gain=_estimate(comparison.accuracy_gain),
         cross_validated=comparison.cross_validated,
         better=comparison.decision.promote,
@@ -92,7 +92,7 @@ def _estimate(value: Estimate | None) -> pb.Estimate | None:
     return None if value is None else pb.Estimate(**asdict(value))
 
 
-def _figures(evidence: Evidence) -> pb.MetricFigures:
+def figures(evidence: Evidence) -> pb.MetricFigures:
     weights = decided_weights(evidence.answers)
     return pb.MetricFigures(
         held_out_count=int(np.count_nonzero(weights)),

@@ -15,11 +15,12 @@ from likewise_runtime.context import Context
 from likewise_runtime.errors import FailedPrecondition, InvalidArgument
 from likewise_runtime.events.topics import Event, Topic
 from likewise_runtime.operations.run import Run
+from likewise_runtime.operations.tidying import TIDY_JOB
 from likewise_runtime.rpc.encoders import encoder_messages, encoders_of
 from likewise_runtime.rpc.pages import page
 from likewise_runtime.service import Service
 from likewise_runtime.transaction import Transaction
-from likewise_training import pushes, tables
+from likewise_training import pushes, retention, tables
 from likewise_training.encoder_changes import change_encoders, schedule_change
 from likewise_training.encoder_servicer import EncoderServicer
 from likewise_training.previous_features import CHANGE_JOB
@@ -46,6 +47,10 @@ _ENCODER_TOPICS = (Topic.ENCODERS_CHANGED, Topic.ENCODERS_WANTED)
 
 
 def build(context: Context) -> Service:
+    def sweep() -> None:
+        pushes.schedule_due_weights(context)
+        retention.remove_unnamed(context)
+
     return Service(
         servicer=TrainingServicer(context),
         tables=tables.metadata,
@@ -54,8 +59,9 @@ def build(context: Context) -> Service:
         | {Topic.METRIC_PROMOTED: partial(pushes.push_live_metric, context)},
         jobs=dict.fromkeys((_TRAIN, _COMPARE), partial(_perform, context))
         | {CHANGE_JOB: partial(change_encoders, context)}
-        | {pushes.PUSH_WEIGHTS: partial(pushes.push_weights, context)},
-        sweep=partial(pushes.schedule_due_weights, context),
+        | {pushes.PUSH_WEIGHTS: partial(pushes.push_weights, context)}
+        | {TIDY_JOB: partial(retention.tidy, context)},
+        sweep=sweep,
     )
 
 
@@ -87,6 +93,12 @@ def _schedule_training(context: Context, event: Event) -> None:
             tx.schedule(_TRAIN, event.catalog, name, delay=_DELAYS[event.topic])
 
 
+def _release(tx: Transaction, versions: Versions) -> None:
+    if versions.state().held:
+        versions.set_state(held=False, studied=b"")
+        tx.schedule(_TRAIN, versions.catalog, versions.lens)
+
+
 class TrainingServicer(EncoderServicer):
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -106,8 +118,10 @@ class TrainingServicer(EncoderServicer):
 
     def GetLiveMetric(self, request: pb.GetLiveMetricRequest, _: Call) -> pb.GetLiveMetricResponse:
         with self._versions(request.catalog, request.lens) as versions:
-            metric = versions.get()
-        return pb.GetLiveMetricResponse(metric=self._described(request.catalog, [metric])[0])
+            metric, last = versions.get(), versions.state().last
+        return pb.GetLiveMetricResponse(
+            metric=self._described(request.catalog, [metric])[0], last_training=last
+        )
 
     def GetMetric(self, request: pb.GetMetricRequest, _: Call) -> pb.GetMetricResponse:
         with self._versions(request.catalog, request.lens) as versions:
@@ -152,7 +166,10 @@ class TrainingServicer(EncoderServicer):
                     f"version {version} reads other encoders than the catalog has now; "
                     "to return to it, use `likewise encoders rollback`"
                 )
-            versions.make_live(tx, version, held=True)
+            is_return = versions.state().live_version < version == versions.newest()
+            if is_return:
+                _release(tx, versions)
+            versions.make_live(tx, version, held=not is_return)
             return pb.RollBackMetricResponse(metric=versions.get())
 
         return self._context.once(request, pb.RollBackMetricResponse, act)
@@ -162,9 +179,7 @@ class TrainingServicer(EncoderServicer):
 
         def act(tx: Transaction) -> pb.ReleaseMetricResponse:
             versions = Versions(tx.sql, request.catalog, request.lens)
-            if versions.state().held:
-                versions.set_state(held=False, studied=b"")
-                tx.schedule(_TRAIN, request.catalog, request.lens)
+            _release(tx, versions)
             return pb.ReleaseMetricResponse(metric=versions.get())
 
         return self._context.once(request, pb.ReleaseMetricResponse, act)

@@ -1,6 +1,6 @@
 """One training or comparison, from stored arrays to files and reports. Runs in a child process."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,8 @@ class Plan:
     with_curve: bool = False
     rival: str = LIVE_METRIC
     """What the reason calls the baseline."""
+    others: dict[int, Files] = field(default_factory=dict)
+    """More versions to score, which read the training set's pool."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ class Findings:
     comparison: pb.MetricComparison
     annotators: list[pb.Annotator]
     curve: pb.LearningCurve | None
+    scores: dict[int, pb.MetricFigures]
 
 
 def study(progress: Progress, plan: Plan) -> Findings:
@@ -81,6 +84,7 @@ def study(progress: Progress, plan: Plan) -> Findings:
         rival=plan.rival,
         with_curve=plan.with_curve,
         progress=progress,
+        others=[_load(other, features) for other in plan.others.values()],
     )
     fits = [outcome.candidate.metric, *outcome.candidate.fold_metrics]
     return Findings(
@@ -89,6 +93,7 @@ def study(progress: Progress, plan: Plan) -> Findings:
         reports.comparison_report(outcome.comparison),
         reports.annotator_reports(outcome),
         None if outcome.curve is None else reports.curve_report(outcome.curve),
+        dict(zip(plan.others, map(reports.figures, outcome.comparison.others), strict=True)),
     )
 
 

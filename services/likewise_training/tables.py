@@ -11,6 +11,7 @@ metadata = sa.MetaData(naming_convention=NAMING)
 # `weights_due` is set until the triplets service has people's weights as they stand.
 # `encoders` are version 0's. Empty means those that the catalog began with.
 # `completed` is the Signature of the reference items that the last untrained version was given.
+# `last_training` is a LastTraining.
 states = sa.Table(
     "training_lenses",
     metadata,
@@ -24,6 +25,7 @@ states = sa.Table(
     sa.Column("weights_due", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("encoders", sa.Text, nullable=False, server_default=""),
     sa.Column("completed", sa.LargeBinary),
+    sa.Column("last_training", sa.LargeBinary),
 )
 
 # `fold_keys` are the blobs of the same fit with each cross-validation fold left out.

@@ -36,6 +36,11 @@ class State:
     switches: int = 0
     encoders: str = ""
     completed: bytes | None = None
+    last_training: bytes | None = None
+
+    @property
+    def last(self) -> pb.LastTraining | None:
+        return pb.LastTraining.FromString(self.last_training) if self.last_training else None
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,10 @@ class Versions:
     def newest(self) -> int:
         return self.sql.scalar(self._select(metrics, sa.func.max(metrics.c.version))) or 0
 
+    def numbers(self) -> list[int]:
+        """Of those that are kept, newest first."""
+        return [*sorted(self.sql.scalars(self._select(metrics, metrics.c.version)))[::-1], 0]
+
     def get(self, version: int | None = None) -> pb.Metric:
         """By default the live one. Without encoders it reads the catalog's first: see `read_by`."""
         state = self.state()
@@ -76,6 +85,8 @@ class Versions:
             metric.encoders.extend(encoder_messages(load_encoders(state.encoders)))
         metric.live = version == state.live_version
         metric.held = metric.live and state.held
+        if (last := state.last) and version in last.scores:
+            metric.score.CopyFrom(last.scores[version])
         return metric
 
     def result(self, version: int) -> pb.TrainingResult:
@@ -83,7 +94,7 @@ class Versions:
         return pb.TrainingResult.FromString(self._row(version).result)
 
     def page(self, request: PageRequest) -> tuple[list[pb.Metric], str]:
-        numbers = range(self.newest(), -1, -1)
+        numbers = self.numbers()
         part, token = page_of(len(numbers), request)
         return [self.get(version) for version in numbers[part]], token
 
@@ -97,6 +108,7 @@ class Versions:
     def add(self, result: pb.TrainingResult, fingerprint: str, keys: list[str]) -> None:
         """`keys` are the blobs of the metric and then of its fold fits."""
         result.metric.weights_key = keys[0]
+        result.metric.ClearField("score")
         result.metric.create_time.CopyFrom(timestamp(time.time()))
         insert = metrics.insert().values(
             catalog=self.catalog,
@@ -108,6 +120,13 @@ class Versions:
             result=result.SerializeToString(),
         )
         self.sql.execute(insert)
+
+    def remove(self, version: int) -> list[str]:
+        """Returns the blobs to delete once this is committed."""
+        keys = self.blob_keys(version)
+        own = metrics.delete().filter_by(catalog=self.catalog, lens=self.lens, version=version)
+        self.sql.execute(own)
+        return keys
 
     def previous(self) -> int:
         """The newest version before the live one that has been live itself."""
@@ -129,6 +148,11 @@ class Versions:
 
     def _row(self, version: int) -> sa.Row[Any]:
         row = self.sql.execute(self._select(metrics).filter_by(version=version)).first()
+        if row is None and 0 < version < self.newest():
+            raise NotFound(
+                f"metric version {version} of the lens {self.lens!r} is no longer kept; "
+                "`likewise metrics list` shows those that are"
+            )
         if row is None:
             raise NotFound(
                 f"the lens {self.lens!r} has no metric version {version}; "

@@ -6,6 +6,8 @@ import pytest
 
 from likewise import LikewiseError, NewItem
 from likewise.v1 import training_pb2 as pb
+from likewise_cli.recovery.references import referenced_blobs
+from likewise_training import retention, sources
 from likewise_triplets.annotators import weights_of
 from likewise_triplets.identity import Scope
 from tests.answering import COLOUR, SHAPE, agreement, answer_questions, simulated
@@ -103,6 +105,74 @@ def test_a_rollback_holds_until_it_is_released(stocked):
     stocked.operations.settle()
     assert versions(stocked) == [2, 1, 0] and stocked.search.index().metric_version == 2
     assert stocked.metrics.roll_back().version == 1
+
+
+def test_going_forward_to_the_newest_version_ends_a_hold(stocked, likewise):
+    teach(stocked, simulated(100))
+    assert stocked.metrics.roll_back(1).held and stocked.metrics.roll_back(0).held
+    assert "nothing is held" in likewise("metrics", "rollback", 1).stdout
+    assert not stocked.metrics.live().held
+
+
+def test_versions_are_scored_on_the_same_answers_and_a_lost_candidate_is_told_of(stocked):
+    teach(stocked, simulated(40))
+    teach(stocked, simulated(200, SHAPE, seed=1))
+    stocked.metrics.roll_back(1)
+    teach(stocked, simulated(60, SHAPE, seed=2))
+    by_shape, by_colour, untrained = stocked.metrics.all()
+    counts = {metric.score.held_out_count for metric in (by_shape, by_colour, untrained)}
+    assert counts == {stocked.lenses.get().answer_count}
+    assert by_colour.figures.accuracy.value > by_shape.figures.accuracy.value
+    assert by_colour.score.accuracy.value < by_shape.score.accuracy.value
+    compared = stocked.operations.result(stocked.metrics.compare(0, 2), pb.MetricComparison)
+    assert (compared.baseline, compared.candidate) == (untrained.score, by_shape.score)
+    last = stocked.rpc.training.GetLiveMetric(pb.GetLiveMetricRequest()).last_training
+    assert last.comparison.better and not last.promoted
+
+
+def test_old_versions_go_with_their_files_but_never_one_that_is_in_use(
+    stocked, system, monkeypatch
+):
+    monkeypatch.setattr(retention, "KEEP", 1)
+
+    def retrain(seed, **options):
+        stocked.answers.add(simulated(3, seed=seed))
+        train(stocked, **options)
+
+    teach(stocked, simulated(40))
+    stocked.tree.publish()
+    for seed in (1, 2, 3):
+        retrain(seed, promote=True)
+    assert versions(stocked) == [4, 3, 1, 0]
+    stocked.metrics.roll_back()
+    for seed in (4, 5):
+        retrain(seed)
+    assert versions(stocked) == [6, 3, 1, 0] and stocked.metrics.live().held
+    with pytest.raises(LikewiseError, match="no longer kept"):
+        stocked.metrics.roll_back(2)
+    blobs = system.contexts["training"].blobs
+    stored = {key for key, _ in blobs.list(f"catalogs/{stocked.catalog}")}
+    with system.records.read() as sql:
+        named = {key for key in referenced_blobs(sql) if stocked.catalog in key}
+    assert {k for k in stored if "/training/" in k} == {k for k in named if "/training/" in k}
+    assert named <= stored
+    assert len({key.split("/")[3] for key in stored if "/search/" in key}) <= 3
+
+
+def test_of_too_many_edits_the_newest_are_learned_from(stocked, system, monkeypatch):
+    leaves = leaf_of(stocked)
+    for colour in ("red", "green"):
+        target = leaves[f"disc-{colour}-0"]
+        stocked.tree.move_items([i for i in leaves if colour in i and leaves[i] != target], target)
+    context, lens = system.contexts["training"], stocked.lenses.get()
+
+    def edits_read():
+        source = sources._edits(context, stocked.catalog, lens)
+        return sorted(j.origin for j in source.read(context.features(stocked.catalog)).judgments)
+
+    _, newest = edits_read()
+    monkeypatch.setattr(sources, "MOST_TRIPLETS", 3)
+    assert edits_read() == [newest]
 
 
 def test_each_lens_learns_its_own_question(stocked):

@@ -169,6 +169,7 @@ class Metric(_message.Message):
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     ENCODERS_FIELD_NUMBER: _builtins.int
     SORTED_ITEM_COUNT_FIELD_NUMBER: _builtins.int
+    SCORE_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     """Counts up within a lens. Version 0 has learned nothing."""
     method: _builtins.str
@@ -205,6 +206,12 @@ class Metric(_message.Message):
     def encoders(self) -> _containers.RepeatedCompositeFieldContainer[_embedding_pb2.Encoder]:
         """Those whose features it reads. Empty for version 0 until an item has features."""
 
+    @_builtins.property
+    def score(self) -> Global___MetricFigures:
+        """As measured by the lens's last training, on the same evidence as every other version's score.
+        Unset if that training left it out, as it does networks and versions with other encoders.
+        """
+
     def __init__(
         self,
         *,
@@ -222,14 +229,76 @@ class Metric(_message.Message):
         create_time: _timestamp_pb2.Timestamp | None = ...,
         encoders: _abc.Iterable[_embedding_pb2.Encoder] | None = ...,
         sorted_item_count: _builtins.int = ...,
+        score: Global___MetricFigures | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "figures", b"figures"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "figures", b"figures", "score", b"score"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer_count", b"answer_count", "block_weights", b"block_weights", "constraint_count", b"constraint_count", "create_time", b"create_time", "encoders", b"encoders", "figures", b"figures", "held", b"held", "live", b"live", "method", b"method", "reason", b"reason", "sorted_item_count", b"sorted_item_count", "tagged_item_count", b"tagged_item_count", "version", b"version", "weights_key", b"weights_key"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer_count", b"answer_count", "block_weights", b"block_weights", "constraint_count", b"constraint_count", "create_time", b"create_time", "encoders", b"encoders", "figures", b"figures", "held", b"held", "live", b"live", "method", b"method", "reason", b"reason", "score", b"score", "sorted_item_count", b"sorted_item_count", "tagged_item_count", b"tagged_item_count", "version", b"version", "weights_key", b"weights_key"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Metric: _TypeAlias = Metric  # noqa: Y015
+
+@_typing.final
+class LastTraining(_message.Message):
+    """What came of a lens's last training, even if its candidate was not stored."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class ScoresEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.int
+        @_builtins.property
+        def value(self) -> Global___MetricFigures: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.int = ...,
+            value: Global___MetricFigures | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    END_TIME_FIELD_NUMBER: _builtins.int
+    COMPARISON_FIELD_NUMBER: _builtins.int
+    PROMOTED_FIELD_NUMBER: _builtins.int
+    SCORES_FIELD_NUMBER: _builtins.int
+    promoted: _builtins.bool
+    """Whether the candidate is the version that was live afterwards."""
+    @_builtins.property
+    def end_time(self) -> _timestamp_pb2.Timestamp:
+        """When it ended."""
+
+    @_builtins.property
+    def comparison(self) -> Global___MetricComparison:
+        """Its candidate against the version that was live."""
+
+    @_builtins.property
+    def scores(self) -> _containers.MessageMap[_builtins.int, Global___MetricFigures]:
+        """By version: see Metric.score."""
+
+    def __init__(
+        self,
+        *,
+        end_time: _timestamp_pb2.Timestamp | None = ...,
+        comparison: Global___MetricComparison | None = ...,
+        promoted: _builtins.bool = ...,
+        scores: _abc.Mapping[_builtins.int, Global___MetricFigures] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["comparison", b"comparison", "end_time", b"end_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["comparison", b"comparison", "end_time", b"end_time", "promoted", b"promoted", "scores", b"scores"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LastTraining: _TypeAlias = LastTraining  # noqa: Y015
 
 @_typing.final
 class MetricComparison(_message.Message):
@@ -542,18 +611,24 @@ class GetLiveMetricResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     METRIC_FIELD_NUMBER: _builtins.int
+    LAST_TRAINING_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def metric(self) -> Global___Metric:
         """The metric."""
+
+    @_builtins.property
+    def last_training(self) -> Global___LastTraining:
+        """Unset until there has been one."""
 
     def __init__(
         self,
         *,
         metric: Global___Metric | None = ...,
+        last_training: Global___LastTraining | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["metric", b"metric"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["last_training", b"last_training", "metric", b"metric"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["metric", b"metric"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["last_training", b"last_training", "metric", b"metric"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -121,7 +121,7 @@ class TrainingServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListMetrics(self, request, context):
-        """Lists versions, newest first.
+        """Lists the versions that are kept, newest first.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -137,6 +137,7 @@ class TrainingServiceServicer:
 
     def RollBackMetric(self, request, context):
         """Makes a stored version live and holds it there until ReleaseMetric or a forced promotion.
+        Going forward to the newest version is no rollback, and ends a hold.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

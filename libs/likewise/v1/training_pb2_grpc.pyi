@@ -44,13 +44,15 @@ class TrainingServiceStub:
     GetMetric: _grpc.UnaryUnaryMultiCallable[_training_pb2.GetMetricRequest, _training_pb2.GetMetricResponse]
     """Returns one version."""
     ListMetrics: _grpc.UnaryUnaryMultiCallable[_training_pb2.ListMetricsRequest, _training_pb2.ListMetricsResponse]
-    """Lists versions, newest first."""
+    """Lists the versions that are kept, newest first."""
     CompareMetrics: _grpc.UnaryUnaryMultiCallable[_training_pb2.CompareMetricsRequest, _training_pb2.CompareMetricsResponse]
     """Measures two versions on today's evidence that neither was trained on. The operation's result
     is a MetricComparison.
     """
     RollBackMetric: _grpc.UnaryUnaryMultiCallable[_training_pb2.RollBackMetricRequest, _training_pb2.RollBackMetricResponse]
-    """Makes a stored version live and holds it there until ReleaseMetric or a forced promotion."""
+    """Makes a stored version live and holds it there until ReleaseMetric or a forced promotion.
+    Going forward to the newest version is no rollback, and ends a hold.
+    """
     ReleaseMetric: _grpc.UnaryUnaryMultiCallable[_training_pb2.ReleaseMetricRequest, _training_pb2.ReleaseMetricResponse]
     """Ends a rollback's hold, so that a better metric may go live again."""
     GetLearningCurve: _grpc.UnaryUnaryMultiCallable[_training_pb2.GetLearningCurveRequest, _training_pb2.GetLearningCurveResponse]
@@ -80,13 +82,15 @@ class TrainingServiceAsyncStub(TrainingServiceStub):
     GetMetric: _aio.UnaryUnaryMultiCallable[_training_pb2.GetMetricRequest, _training_pb2.GetMetricResponse]  # type: ignore[assignment]
     """Returns one version."""
     ListMetrics: _aio.UnaryUnaryMultiCallable[_training_pb2.ListMetricsRequest, _training_pb2.ListMetricsResponse]  # type: ignore[assignment]
-    """Lists versions, newest first."""
+    """Lists the versions that are kept, newest first."""
     CompareMetrics: _aio.UnaryUnaryMultiCallable[_training_pb2.CompareMetricsRequest, _training_pb2.CompareMetricsResponse]  # type: ignore[assignment]
     """Measures two versions on today's evidence that neither was trained on. The operation's result
     is a MetricComparison.
     """
     RollBackMetric: _aio.UnaryUnaryMultiCallable[_training_pb2.RollBackMetricRequest, _training_pb2.RollBackMetricResponse]  # type: ignore[assignment]
-    """Makes a stored version live and holds it there until ReleaseMetric or a forced promotion."""
+    """Makes a stored version live and holds it there until ReleaseMetric or a forced promotion.
+    Going forward to the newest version is no rollback, and ends a hold.
+    """
     ReleaseMetric: _aio.UnaryUnaryMultiCallable[_training_pb2.ReleaseMetricRequest, _training_pb2.ReleaseMetricResponse]  # type: ignore[assignment]
     """Ends a rollback's hold, so that a better metric may go live again."""
     GetLearningCurve: _aio.UnaryUnaryMultiCallable[_training_pb2.GetLearningCurveRequest, _training_pb2.GetLearningCurveResponse]  # type: ignore[assignment]
@@ -137,7 +141,7 @@ class TrainingServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _training_pb2.ListMetricsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_training_pb2.ListMetricsResponse, _abc.Awaitable[_training_pb2.ListMetricsResponse]]:
-        """Lists versions, newest first."""
+        """Lists the versions that are kept, newest first."""
 
     @_abc_1.abstractmethod
     def CompareMetrics(
@@ -155,7 +159,9 @@ class TrainingServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _training_pb2.RollBackMetricRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_training_pb2.RollBackMetricResponse, _abc.Awaitable[_training_pb2.RollBackMetricResponse]]:
-        """Makes a stored version live and holds it there until ReleaseMetric or a forced promotion."""
+        """Makes a stored version live and holds it there until ReleaseMetric or a forced promotion.
+        Going forward to the newest version is no rollback, and ends a hold.
+        """
 
     @_abc_1.abstractmethod
     def ReleaseMetric(

@@ -5,6 +5,7 @@ rest: every version keeps, for each fold, a fit that left the fold out. Folds ne
 old version's fit has not seen today's fold either, and neither side is judged on what it knows.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -47,6 +48,7 @@ class Comparison:
     baseline: Evidence
     decision: Decision
     cross_validated: bool
+    others: Sequence[Evidence] = ()
 
     @property
     def accuracy_gain(self) -> people.Estimate | None:
@@ -56,9 +58,16 @@ class Comparison:
 
 
 def compare(
-    candidate: Contestant, baseline: Contestant, judgments: Judgments, rival: str = LIVE_METRIC
+    candidate: Contestant,
+    baseline: Contestant,
+    judgments: Judgments,
+    rival: str = LIVE_METRIC,
+    others: Sequence[Contestant] = (),
 ) -> Comparison:
-    """`judgments` are weighted already. `rival` is what the reason calls the baseline."""
+    """`judgments` are weighted already. `rival` is what the reason calls the baseline.
+
+    `others` have fold fits, and are measured on the same evidence.
+    """
     comparisons, validation = judgments.comparisons, judgments.validation
     folded = bool(candidate.fold_metrics and baseline.fold_metrics)
     few = bool(np.count_nonzero(comparisons.weights[validation]) < ENOUGH_VALIDATION)
@@ -71,13 +80,13 @@ def compare(
         parts = [gather_evidence(contestant.metric, features, comparisons[validation])]
         for fold, metric in enumerate(contestant.fold_metrics if folded else []):
             unseen = comparisons[by_fold & (judgments.folds == fold)]
-            parts.append(
-                gather_evidence(metric, features, unseen, labels, judgments.labelled_only_in(fold))
-            )
+            items = judgments.labelled_only_in(fold)
+            parts.append(gather_evidence(metric, features, unseen, labels, items, damage=False))
         return replace(merge_evidence(parts), damage=parts[0].damage)
 
     ours, theirs = measure(candidate), measure(baseline)
-    return Comparison(ours, theirs, decide_promotion(ours, theirs, rival), folded and few)
+    decision = decide_promotion(ours, theirs, rival)
+    return Comparison(ours, theirs, decision, folded and few, [*map(measure, others)])
 
 
 def outcomes(margins: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """One turn of the loop: weigh people, fit a candidate, and judge it against the live metric."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from likewise_core.arrays import Features, Progress, no_progress
@@ -33,6 +34,7 @@ def learn(
     rival: str = LIVE_METRIC,
     with_curve: bool = False,
     progress: Progress = no_progress,
+    others: Sequence[Contestant] = (),
 ) -> Outcome:
     """Fits by the default method or by `network`, unless a `candidate` is there to be judged."""
     learner = Learner(features, encoders, network, progress)
@@ -42,6 +44,6 @@ def learn(
     if candidate is None:
         folds = weighing.fold_metrics if network is None else []
         candidate = Contestant(learner.fit(weighted), folds, features)
-    comparison = compare(candidate, live, weighted, rival)
+    comparison = compare(candidate, live, weighted, rival, others)
     curve = learning_curve(learner, weighted, candidate) if with_curve else None
     return Outcome(candidate, comparison, weighted, weighing.people, curve)

@@ -62,10 +62,13 @@ def gather_evidence(
     answers: Answers,
     labels: Labels | None = None,
     held_out_items: Bools | None = None,
+    *,
+    damage: bool = True,
 ) -> Evidence:
     """Measures `metric` on a pool, with `answers` that it was not fitted to.
 
     `held_out_items` marks the rows whose `labels` were kept from the fit (by default, all).
+    Without `damage`, the slowest figure is left at zero.
     """
     vectors = metric.transform(features)
     answers.check_rows(len(vectors))
@@ -74,7 +77,7 @@ def gather_evidence(
         answers,
         margins(vectors, answers.triplets) / variance,
         np.zeros(0) if labels is None else _tag_scores(vectors, labels, held_out_items),
-        neighbourhood_damage(features, vectors, metric.encoders),
+        neighbourhood_damage(features, vectors, metric.encoders) if damage else 0.0,
     )
 
 

@@ -59,7 +59,7 @@ def metrics() -> None:
 @json_option
 @pass_target
 def list_metrics(target: Target, as_json: bool) -> None:
-    """List the versions, what each looks at, and its held-out accuracy when it was trained."""
+    """List the versions, what each looks at, and its accuracy on the same held-out answers."""
     with target.connect() as client:
         found = list(client.metrics.all())
     if as_json:
@@ -82,7 +82,7 @@ def list_metrics(target: Target, as_json: bool) -> None:
                 "live, held" if m.held else "live" if m.live else "",
                 m.method,
                 f"{m.create_time.ToDatetime():%Y-%m-%d %H:%M}" if m.version else "",
-                _accuracy(m.figures),
+                _accuracy(m.score),
                 _sources(m),
                 looks_at(m),
             ]
@@ -112,11 +112,15 @@ def compare(target: Target, baseline: int, candidate: int | None, as_json: bool)
 @click.argument("version", type=_VERSION, required=False)
 @pass_target
 def rollback(target: Target, version: int | None) -> None:
-    """Make VERSION, by default the previous one, live. It holds until `metrics release`."""
+    """Make VERSION, by default the previous one, live. It holds until `metrics release`.
+
+    Going forward to the newest version ends the hold instead.
+    """
     with target.connect() as client:
         live = client.metrics.roll_back(version)
         settle(client)
-    click.echo(f"Version {live.version} is live, and held until `likewise metrics release`.")
+    hold = "held until `likewise metrics release`" if live.held else "nothing is held"
+    click.echo(f"Version {live.version} is live, and {hold}.")
 
 
 @metrics.command()

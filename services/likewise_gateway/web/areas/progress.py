@@ -1,5 +1,7 @@
 """What the answers have led to: the learning curve, metric versions and people."""
 
+from typing import Any
+
 from starlette.responses import Response
 
 from likewise.v1 import training_pb2 as pb
@@ -16,25 +18,27 @@ area = Area("/c/{catalog}/learning")
 @area.get("")
 def progress(visit: Visit) -> Response:
     curve = visit.rpc.training.GetLearningCurve(pb.GetLearningCurveRequest()).curve
-    live = visit.rpc.training.GetLiveMetric(pb.GetLiveMetricRequest()).metric
-    return visit.page(
-        "learning.html", curve=curve, plot=plot(curve), live=live, labels=metric_labels
-    )
+    return visit.page("learning.html", curve=curve, plot=plot(curve), **_standing(visit))
 
 
 @area.get("/curve")
 def curve_alone(visit: Visit) -> Response:
     """Fetched apart from the questions, so that answering goes on while training is down."""
     curve = visit.rpc.training.GetLearningCurve(pb.GetLearningCurveRequest()).curve
-    return visit.fragment("_curve.html", curve=curve, plot=plot(curve))
+    return visit.fragment("_curve.html", curve=curve, plot=plot(curve), **_standing(visit))
 
 
 @area.get("/versions")
 def versions(visit: Visit) -> Response:
     request = pb.ListMetricsRequest(page_size=LIST_PAGE, page_token=visit.pager.token)
-    live = visit.rpc.training.GetLiveMetric(pb.GetLiveMetricRequest()).metric
     reply = visit.rpc.training.ListMetrics(request)
-    return visit.page("versions.html", reply=reply, live=live, labels=metric_labels)
+    return visit.page("versions.html", reply=reply, **_standing(visit))
+
+
+def _standing(visit: Visit) -> dict[str, Any]:
+    reply = visit.rpc.training.GetLiveMetric(pb.GetLiveMetricRequest())
+    last = reply.last_training if reply.HasField("last_training") else None
+    return {"live": reply.metric, "last": last, "labels": metric_labels}
 
 
 @area.post("/train")
@@ -59,8 +63,9 @@ def comparison(visit: Visit) -> Response:
 @area.post("/roll-back")
 def roll_back(visit: Visit) -> Response:
     request = pb.RollBackMetricRequest(version=visit.number("version"))
-    version = visit.rpc.training.RollBackMetric(request).metric.version
-    notice = f"Version {version} is live. Search and the draft taxonomy will follow."
+    live = visit.rpc.training.RollBackMetric(request).metric
+    hold = ", and held until you release it" if live.held else ""
+    notice = f"Version {live.version} is live{hold}. Search and the draft taxonomy will follow."
     return visit.done(visit.url("/learning/versions"), notice)
 
 
