@@ -1,7 +1,8 @@
 """Look-alike search."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from likewise._base import Part, pages
 from likewise.v1 import search_pb2 as pb
@@ -12,10 +13,47 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 
+class Narrowing(TypedDict, total=False):
+    filter: str
+    """Such as `price < 30 AND in_stock = true`. `quote` makes any text a value."""
+    exclude: Sequence[str]
+    max_distance: float | None
+    one_per: str
+    """An attribute: of the items that share a value of it, only the nearest is given."""
+    without_duplicates: bool
+
+
+class WholeNarrowing(Narrowing, total=False):
+    tags: Sequence[str]
+    node_id: str
+    published: bool
+
+
+def quote(value: str) -> str:
+    """As a value in a filter, whatever it holds."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def search_filter(**narrowing: Unpack[WholeNarrowing]) -> pb.SearchFilter:
+    if unknown := narrowing.keys() - WholeNarrowing.__optional_keys__:
+        raise TypeError(f"a search takes no argument {min(unknown)!r}")
+    if isinstance(narrowing.get("exclude"), str):
+        raise TypeError("exclude takes a list of ids")
+    renamed = {"filter": "expression", "exclude": "excluded_item_ids"}
+    fields: dict[str, Any] = {renamed.get(name, name): value for name, value in narrowing.items()}
+    return pb.SearchFilter(**fields)
+
+
+def _query_field(query: str | bytes | Sequence[str] | None) -> dict[str, Any]:
+    if isinstance(query, str):
+        return {"item_id": query}
+    return {"image" if isinstance(query, bytes) else "item_ids": query}
+
+
 class Search(Part):
     def similar(
         self,
-        query: str | bytes | None = None,
+        query: str | bytes | Sequence[str] | None = None,
         limit: int = 10,
         *,
         text: str = "",
@@ -24,19 +62,21 @@ class Search(Part):
         node_id: str = "",
         published: bool = False,
         details: bool = False,
+        **narrowing: Unpack[Narrowing],
     ) -> list[pb.Match]:
-        """The items most like an item (its id) or a photo (its bytes), nearest first.
+        """The items most like an item (its id), a photo (its bytes) or a basket (a list of ids).
 
         `text` and `vector` stand alone or go with a photo. `details` adds titles and attributes.
         """
-        narrowed = pb.SearchFilter(tags=tags, node_id=node_id, published=published)
+        narrowed = search_filter(tags=tags, node_id=node_id, published=published, **narrowing)
         request = pb.SearchSimilarRequest(
-            text=text, vector=vector, limit=limit, filter=narrowed, with_details=details
+            text=text,
+            vector=vector,
+            limit=limit,
+            filter=narrowed,
+            with_details=details,
+            **_query_field(query),
         )
-        if isinstance(query, str):
-            request.item_id = query
-        elif query is not None:
-            request.image = query
         return list(self._rpc.search.SearchSimilar(request).matches)
 
     def text(
@@ -48,13 +88,50 @@ class Search(Part):
         node_id: str = "",
         published: bool = False,
         details: bool = False,
+        **narrowing: Unpack[Narrowing],
     ) -> list[pb.Match]:
         """The items that best fit some words, whatever the lens."""
-        narrowed = pb.SearchFilter(tags=tags, node_id=node_id, published=published)
+        narrowed = search_filter(tags=tags, node_id=node_id, published=published, **narrowing)
         request = pb.SearchTextRequest(
             text=text, limit=limit, filter=narrowed, with_details=details
         )
         return list(self._rpc.search.SearchText(request).matches)
+
+    def batch(
+        self,
+        queries: Iterable[str | bytes | Sequence[str] | pb.SearchQuery],
+        limit: int = 10,
+        *,
+        details: bool = False,
+        **narrowing: Unpack[WholeNarrowing],
+    ) -> list[pb.SearchResult]:
+        """For each of up to 100 queries, its `matches` or its `error`.
+
+        A `SearchQuery` is sent as it is, with a limit and a filter of its own.
+        """
+        narrowed = search_filter(**narrowing)
+        asked = [
+            query
+            if isinstance(query, pb.SearchQuery)
+            else pb.SearchQuery(limit=limit, filter=narrowed, **_query_field(query))
+            for query in queries
+        ]
+        request = pb.BatchSearchRequest(queries=asked, with_details=details)
+        return list(self._rpc.search.BatchSearch(request).results)
+
+    def related(
+        self,
+        limit: int = 10,
+        *,
+        on_progress: Callable[[int, int], None] | None = None,
+        **narrowing: Unpack[WholeNarrowing],
+    ) -> Iterator[pb.RelatedItems]:
+        """Every item's look-alikes, by id. The filter applies to the look-alikes."""
+        request = pb.ExportRelatedRequest(limit=limit, filter=search_filter(**narrowing))
+        for part in self._rpc.search.ExportRelated(request):
+            if on_progress:
+                on_progress(part.done, part.total)
+            yield from part.items
 
     def index(self) -> pb.Index:
         return self._rpc.search.GetIndex(pb.GetIndexRequest()).index

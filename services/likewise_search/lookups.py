@@ -24,6 +24,10 @@ Among = Sequence[str] | None
 """The items of the filter's node, which the gateway looks up."""
 
 
+def among_of(request: pb.SearchSimilarRequest | pb.SearchTextRequest) -> Among:
+    return next((list(node.item_ids) for node in request.filter.nodes), None)
+
+
 @dataclass(frozen=True)
 class Scope:
     """How many items a search wants, and which it may find."""

@@ -17,7 +17,7 @@ from likewise_search import duplicates, indexes, live_metrics
 from likewise_search.duplicate_servicer import DuplicateServicer
 from likewise_search.indexer import BUILD_JOB, Indexer
 from likewise_search.lookalikes import Lookalikes
-from likewise_search.lookups import Lookups
+from likewise_search.lookups import Lookups, among_of
 from likewise_search.rebuilds import Rebuilds
 from likewise_search.spaces import WORDS, is_lens
 from likewise_search.stores import open_store
@@ -72,21 +72,10 @@ class SearchServicer(DuplicateServicer):
         self._text = TypedSearch(context, lookups)
 
     def SearchSimilar(self, request: pb.SearchSimilarRequest, _: Call) -> pb.SearchSimilarResponse:
-        return self._similar(request)
+        return self._similar(request, among_of(request))
 
     def SearchText(self, request: pb.SearchTextRequest, _: Call) -> pb.SearchTextResponse:
-        return self._text(request)
-
-    def SearchAmong(
-        self, requests: Iterator[pb.SearchAmongRequest], _: Call
-    ) -> pb.SearchAmongResponse:
-        whole = pb.SearchAmongRequest()
-        for part in requests:
-            whole.MergeFrom(part)
-        among = list(whole.item_ids)
-        if whole.HasField("text"):
-            return pb.SearchAmongResponse(text=self._text(whole.text, among))
-        return pb.SearchAmongResponse(similar=self._similar(whole.similar, among))
+        return self._text(request, among_of(request))
 
     def GetIndex(self, request: pb.GetIndexRequest, call: Call) -> pb.GetIndexResponse:
         first = next(self._located(request.catalog, request.lens, RowSelection()))

@@ -25,20 +25,44 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class SearchFilter(_message.Message):
-    """Narrows a search."""
+    """Narrows a search. All its parts must hold."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     TAGS_FIELD_NUMBER: _builtins.int
     NODE_ID_FIELD_NUMBER: _builtins.int
     PUBLISHED_FIELD_NUMBER: _builtins.int
+    EXPRESSION_FIELD_NUMBER: _builtins.int
+    EXCLUDED_ITEM_IDS_FIELD_NUMBER: _builtins.int
+    MAX_DISTANCE_FIELD_NUMBER: _builtins.int
+    ONE_PER_FIELD_NUMBER: _builtins.int
+    WITHOUT_DUPLICATES_FIELD_NUMBER: _builtins.int
+    NODES_FIELD_NUMBER: _builtins.int
     node_id: _builtins.str
     """Only items under this node of the lens's tree."""
     published: _builtins.bool
-    """Whether `node_id` is a node of the published tree."""
+    """Whether `node_id`, and the nodes in `expression`, are those of the published tree."""
+    expression: _builtins.str
+    """In a subset of AIP-160, such as `price < 30 AND in_stock = true`. INVALID_ARGUMENT names the
+    position of a mistake.
+    """
+    max_distance: _builtins.float
+    """Only matches at most this far away."""
+    one_per: _builtins.str
+    """The name of an attribute. Of the items that share a value of it, only the nearest is given."""
+    without_duplicates: _builtins.bool
+    """Of each group of duplicates only the nearest is given, and none of the query's own group."""
     @_builtins.property
     def tags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Only items that have all these tags as given or accepted."""
+
+    @_builtins.property
+    def excluded_item_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Items to leave out, at most 10,000."""
+
+    @_builtins.property
+    def nodes(self) -> _containers.RepeatedCompositeFieldContainer[Global___NodeItems]:
+        """The items of the nodes that are named above. The gateway fills this in."""
 
     def __init__(
         self,
@@ -46,14 +70,50 @@ class SearchFilter(_message.Message):
         tags: _abc.Iterable[_builtins.str] | None = ...,
         node_id: _builtins.str = ...,
         published: _builtins.bool = ...,
+        expression: _builtins.str = ...,
+        excluded_item_ids: _abc.Iterable[_builtins.str] | None = ...,
+        max_distance: _builtins.float | None = ...,
+        one_per: _builtins.str = ...,
+        without_duplicates: _builtins.bool = ...,
+        nodes: _abc.Iterable[Global___NodeItems] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_distance", b"_max_distance", "max_distance", b"max_distance"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_distance", b"_max_distance", "excluded_item_ids", b"excluded_item_ids", "expression", b"expression", "max_distance", b"max_distance", "node_id", b"node_id", "nodes", b"nodes", "one_per", b"one_per", "published", b"published", "tags", b"tags", "without_duplicates", b"without_duplicates"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__max_distance: _TypeAlias = _typing.Literal["max_distance"]  # noqa: Y015
+    _WhichOneofArgType__max_distance: _TypeAlias = _typing.Literal["_max_distance", b"_max_distance"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_distance) -> _WhichOneofReturnType__max_distance | None: ...
+
+Global___SearchFilter: _TypeAlias = SearchFilter  # noqa: Y015
+
+@_typing.final
+class NodeItems(_message.Message):
+    """The items under a node."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NODE_FIELD_NUMBER: _builtins.int
+    ITEM_IDS_FIELD_NUMBER: _builtins.int
+    node: _builtins.str
+    """The node, as the filter names it."""
+    @_builtins.property
+    def item_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Their ids."""
+
+    def __init__(
+        self,
+        *,
+        node: _builtins.str = ...,
+        item_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["node_id", b"node_id", "published", b"published", "tags", b"tags"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["item_ids", b"item_ids", "node", b"node"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___SearchFilter: _TypeAlias = SearchFilter  # noqa: Y015
+Global___NodeItems: _TypeAlias = NodeItems  # noqa: Y015
 
 @_typing.final
 class Match(_message.Message):
@@ -87,6 +147,7 @@ class Match(_message.Message):
     IMAGE_HASH_FIELD_NUMBER: _builtins.int
     TITLE_FIELD_NUMBER: _builtins.int
     ATTRIBUTES_FIELD_NUMBER: _builtins.int
+    LIKE_ITEM_ID_FIELD_NUMBER: _builtins.int
     item_id: _builtins.str
     """The item's id."""
     distance: _builtins.float
@@ -97,6 +158,8 @@ class Match(_message.Message):
     """The item's image that matched best; empty if it has none."""
     title: _builtins.str
     """The item's title, if the request has `with_details`."""
+    like_item_id: _builtins.str
+    """For a basket: the item of it that this one is like, and that the distance is from."""
     @_builtins.property
     def attributes(self) -> _containers.MessageMap[_builtins.str, _catalog_pb2.AttributeValue]:
         """Its attributes as they are now, if the request has `with_details`."""
@@ -109,10 +172,11 @@ class Match(_message.Message):
         image_hash: _builtins.str = ...,
         title: _builtins.str = ...,
         attributes: _abc.Mapping[_builtins.str, _catalog_pb2.AttributeValue] | None = ...,
+        like_item_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes", "distance", b"distance", "image_hash", b"image_hash", "item_id", b"item_id", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes", "distance", b"distance", "image_hash", b"image_hash", "item_id", b"item_id", "like_item_id", b"like_item_id", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -275,6 +339,7 @@ class SearchSimilarRequest(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     VECTOR_FIELD_NUMBER: _builtins.int
     WITH_DETAILS_FIELD_NUMBER: _builtins.int
+    ITEM_IDS_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
     lens: _builtins.str
@@ -297,6 +362,12 @@ class SearchSimilarRequest(_message.Message):
     def vector(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """A vector like those that were supplied with the items."""
 
+    @_builtins.property
+    def item_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """A basket of up to 50 items, in place of any other query. They take turns to put forward their
+        nearest, and are left out of the results.
+        """
+
     def __init__(
         self,
         *,
@@ -309,10 +380,11 @@ class SearchSimilarRequest(_message.Message):
         text: _builtins.str = ...,
         vector: _abc.Iterable[_builtins.float] | None = ...,
         with_details: _builtins.bool = ...,
+        item_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "image", b"image", "item_id", b"item_id", "query", b"query"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "filter", b"filter", "image", b"image", "item_id", b"item_id", "lens", b"lens", "limit", b"limit", "query", b"query", "text", b"text", "vector", b"vector", "with_details", b"with_details"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "filter", b"filter", "image", b"image", "item_id", b"item_id", "item_ids", b"item_ids", "lens", b"lens", "limit", b"limit", "query", b"query", "text", b"text", "vector", b"vector", "with_details", b"with_details"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_query: _TypeAlias = _typing.Literal["item_id", "image"]  # noqa: Y015
     _WhichOneofArgType_query: _TypeAlias = _typing.Literal["query", b"query"]  # noqa: Y015
@@ -328,21 +400,27 @@ class SearchSimilarResponse(_message.Message):
 
     MATCHES_FIELD_NUMBER: _builtins.int
     METRIC_VERSION_FIELD_NUMBER: _builtins.int
+    SKIPPED_ITEM_IDS_FIELD_NUMBER: _builtins.int
     metric_version: _builtins.int
     """The metric that measured the distances."""
     @_builtins.property
     def matches(self) -> _containers.RepeatedCompositeFieldContainer[Global___Match]:
-        """Nearest first, each item once."""
+        """Nearest first, or for a basket turn by turn. Each item comes once."""
+
+    @_builtins.property
+    def skipped_item_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Items of the basket that are unknown or not indexed. It is an error if all of them are."""
 
     def __init__(
         self,
         *,
         matches: _abc.Iterable[Global___Match] | None = ...,
         metric_version: _builtins.int = ...,
+        skipped_item_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["matches", b"matches", "metric_version", b"metric_version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["matches", b"matches", "metric_version", b"metric_version", "skipped_item_ids", b"skipped_item_ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -415,6 +493,268 @@ class SearchTextResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SearchTextResponse: _TypeAlias = SearchTextResponse  # noqa: Y015
+
+@_typing.final
+class SearchQuery(_message.Message):
+    """One query of a batch: `words`, or else the fields of a SearchSimilarRequest."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ITEM_ID_FIELD_NUMBER: _builtins.int
+    IMAGE_FIELD_NUMBER: _builtins.int
+    WORDS_FIELD_NUMBER: _builtins.int
+    ITEM_IDS_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    VECTOR_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    FILTER_FIELD_NUMBER: _builtins.int
+    item_id: _builtins.str
+    """An item."""
+    image: _builtins.bytes
+    """An image file."""
+    words: _builtins.str
+    """Typed words, as for SearchText."""
+    text: _builtins.str
+    """Words, read as a product's title."""
+    limit: _builtins.int
+    """At most this many, up to 1,000; 0 means 10."""
+    @_builtins.property
+    def item_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """A basket."""
+
+    @_builtins.property
+    def vector(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """A vector like those that were supplied with the items."""
+
+    @_builtins.property
+    def filter(self) -> Global___SearchFilter:
+        """Narrows the search."""
+
+    def __init__(
+        self,
+        *,
+        item_id: _builtins.str = ...,
+        image: _builtins.bytes = ...,
+        words: _builtins.str = ...,
+        item_ids: _abc.Iterable[_builtins.str] | None = ...,
+        text: _builtins.str = ...,
+        vector: _abc.Iterable[_builtins.float] | None = ...,
+        limit: _builtins.int = ...,
+        filter: Global___SearchFilter | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "image", b"image", "item_id", b"item_id", "query", b"query", "words", b"words"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "image", b"image", "item_id", b"item_id", "item_ids", b"item_ids", "limit", b"limit", "query", b"query", "text", b"text", "vector", b"vector", "words", b"words"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_query: _TypeAlias = _typing.Literal["item_id", "image", "words"]  # noqa: Y015
+    _WhichOneofArgType_query: _TypeAlias = _typing.Literal["query", b"query"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_query) -> _WhichOneofReturnType_query | None: ...
+
+Global___SearchQuery: _TypeAlias = SearchQuery  # noqa: Y015
+
+@_typing.final
+class BatchSearchRequest(_message.Message):
+    """Several queries under one lens."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    LENS_FIELD_NUMBER: _builtins.int
+    QUERIES_FIELD_NUMBER: _builtins.int
+    WITH_DETAILS_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    lens: _builtins.str
+    """The lens's name."""
+    with_details: _builtins.bool
+    """Whether the matches are to have titles and attributes."""
+    @_builtins.property
+    def queries(self) -> _containers.RepeatedCompositeFieldContainer[Global___SearchQuery]:
+        """From 1 to 100, whose limits add up to at most 10,000."""
+
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        lens: _builtins.str = ...,
+        queries: _abc.Iterable[Global___SearchQuery] | None = ...,
+        with_details: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "lens", b"lens", "queries", b"queries", "with_details", b"with_details"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BatchSearchRequest: _TypeAlias = BatchSearchRequest  # noqa: Y015
+
+@_typing.final
+class SearchResult(_message.Message):
+    """What one query of a batch found, or why it failed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MATCHES_FIELD_NUMBER: _builtins.int
+    ERROR_CODE_FIELD_NUMBER: _builtins.int
+    ERROR_FIELD_NUMBER: _builtins.int
+    error_code: _builtins.int
+    """The canonical status code of its failure; 0 if it succeeded."""
+    error: _builtins.str
+    """The cause of its failure."""
+    @_builtins.property
+    def matches(self) -> _containers.RepeatedCompositeFieldContainer[Global___Match]:
+        """Best first."""
+
+    def __init__(
+        self,
+        *,
+        matches: _abc.Iterable[Global___Match] | None = ...,
+        error_code: _builtins.int = ...,
+        error: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "error_code", b"error_code", "matches", b"matches"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SearchResult: _TypeAlias = SearchResult  # noqa: Y015
+
+@_typing.final
+class BatchSearchResponse(_message.Message):
+    """The results of a batch."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESULTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___SearchResult]:
+        """In the order of the queries."""
+
+    def __init__(
+        self,
+        *,
+        results: _abc.Iterable[Global___SearchResult] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["results", b"results"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BatchSearchResponse: _TypeAlias = BatchSearchResponse  # noqa: Y015
+
+@_typing.final
+class ExportRelatedRequest(_message.Message):
+    """Asks for every item's look-alikes."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    LENS_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    FILTER_FIELD_NUMBER: _builtins.int
+    ITEM_IDS_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    lens: _builtins.str
+    """The lens's name."""
+    limit: _builtins.int
+    """At most this many for each item, up to 100; 0 means 10."""
+    @_builtins.property
+    def filter(self) -> Global___SearchFilter:
+        """Applies to the related items. An item that it does not keep still gets its list."""
+
+    @_builtins.property
+    def item_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """If any are named, only these items get lists, and only these appear in them."""
+
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        lens: _builtins.str = ...,
+        limit: _builtins.int = ...,
+        filter: Global___SearchFilter | None = ...,
+        item_ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "filter", b"filter", "item_ids", b"item_ids", "lens", b"lens", "limit", b"limit"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportRelatedRequest: _TypeAlias = ExportRelatedRequest  # noqa: Y015
+
+@_typing.final
+class RelatedItems(_message.Message):
+    """One item's look-alikes, nearest first and without itself."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ITEM_ID_FIELD_NUMBER: _builtins.int
+    RELATED_IDS_FIELD_NUMBER: _builtins.int
+    DISTANCES_FIELD_NUMBER: _builtins.int
+    item_id: _builtins.str
+    """The item's id."""
+    @_builtins.property
+    def related_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Theirs."""
+
+    @_builtins.property
+    def distances(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The distance of each."""
+
+    def __init__(
+        self,
+        *,
+        item_id: _builtins.str = ...,
+        related_ids: _abc.Iterable[_builtins.str] | None = ...,
+        distances: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["distances", b"distances", "item_id", b"item_id", "related_ids", b"related_ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RelatedItems: _TypeAlias = RelatedItems  # noqa: Y015
+
+@_typing.final
+class ExportRelatedResponse(_message.Message):
+    """Some lists, or only word of progress. There is at least one message."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ITEMS_FIELD_NUMBER: _builtins.int
+    DONE_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    METRIC_VERSION_FIELD_NUMBER: _builtins.int
+    done: _builtins.int
+    """For how many items the search is done. The lists follow once that is all of them."""
+    total: _builtins.int
+    """How many items get a list."""
+    metric_version: _builtins.int
+    """The metric that measured the distances."""
+    @_builtins.property
+    def items(self) -> _containers.RepeatedCompositeFieldContainer[Global___RelatedItems]:
+        """By id, from message to message."""
+
+    def __init__(
+        self,
+        *,
+        items: _abc.Iterable[Global___RelatedItems] | None = ...,
+        done: _builtins.int = ...,
+        total: _builtins.int = ...,
+        metric_version: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "items", b"items", "metric_version", b"metric_version", "total", b"total"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportRelatedResponse: _TypeAlias = ExportRelatedResponse  # noqa: Y015
 
 @_typing.final
 class GetIndexRequest(_message.Message):
@@ -870,76 +1210,6 @@ class LocateVectorsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___LocateVectorsResponse: _TypeAlias = LocateVectorsResponse  # noqa: Y015
-
-@_typing.final
-class SearchAmongRequest(_message.Message):
-    """A query, or some of the items that it may find."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    SIMILAR_FIELD_NUMBER: _builtins.int
-    TEXT_FIELD_NUMBER: _builtins.int
-    ITEM_IDS_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def similar(self) -> Global___SearchSimilarRequest:
-        """For look-alikes."""
-
-    @_builtins.property
-    def text(self) -> Global___SearchTextRequest:
-        """In words."""
-
-    @_builtins.property
-    def item_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Items that stand in for the filter's node."""
-
-    def __init__(
-        self,
-        *,
-        similar: Global___SearchSimilarRequest | None = ...,
-        text: Global___SearchTextRequest | None = ...,
-        item_ids: _abc.Iterable[_builtins.str] | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["query", b"query", "similar", b"similar", "text", b"text"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["item_ids", b"item_ids", "query", b"query", "similar", b"similar", "text", b"text"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_query: _TypeAlias = _typing.Literal["similar", "text"]  # noqa: Y015
-    _WhichOneofArgType_query: _TypeAlias = _typing.Literal["query", b"query"]  # noqa: Y015
-    def WhichOneof(self, oneof_group: _WhichOneofArgType_query) -> _WhichOneofReturnType_query | None: ...
-
-Global___SearchAmongRequest: _TypeAlias = SearchAmongRequest  # noqa: Y015
-
-@_typing.final
-class SearchAmongResponse(_message.Message):
-    """What the query found."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    SIMILAR_FIELD_NUMBER: _builtins.int
-    TEXT_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def similar(self) -> Global___SearchSimilarResponse:
-        """Look-alikes."""
-
-    @_builtins.property
-    def text(self) -> Global___SearchTextResponse:
-        """Items that fit the words."""
-
-    def __init__(
-        self,
-        *,
-        similar: Global___SearchSimilarResponse | None = ...,
-        text: Global___SearchTextResponse | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["reply", b"reply", "similar", b"similar", "text", b"text"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["reply", b"reply", "similar", b"similar", "text", b"text"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_reply: _TypeAlias = _typing.Literal["similar", "text"]  # noqa: Y015
-    _WhichOneofArgType_reply: _TypeAlias = _typing.Literal["reply", b"reply"]  # noqa: Y015
-    def WhichOneof(self, oneof_group: _WhichOneofArgType_reply) -> _WhichOneofReturnType_reply | None: ...
-
-Global___SearchAmongResponse: _TypeAlias = SearchAmongResponse  # noqa: Y015
 
 @_typing.final
 class SetLiveMetricRequest(_message.Message):

@@ -45,6 +45,16 @@ class SearchServiceStub:
                 request_serializer=likewise_dot_v1_dot_search__pb2.SearchTextRequest.SerializeToString,
                 response_deserializer=likewise_dot_v1_dot_search__pb2.SearchTextResponse.FromString,
                 _registered_method=True)
+        self.BatchSearch = channel.unary_unary(
+                '/likewise.v1.SearchService/BatchSearch',
+                request_serializer=likewise_dot_v1_dot_search__pb2.BatchSearchRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_search__pb2.BatchSearchResponse.FromString,
+                _registered_method=True)
+        self.ExportRelated = channel.unary_stream(
+                '/likewise.v1.SearchService/ExportRelated',
+                request_serializer=likewise_dot_v1_dot_search__pb2.ExportRelatedRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_search__pb2.ExportRelatedResponse.FromString,
+                _registered_method=True)
         self.GetIndex = channel.unary_unary(
                 '/likewise.v1.SearchService/GetIndex',
                 request_serializer=likewise_dot_v1_dot_search__pb2.GetIndexRequest.SerializeToString,
@@ -85,11 +95,6 @@ class SearchServiceStub:
                 request_serializer=likewise_dot_v1_dot_search__pb2.LocateVectorsRequest.SerializeToString,
                 response_deserializer=likewise_dot_v1_dot_search__pb2.LocateVectorsResponse.FromString,
                 _registered_method=True)
-        self.SearchAmong = channel.stream_unary(
-                '/likewise.v1.SearchService/SearchAmong',
-                request_serializer=likewise_dot_v1_dot_search__pb2.SearchAmongRequest.SerializeToString,
-                response_deserializer=likewise_dot_v1_dot_search__pb2.SearchAmongResponse.FromString,
-                _registered_method=True)
         self.SetLiveMetric = channel.unary_unary(
                 '/likewise.v1.SearchService/SetLiveMetric',
                 request_serializer=likewise_dot_v1_dot_search__pb2.SetLiveMetricRequest.SerializeToString,
@@ -111,6 +116,20 @@ class SearchServiceServicer:
     def SearchText(self, request, context):
         """Returns the items that best fit a text. FAILED_PRECONDITION when the catalog has no words and
         the image-text model is off.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def BatchSearch(self, request, context):
+        """Answers up to 100 queries. A query fails alone.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportRelated(self, request, context):
+        """Streams the look-alikes of every item, all under one metric version.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -173,13 +192,6 @@ class SearchServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def SearchAmong(self, request_iterator, context):
-        """Searches among some items only. The messages of a stream add up to one request.
-        """
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
     def SetLiveMetric(self, request, context):
         """Tells which metric a lens's index is to follow. Calls may be repeated, and may come in any order.
         """
@@ -199,6 +211,16 @@ def add_SearchServiceServicer_to_server(servicer, server):
                     servicer.SearchText,
                     request_deserializer=likewise_dot_v1_dot_search__pb2.SearchTextRequest.FromString,
                     response_serializer=likewise_dot_v1_dot_search__pb2.SearchTextResponse.SerializeToString,
+            ),
+            'BatchSearch': grpc.unary_unary_rpc_method_handler(
+                    servicer.BatchSearch,
+                    request_deserializer=likewise_dot_v1_dot_search__pb2.BatchSearchRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_search__pb2.BatchSearchResponse.SerializeToString,
+            ),
+            'ExportRelated': grpc.unary_stream_rpc_method_handler(
+                    servicer.ExportRelated,
+                    request_deserializer=likewise_dot_v1_dot_search__pb2.ExportRelatedRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_search__pb2.ExportRelatedResponse.SerializeToString,
             ),
             'GetIndex': grpc.unary_unary_rpc_method_handler(
                     servicer.GetIndex,
@@ -239,11 +261,6 @@ def add_SearchServiceServicer_to_server(servicer, server):
                     servicer.LocateVectors,
                     request_deserializer=likewise_dot_v1_dot_search__pb2.LocateVectorsRequest.FromString,
                     response_serializer=likewise_dot_v1_dot_search__pb2.LocateVectorsResponse.SerializeToString,
-            ),
-            'SearchAmong': grpc.stream_unary_rpc_method_handler(
-                    servicer.SearchAmong,
-                    request_deserializer=likewise_dot_v1_dot_search__pb2.SearchAmongRequest.FromString,
-                    response_serializer=likewise_dot_v1_dot_search__pb2.SearchAmongResponse.SerializeToString,
             ),
             'SetLiveMetric': grpc.unary_unary_rpc_method_handler(
                     servicer.SetLiveMetric,
@@ -306,6 +323,60 @@ class SearchService:
             '/likewise.v1.SearchService/SearchText',
             likewise_dot_v1_dot_search__pb2.SearchTextRequest.SerializeToString,
             likewise_dot_v1_dot_search__pb2.SearchTextResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BatchSearch(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.SearchService/BatchSearch',
+            likewise_dot_v1_dot_search__pb2.BatchSearchRequest.SerializeToString,
+            likewise_dot_v1_dot_search__pb2.BatchSearchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportRelated(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/likewise.v1.SearchService/ExportRelated',
+            likewise_dot_v1_dot_search__pb2.ExportRelatedRequest.SerializeToString,
+            likewise_dot_v1_dot_search__pb2.ExportRelatedResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -522,33 +593,6 @@ class SearchService:
             '/likewise.v1.SearchService/LocateVectors',
             likewise_dot_v1_dot_search__pb2.LocateVectorsRequest.SerializeToString,
             likewise_dot_v1_dot_search__pb2.LocateVectorsResponse.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
-
-    @staticmethod
-    def SearchAmong(request_iterator,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.stream_unary(
-            request_iterator,
-            target,
-            '/likewise.v1.SearchService/SearchAmong',
-            likewise_dot_v1_dot_search__pb2.SearchAmongRequest.SerializeToString,
-            likewise_dot_v1_dot_search__pb2.SearchAmongResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -39,6 +39,10 @@ class SearchServiceStub:
     """Returns the items that best fit a text. FAILED_PRECONDITION when the catalog has no words and
     the image-text model is off.
     """
+    BatchSearch: _grpc.UnaryUnaryMultiCallable[_search_pb2.BatchSearchRequest, _search_pb2.BatchSearchResponse]
+    """Answers up to 100 queries. A query fails alone."""
+    ExportRelated: _grpc.UnaryStreamMultiCallable[_search_pb2.ExportRelatedRequest, _search_pb2.ExportRelatedResponse]
+    """Streams the look-alikes of every item, all under one metric version."""
     GetIndex: _grpc.UnaryUnaryMultiCallable[_search_pb2.GetIndexRequest, _search_pb2.GetIndexResponse]
     """Tells which metric a lens's index follows."""
     ExportVectors: _grpc.UnaryStreamMultiCallable[_search_pb2.ExportVectorsRequest, _search_pb2.ExportVectorsResponse]
@@ -57,8 +61,6 @@ class SearchServiceStub:
     """Takes back a dismissal. Items that it took out of a group, and that have not changed, return."""
     LocateVectors: _grpc.UnaryStreamMultiCallable[_search_pb2.LocateVectorsRequest, _search_pb2.LocateVectorsResponse]
     """Streams where a lens's vectors lie, as the block "vectors". There is at least one message."""
-    SearchAmong: _grpc.StreamUnaryMultiCallable[_search_pb2.SearchAmongRequest, _search_pb2.SearchAmongResponse]
-    """Searches among some items only. The messages of a stream add up to one request."""
     SetLiveMetric: _grpc.UnaryUnaryMultiCallable[_search_pb2.SetLiveMetricRequest, _search_pb2.SetLiveMetricResponse]
     """Tells which metric a lens's index is to follow. Calls may be repeated, and may come in any order."""
 
@@ -73,6 +75,10 @@ class SearchServiceAsyncStub(SearchServiceStub):
     """Returns the items that best fit a text. FAILED_PRECONDITION when the catalog has no words and
     the image-text model is off.
     """
+    BatchSearch: _aio.UnaryUnaryMultiCallable[_search_pb2.BatchSearchRequest, _search_pb2.BatchSearchResponse]  # type: ignore[assignment]
+    """Answers up to 100 queries. A query fails alone."""
+    ExportRelated: _aio.UnaryStreamMultiCallable[_search_pb2.ExportRelatedRequest, _search_pb2.ExportRelatedResponse]  # type: ignore[assignment]
+    """Streams the look-alikes of every item, all under one metric version."""
     GetIndex: _aio.UnaryUnaryMultiCallable[_search_pb2.GetIndexRequest, _search_pb2.GetIndexResponse]  # type: ignore[assignment]
     """Tells which metric a lens's index follows."""
     ExportVectors: _aio.UnaryStreamMultiCallable[_search_pb2.ExportVectorsRequest, _search_pb2.ExportVectorsResponse]  # type: ignore[assignment]
@@ -91,8 +97,6 @@ class SearchServiceAsyncStub(SearchServiceStub):
     """Takes back a dismissal. Items that it took out of a group, and that have not changed, return."""
     LocateVectors: _aio.UnaryStreamMultiCallable[_search_pb2.LocateVectorsRequest, _search_pb2.LocateVectorsResponse]  # type: ignore[assignment]
     """Streams where a lens's vectors lie, as the block "vectors". There is at least one message."""
-    SearchAmong: _aio.StreamUnaryMultiCallable[_search_pb2.SearchAmongRequest, _search_pb2.SearchAmongResponse]  # type: ignore[assignment]
-    """Searches among some items only. The messages of a stream add up to one request."""
     SetLiveMetric: _aio.UnaryUnaryMultiCallable[_search_pb2.SetLiveMetricRequest, _search_pb2.SetLiveMetricResponse]  # type: ignore[assignment]
     """Tells which metric a lens's index is to follow. Calls may be repeated, and may come in any order."""
 
@@ -116,6 +120,22 @@ class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
         """Returns the items that best fit a text. FAILED_PRECONDITION when the catalog has no words and
         the image-text model is off.
         """
+
+    @_abc_1.abstractmethod
+    def BatchSearch(
+        self,
+        request: _search_pb2.BatchSearchRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_search_pb2.BatchSearchResponse, _abc.Awaitable[_search_pb2.BatchSearchResponse]]:
+        """Answers up to 100 queries. A query fails alone."""
+
+    @_abc_1.abstractmethod
+    def ExportRelated(
+        self,
+        request: _search_pb2.ExportRelatedRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_search_pb2.ExportRelatedResponse], _abc.AsyncIterator[_search_pb2.ExportRelatedResponse]]:
+        """Streams the look-alikes of every item, all under one metric version."""
 
     @_abc_1.abstractmethod
     def GetIndex(
@@ -182,14 +202,6 @@ class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_search_pb2.LocateVectorsResponse], _abc.AsyncIterator[_search_pb2.LocateVectorsResponse]]:
         """Streams where a lens's vectors lie, as the block "vectors". There is at least one message."""
-
-    @_abc_1.abstractmethod
-    def SearchAmong(
-        self,
-        request_iterator: _MaybeAsyncIterator[_search_pb2.SearchAmongRequest],
-        context: _ServicerContext,
-    ) -> _typing.Union[_search_pb2.SearchAmongResponse, _abc.Awaitable[_search_pb2.SearchAmongResponse]]:
-        """Searches among some items only. The messages of a stream add up to one request."""
 
     @_abc_1.abstractmethod
     def SetLiveMetric(
