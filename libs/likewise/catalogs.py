@@ -10,7 +10,7 @@ from likewise.v1 import catalog_pb2 as pb
 
 
 class Catalogs(Part):
-    def create(self, name: str, *, exist_ok: bool = False) -> pb.Catalog:
+    def create(self, name: str, *, exist_ok: bool = False, title: str = "") -> pb.Catalog:
         if exist_ok:
             try:
                 return self.get(name)
@@ -18,7 +18,8 @@ class Catalogs(Part):
                 if error.code != grpc.StatusCode.NOT_FOUND:
                     raise
         try:
-            return self._rpc.catalog.CreateCatalog(pb.CreateCatalogRequest(name=name)).catalog
+            request = pb.CreateCatalogRequest(name=name, title=title)
+            return self._rpc.catalog.CreateCatalog(request).catalog
         except LikewiseError as error:
             if not exist_ok or error.code != grpc.StatusCode.ALREADY_EXISTS:
                 raise
@@ -32,6 +33,11 @@ class Catalogs(Part):
         for page in pages(self._rpc.catalog.ListCatalogs, pb.ListCatalogsRequest()):
             yield from page.catalogs
 
+    def rename(self, name: str, title: str) -> pb.Catalog:
+        """Sets what pages call it. Programs and keys go on using `name`."""
+        request = pb.UpdateCatalogRequest(catalog=name, title=title)
+        return self._rpc.catalog.UpdateCatalog(request).catalog
+
     def delete(self, name: str) -> None:
-        """Deletes a catalog with its items, answers, metrics and trees."""
+        """Deletes a catalog with its items, answers, metrics and trees. Its keys end with it."""
         self._rpc.catalog.DeleteCatalog(pb.DeleteCatalogRequest(name=name))

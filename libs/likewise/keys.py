@@ -9,13 +9,16 @@ import grpc
 from likewise._base import Part, pages
 from likewise.errors import LikewiseError
 from likewise.v1 import access_pb2 as pb
-from likewise.v1.common_pb2 import ROLE_READER
+from likewise.v1.common_pb2 import Role
 
-RoleName = Literal["reader", "annotator", "editor", "admin"]
+RoleName = Literal["respondent", "reader", "annotator", "editor", "admin"]
 Catalogs = Sequence[str] | Literal["*"]
 """Catalogs' names, or "*" for every catalog."""
 
 ROLES: tuple[RoleName, ...] = ("reader", "annotator", "editor", "admin")
+"""Each includes the ones before it."""
+ALL_ROLES: tuple[RoleName, ...] = ("respondent", *ROLES)
+"""A respondent only answers and sorts."""
 
 
 class Keys(Part):
@@ -53,7 +56,7 @@ class Keys(Part):
 
 
 def role_name(role: int) -> str:
-    return ROLES[role - ROLE_READER]
+    return Role.Name(Role.ValueType(role)).removeprefix("ROLE_").lower()
 
 
 def state_name(state: pb.KeyState.ValueType) -> str:
@@ -61,14 +64,14 @@ def state_name(state: pb.KeyState.ValueType) -> str:
 
 
 def catalogs_of(grant: pb.Grant) -> str:
-    return "all catalogs" if grant.all_catalogs else ", ".join(grant.catalogs)
+    return "all catalogs" if grant.all_catalogs else ", ".join(grant.catalogs) or "no catalog"
 
 
 def _grant(
     name: str, role: str, catalogs: Catalogs, expires: datetime | None, rate_limit: float
 ) -> pb.Grant:
-    if role not in ROLES:
-        message = f"{role!r} is not one of {', '.join(ROLES)}"
+    if role not in ALL_ROLES:
+        message = f"{role!r} is not one of {', '.join(ALL_ROLES)}"
         raise LikewiseError(grpc.StatusCode.INVALID_ARGUMENT, message)
     grant = pb.Grant(name=name, role=f"ROLE_{role.upper()}", rate_limit=rate_limit)  # type: ignore[arg-type]
     names = [catalogs] if isinstance(catalogs, str) else [*catalogs]

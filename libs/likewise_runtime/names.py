@@ -5,6 +5,7 @@ import re
 from likewise_runtime.errors import InvalidArgument
 
 DEFAULT = "default"
+LONGEST_TITLE = 100
 
 
 def check_name(name: str, what: str) -> None:
@@ -14,3 +15,10 @@ def check_name(name: str, what: str) -> None:
             f"{name!r} cannot name a {what}: use up to 63 lower-case letters, digits, '-' and '_', "
             "starting with a letter or digit"
         )
+
+
+def checked_title(title: str) -> str:
+    """What people read in place of a name. It may be in any script."""
+    if len(title := " ".join(title.split())) > LONGEST_TITLE:
+        raise InvalidArgument(f"a title has at most {LONGEST_TITLE} characters")
+    return title

@@ -24,9 +24,12 @@ class Service:
 
     servicer: object
     tables: sa.MetaData
-    """When a catalog is deleted, so are its rows in every table that has a `catalog` column."""
+    """When a catalog is deleted, so are its rows in every table that has a `catalog` column.
+
+    The same goes for a lens, and tables that also have a `lens` column.
+    """
     handlers: Mapping[Topic, Handler] = field(default_factory=dict)
-    """Each must be safe to repeat. One for `catalog.deleted` runs before the rows are deleted."""
+    """Each must be safe to repeat. One for a deleted catalog or lens runs before its rows go."""
     jobs: Mapping[str, Job] = field(default_factory=dict)
     """By kind of operation. Each must be safe to start again, and may return a result."""
     direct: Sequence[str] = ()

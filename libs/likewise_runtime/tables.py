@@ -95,3 +95,12 @@ changes = sa.Table(
     sa.Column("details", sa.JSON, nullable=False),
     sa.Column("item_ids", sa.JSON, nullable=False),
 )
+
+# How often a catalog of each name was deleted. It outlives them, so that a key can tell its own
+# catalog from a later one.
+catalog_deletions = sa.Table(
+    "catalog_deletions",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("times", sa.Integer, nullable=False),
+)

@@ -14,8 +14,8 @@ from likewise.v1 import operations_pb2 as pb
 from likewise_runtime.events.changes import ChangeType, NewChange, append
 from likewise_runtime.events.topics import CONSUMERS, Topic
 from likewise_runtime.operations.rows import OPEN, as_message
-from likewise_runtime.storage.records import chunks, exclude_writers
-from likewise_runtime.tables import changes, operations, outbox, replies
+from likewise_runtime.storage.records import chunks, exclude_writers, upsert
+from likewise_runtime.tables import catalog_deletions, changes, operations, outbox, replies
 
 _LONGEST_WAIT_FOR_QUIET_S = 120
 _ITEMS_PER_SECOND_OF_PATIENCE = 50
@@ -23,6 +23,13 @@ _ALSO_CHANGES = {
     Topic.TAGS_CHANGED: ChangeType.TAGS_CHANGED,
     Topic.ITEMS_DELETED: ChangeType.ITEMS_DELETED,
 }
+_DELETION = (
+    sa.select(outbox.c.id)
+    .filter_by(catalog=sa.bindparam("catalog"))
+    .where(outbox.c.topic.in_([Topic.CATALOG_DELETED.value, Topic.LENS_DELETED.value]))
+    .where((outbox.c.lens == "") | (outbox.c.lens == sa.bindparam("lens")))
+    .limit(1)
+)
 
 _origin: ContextVar[float | None] = ContextVar("origin", default=None)
 
@@ -49,7 +56,7 @@ class Transaction:
         self, topic: Topic, catalog: str, lens: str = "", item_ids: Iterable[str] = ()
     ) -> None:
         """Writes an event for each of the topic's consumers."""
-        if not CONSUMERS[topic] or self.is_being_deleted(catalog):
+        if not CONSUMERS[topic] or self.is_being_deleted(catalog, lens):
             return
         item_ids = list(item_ids)
         if item_ids and topic in _ALSO_CHANGES:
@@ -105,7 +112,7 @@ class Transaction:
         more patient the more there are, and each request starts its delay afresh. Settling cuts
         every delay short.
         """
-        if self.is_being_deleted(catalog):
+        if self.is_being_deleted(catalog, lens):
             return
         waiting = self.sql.execute(
             sa.select(operations).filter_by(
@@ -136,12 +143,20 @@ class Transaction:
         for table in (outbox, replies, changes):
             self.sql.execute(table.delete().filter_by(catalog=catalog))
         self.sql.execute(operations.delete().filter_by(catalog=catalog))
+        times = self.sql.scalar(sa.select(catalog_deletions.c.times).filter_by(name=catalog)) or 0
+        upsert(self.sql, catalog_deletions, [{"name": catalog, "times": times + 1}])
         self.emit(Topic.CATALOG_DELETED, catalog)
 
-    def is_being_deleted(self, catalog: str) -> bool:
-        """Whether a service has yet to drop a deleted catalog of this name."""
-        query = sa.select(outbox.c.id).filter_by(catalog=catalog, topic=Topic.CATALOG_DELETED.value)
-        return self.sql.execute(query.limit(1)).first() is not None
+    def delete_lens(self, catalog: str, lens: str) -> None:
+        """The same for one lens."""
+        exclude_writers(self.sql, (*SERVICES, "relay"))
+        for table in (outbox, operations):
+            self.sql.execute(table.delete().filter_by(catalog=catalog, lens=lens))
+        self.emit(Topic.LENS_DELETED, catalog, lens)
+
+    def is_being_deleted(self, catalog: str, lens: str = "") -> bool:
+        """Whether a service has yet to drop a deleted catalog, or lens, of this name."""
+        return self.sql.execute(_DELETION, {"catalog": catalog, "lens": lens}).first() is not None
 
     def open_operations(self, kind: str, catalog: str, lens: str = "") -> list[pb.Operation]:
         """This service's pending and running operations of one kind."""

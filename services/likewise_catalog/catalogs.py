@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from likewise.v1 import catalog_pb2 as pb
 from likewise_catalog.tables import catalogs
 from likewise_runtime.errors import AlreadyExists, NotFound, Unavailable
-from likewise_runtime.names import check_name
+from likewise_runtime.names import check_name, checked_title
 from likewise_runtime.operations.rows import timestamp
 from likewise_runtime.transaction import Transaction
 
@@ -19,6 +19,7 @@ def as_message(row: sa.Row[Any]) -> pb.Catalog:
         item_count=row.item_count,
         create_time=timestamp(row.created),
         vector_length=row.vector_length,
+        title=row.title,
     )
 
 
@@ -29,14 +30,19 @@ def require(sql: sa.Connection, name: str) -> pb.Catalog:
     return as_message(row)
 
 
-def create(tx: Transaction, name: str) -> pb.Catalog:
+def create(tx: Transaction, name: str, title: str = "") -> pb.Catalog:
     check_name(name, "catalog")
     if tx.sql.execute(sa.select(catalogs).filter_by(name=name)).first():
         raise AlreadyExists(f"the catalog {name!r} already exists")
     if tx.is_being_deleted(name):
         raise Unavailable(f"an earlier catalog {name!r} is still being deleted; try again shortly")
     tx.sql.execute(catalogs.insert().values(name=name, created=time.time()))
-    return require(tx.sql, name)
+    return set_title(tx.sql, name, title)
+
+
+def set_title(sql: sa.Connection, name: str, title: str) -> pb.Catalog:
+    sql.execute(catalogs.update().filter_by(name=name).values(title=checked_title(title)))
+    return require(sql, name)
 
 
 def delete(tx: Transaction, name: str) -> None:

@@ -57,7 +57,9 @@ def build(context: Context) -> Service:
 class CatalogServicer(FeedServicer):
     def CreateCatalog(self, request: pb.CreateCatalogRequest, _: Call) -> pb.CreateCatalogResponse:
         def create(tx: Transaction) -> pb.CreateCatalogResponse:
-            return pb.CreateCatalogResponse(catalog=catalogs.create(tx, request.name))
+            return pb.CreateCatalogResponse(
+                catalog=catalogs.create(tx, request.name, request.title)
+            )
 
         return self._context.once(request, pb.CreateCatalogResponse, create)
 
@@ -71,6 +73,13 @@ class CatalogServicer(FeedServicer):
         return pb.ListCatalogsResponse(
             catalogs=map(catalogs.as_message, rows), next_page_token=token
         )
+
+    def UpdateCatalog(self, request: pb.UpdateCatalogRequest, _: Call) -> pb.UpdateCatalogResponse:
+        def update(tx: Transaction) -> pb.UpdateCatalogResponse:
+            updated = catalogs.set_title(tx.sql, request.catalog, request.title)
+            return pb.UpdateCatalogResponse(catalog=updated)
+
+        return self._context.once(request, pb.UpdateCatalogResponse, update)
 
     def DeleteCatalog(self, request: pb.DeleteCatalogRequest, _: Call) -> pb.DeleteCatalogResponse:
         def delete(tx: Transaction) -> pb.DeleteCatalogResponse:

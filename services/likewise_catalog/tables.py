@@ -13,6 +13,7 @@ catalogs = sa.Table(
     sa.Column("item_count", sa.BigInteger, nullable=False, default=0),
     sa.Column("created", sa.Double, nullable=False),
     sa.Column("vector_length", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("title", sa.Text, nullable=False, server_default=""),
 )
 
 items = sa.Table(

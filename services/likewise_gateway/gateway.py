@@ -39,8 +39,8 @@ def start_gateway(
     search |= Searches(peers, search).handlers()
     served_here = {
         "operations": OperationServicer(records),
-        "access": AccessServicer(records, keyring, settings.public_url),
-        "catalog": _OwnCatalogs(peers.catalog),
+        "access": AccessServicer(records, keyring, settings.public_url, peers.catalog),
+        "catalog": _OwnCatalogs(peers.catalog, keyring),
     }
     for name, servicer in served_here.items():
         service = descriptor_of(name)
@@ -49,14 +49,23 @@ def start_gateway(
 
 
 class _OwnCatalogs:
-    """Filtering the service's pages would not do: a page token holds a catalog's name."""
-
-    def __init__(self, catalogs: CatalogServiceStub) -> None:
+    def __init__(self, catalogs: CatalogServiceStub, keyring: Keyring) -> None:
         self._catalogs = catalogs
+        self._keyring = keyring
+
+    def DeleteCatalog(
+        self, request: pb.DeleteCatalogRequest, _: grpc.ServicerContext
+    ) -> pb.DeleteCatalogResponse:
+        """Its grants end with it, at once on this gateway."""
+        try:
+            return self._catalogs.DeleteCatalog(request)
+        finally:
+            self._keyring.forget()
 
     def ListCatalogs(
         self, request: pb.ListCatalogsRequest, _: grpc.ServicerContext
     ) -> pb.ListCatalogsResponse:
+        """Filtering the service's pages would not do: a page token holds a catalog's name."""
         grant = current_caller.get().grant
         if grant.all_catalogs:
             return self._catalogs.ListCatalogs(request)

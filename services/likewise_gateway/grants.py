@@ -12,8 +12,9 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from likewise.v1 import access_pb2 as pb
-from likewise.v1.common_pb2 import ROLE_ADMIN
+from likewise.v1.common_pb2 import ROLE_ADMIN, ROLE_ANNOTATOR, ROLE_RESPONDENT
 from likewise_runtime.operations.rows import timestamp
+from likewise_runtime.tables import catalog_deletions
 
 INVITATION_SECONDS = 7 * 24 * 3600
 
@@ -27,6 +28,11 @@ class Caller:
     grant: pb.Grant
     via: Literal["key", "invitation", "session"] = "key"
     secret: str = field(default="", repr=False)
+    invited: bool = False
+
+    @property
+    def answers_only_as_themselves(self) -> bool:
+        return self.grant.role in (ROLE_RESPONDENT, ROLE_ANNOTATOR)
 
     def reaches(self, catalogs: Collection[str]) -> bool:
         """Whether all of `catalogs` are the caller's. None at all stands for every catalog."""
@@ -40,25 +46,40 @@ ANYONE = Caller("", pb.Grant(role=ROLE_ADMIN, all_catalogs=True))
 current_caller: ContextVar[Caller] = ContextVar("caller")
 
 
-def grant_of(key: sa.Row[Any]) -> pb.Grant:
+def deletions_of(sql: sa.Connection, catalogs: Collection[str]) -> dict[str, int]:
+    if not catalogs:
+        return {}
+    counted = sa.select(catalog_deletions).where(catalog_deletions.c.name.in_(catalogs))
+    return {row.name: row.times for row in sql.execute(counted)}
+
+
+def catalogs_left(sql: sa.Connection, key: sa.Row[Any]) -> list[str]:
+    """A grant ends with its catalog, and so does not open a later one of the same name."""
+    now = deletions_of(sql, key.catalogs)
+    return [name for name in key.catalogs if now.get(name) == key.deletions.get(name)]
+
+
+def grant_of(sql: sa.Connection, key: sa.Row[Any]) -> pb.Grant:
     return pb.Grant(
         name=key.name,
         role=key.role,
-        catalogs=key.catalogs,
+        catalogs=catalogs_left(sql, key),
         all_catalogs=not key.catalogs,
         expire_time=None if key.expires is None else timestamp(key.expires),
         rate_limit=key.rate_limit,
     )
 
 
-def state_of(key: sa.Row[Any]) -> pb.KeyState.ValueType:
+def state_of(key: sa.Row[Any], grant: pb.Grant) -> pb.KeyState.ValueType:
     now = time.time()
     if key.revoked is not None:
         return pb.KEY_STATE_REVOKED
     if key.expires is not None and key.expires <= now:
         return pb.KEY_STATE_EXPIRED
+    if not grant.all_catalogs and not grant.catalogs:
+        return pb.KEY_STATE_ENDED
     if key.invitation and key.accepted is None:
-        in_time = now < key.created + INVITATION_SECONDS
+        in_time = now < (key.open_until or key.created + INVITATION_SECONDS)
         return pb.KEY_STATE_INVITED if in_time else pb.KEY_STATE_EXPIRED
     return pb.KEY_STATE_ACTIVE
 

@@ -3,7 +3,7 @@
 import hmac
 import secrets
 import time
-from typing import Any
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
@@ -85,12 +85,15 @@ class Keyring:
             sql.execute(sessions.delete().where(over))
         return secret, lifetime
 
-    def sign_out(self, caller: Caller) -> None:
+    def sign_out(self, caller: Caller, reopen_invitation: bool = False) -> None:
         if caller.via != "session":
             raise FailedPrecondition("this is a key and not a session; an admin can revoke it")
         digest = self._session_hash(caller.secret, caller.key_id)
         with self._records.write() as sql:
-            sql.execute(sessions.delete().filter_by(hash=digest))
+            end = sessions.delete().filter_by(hash=digest).returning(sessions.c.expires)
+            if (expires := sql.scalar(end)) and reopen_invitation:
+                reopen = keys.update().filter_by(id=caller.key_id, invitation=True)
+                sql.execute(reopen.values(accepted=None, open_until=expires))
         self.forget()
 
     def require_unused(self, caller: Caller) -> None:
@@ -103,10 +106,9 @@ class Keyring:
             return Caller(ADMIN_KEY_ID, _ADMIN, "key", secret)
         with self._records.read() as sql:
             if not secret.startswith("lws_"):
-                key = _working(sql, hash=hashed(secret))
-                return Caller(
-                    key.id, grant_of(key), "invitation" if key.invitation else "key", secret
-                )
+                key, grant = _working(sql, hash=hashed(secret))
+                via: Literal["invitation", "key"] = "invitation" if key.invitation else "key"
+                return Caller(key.id, grant, via, secret, key.invitation)
             either = sessions.c.hash.in_([hashed(secret), self._session_hash(secret, ADMIN_KEY_ID)])
             found = sa.select(sessions).where(either, sessions.c.expires > time.time())
             session = sql.execute(found).first()
@@ -114,21 +116,24 @@ class Keyring:
                 raise Unauthenticated("this session has ended; sign in again")
             if session.key_id == ADMIN_KEY_ID:
                 return Caller(ADMIN_KEY_ID, _ADMIN, "session", secret)
-            key = _working(sql, id=session.key_id)
-        return Caller(key.id, grant_of(key), "session", secret)
+            key, grant = _working(sql, id=session.key_id)
+        return Caller(key.id, grant, "session", secret, key.invitation)
 
     def _session_hash(self, secret: str, key_id: str) -> str:
         """Changing the admin key in the settings ends its sessions."""
         return hashed(derived(self._admin_key, secret) if key_id == ADMIN_KEY_ID else secret)
 
 
-def _working(sql: sa.Connection, **which: str) -> sa.Row[Any]:
+def _working(sql: sa.Connection, **which: str) -> tuple[sa.Row[Any], pb.Grant]:
     key = sql.execute(sa.select(keys).filter_by(**which)).first()
     if key is None:
         raise Unauthenticated("this gateway does not know this key or invitation")
-    what, state = "invitation" if key.invitation else "key", state_of(key)
+    grant = grant_of(sql, key)
+    what, state = "invitation" if key.invitation else "key", state_of(key, grant)
     if state == pb.KEY_STATE_REVOKED:
         raise Unauthenticated(f"this {what} was revoked")
     if state == pb.KEY_STATE_EXPIRED:
         raise Unauthenticated(f"this {what} has expired")
-    return key
+    if state == pb.KEY_STATE_ENDED:
+        raise Unauthenticated(f"this {what} ended when its catalog was deleted")
+    return key, grant

@@ -11,7 +11,7 @@ from google.protobuf.descriptor import MethodDescriptor
 from likewise.keys import role_name
 from likewise.stubs import RETRY_HEADER
 from likewise.v1 import common_pb2
-from likewise.v1.common_pb2 import ROLE_ADMIN, ROLE_ANNOTATOR, ROLE_READER
+from likewise.v1.common_pb2 import ROLE_ADMIN, ROLE_ANNOTATOR, ROLE_READER, ROLE_RESPONDENT
 from likewise_gateway.grants import ADMIN_KEY_ID, ANYONE, Caller, current_caller
 from likewise_gateway.keyring import Keyring
 from likewise_gateway.rate_limits import RateLimits
@@ -97,9 +97,15 @@ class Policy:
 def _require_role(caller: Caller, method: MethodDescriptor, role: int) -> None:
     if caller.via == "invitation" and method.name not in _FOR_THE_INVITED:
         raise Unauthenticated("this is an invitation and not a key; open its link in a browser")
-    if caller.grant.role < role:
+    if caller.grant.role == ROLE_RESPONDENT:
+        if not method.GetOptions().Extensions[common_pb2.for_respondents]:
+            raise PermissionDenied(
+                f"this needs the role {role_name(role)}, "
+                f"and {caller.grant.name!r} can only answer and sort"
+            )
+    elif caller.grant.role < role:
         raise PermissionDenied(
-            f"{method.name} needs the role {role_name(role)}, "
+            f"this needs the role {role_name(role)}, "
             f"and {caller.grant.name!r} has the role {role_name(caller.grant.role)}"
         )
 
@@ -127,7 +133,7 @@ def _request_check(method: MethodDescriptor) -> Callable[[Caller, bytes], bytes]
         if not answers:
             return data
         request.annotator = request.annotator.strip() or grant.name
-        if grant.role == ROLE_ANNOTATOR and request.annotator != grant.name:
+        if caller.answers_only_as_themselves and request.annotator != grant.name:
             raise PermissionDenied(f"{grant.name!r} cannot answer as {request.annotator!r}")
         signed: bytes = request.SerializeToString()
         return signed

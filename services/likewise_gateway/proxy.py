@@ -8,7 +8,7 @@ import grpc
 from google.protobuf.descriptor import MethodDescriptor
 
 from likewise.stubs import CALL_SECONDS, STREAM_SECONDS, descriptor_of
-from likewise.v1.common_pb2 import ROLE_ADMIN, ROLE_ANNOTATOR, ROLE_READER
+from likewise.v1.common_pb2 import ROLE_ADMIN, ROLE_READER
 from likewise_gateway.grants import current_caller
 from likewise_gateway.policy import role_of
 from likewise_runtime.errors import Cancelled
@@ -30,8 +30,9 @@ def _forwarder(channel: grpc.Channel, method: MethodDescriptor) -> Behaviour:
     send = getattr(channel, "_".join("stream" if side else "unary" for side in sides))(path)
 
     def forward(request: Any, call: grpc.ServicerContext) -> Any:
-        grant = current_caller.get().grant
-        metadata = [(ANNOTATOR_HEADER, grant.name.encode())] if grant.role == ROLE_ANNOTATOR else []
+        caller = current_caller.get()
+        bound = caller.answers_only_as_themselves
+        metadata = [(ANNOTATOR_HEADER, caller.grant.name.encode())] if bound else []
         # The channel shortens either deadline to the caller's.
         if not any(sides):
             return send(request, timeout=CALL_SECONDS, metadata=metadata)

@@ -6,7 +6,9 @@ from likewise_runtime.tables import NAMING
 
 metadata = sa.MetaData(naming_convention=NAMING)
 
-# `catalogs` is empty for a key to all of them. `accepted` is when an invitation was used.
+# `catalogs` is empty for a key to all of them. `deletions` holds how often each had been deleted
+# when the key was made, if ever. `accepted` is when an invitation was used, and `open_until` how
+# long its link works after its holder signed out.
 keys = sa.Table(
     "access_keys",
     metadata,
@@ -24,6 +26,8 @@ keys = sa.Table(
     sa.Column("expires", sa.Double),
     sa.Column("accepted", sa.Double),
     sa.Column("revoked", sa.Double),
+    sa.Column("deletions", sa.JSON, nullable=False, server_default="{}"),
+    sa.Column("open_until", sa.Double),
 )
 
 sessions = sa.Table(

@@ -85,6 +85,16 @@ def test_a_lesser_role_is_refused(channel, key, role):
     assert others_than("PERMISSION_DENIED", walk(channel, beyond, key(role, "*"), "shop")) == {}
 
 
+def test_a_respondent_can_answer_and_sort_and_nothing_else(channel, key):
+    outcomes = walk(channel, PUBLIC, key("respondent", "*"), "unmade")
+    assert set(others_than("PERMISSION_DENIED", outcomes)) == {
+        *("GetCaller", "CreateSession", "DeleteSession"),
+        *("ListCatalogs", "GetCatalog", "GetImage", "ListLenses", "GetLens", "ListNodes"),
+        *("LeaseQuestions", "AnswerQuestion", "RetractAnswer"),
+        *("LeaseSortQuestions", "AnswerSortQuestion", "RetractSortAnswer"),
+    }
+
+
 @pytest.mark.parametrize("catalog", ["shop", "", "missing", "other/../shop"])
 def test_another_catalog_is_refused(channel, key, catalog):
     outcomes = walk(channel, ABOUT_ONE_CATALOG, key("admin", "other"), catalog)
@@ -94,6 +104,7 @@ def test_another_catalog_is_refused(channel, key, catalog):
 @pytest.mark.parametrize("role", ROLES)
 def test_the_right_role_and_catalog_get_through(channel, key, role):
     methods = [m for m in PUBLIC if role_of(m) == ROLE_READER + ROLES.index(role)]
+    methods.sort(key=lambda method: method.name == "DeleteCatalog")  # The key ends with it.
     outcomes = walk(channel, methods, key(role, "unmade"), "unmade")
     of_the_service = ("OK", "NOT_FOUND", "INVALID_ARGUMENT", "FAILED_PRECONDITION")
     assert {name: code for name, code in outcomes.items() if code not in of_the_service} == {}

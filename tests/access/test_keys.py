@@ -174,6 +174,53 @@ def test_an_invitation_signs_in_once(admin):
         ann.keys.caller()
 
 
+def test_signing_out_can_leave_the_invitation_open_for_one_more_sign_in(admin, guarded):
+    made = admin.keys.invite("Ann", "respondent", "shop")
+    invitation = made.url.removeprefix("/join/")
+    first = admin.using(api_key=sign_in(admin, invitation))
+    with guarded.records.write() as sql:
+        sql.execute(tables.keys.update().filter_by(id=made.key.id).values(created=0))
+    first.rpc.access.DeleteSession(pb.DeleteSessionRequest(reopen_invitation=True))
+    with refused("UNAUTHENTICATED"):
+        first.keys.caller()
+    second = admin.using(api_key=sign_in(admin, invitation))
+    assert (second.keys.caller().key_id, second.keys.caller().invited) == (made.key.id, True)
+    second.rpc.access.DeleteSession(pb.DeleteSessionRequest())
+    with refused("UNAUTHENTICATED", "has been used"):
+        sign_in(admin, invitation)
+
+
+def test_an_invitation_needs_its_catalog_unless_it_may_create_it(admin):
+    with refused("NOT_FOUND", "no catalog 'shopp'"):
+        admin.keys.invite("Ann", "respondent", ["shop", "shopp"])
+    assert admin.keys.invite("Ann", "admin", "shopp").key.state == pb.KEY_STATE_INVITED
+
+
+def test_a_grant_ends_with_its_catalog(admin):
+    early = admin.keys.create("early", "reader", "season")
+    admin.catalogs.create("season")
+    both = admin.keys.create("both", "reader", ["season", "shop"])
+    invitation = admin.keys.invite("Ann", "reader", "season").url.removeprefix("/join/")
+    ended = early.secret, sign_in(admin, early.secret), invitation
+    for secret in (*ended, both.secret):
+        assert "season" in admin.using(api_key=secret).keys.caller().grant.catalogs
+    admin.catalogs.delete("season")
+    admin.using(catalog="season").operations.settle()
+    admin.catalogs.create("season")
+
+    for secret in ended:
+        with refused("UNAUTHENTICATED", "catalog was deleted"):
+            admin.using(api_key=secret).keys.caller()
+    with refused("PERMISSION_DENIED"):
+        admin.using(api_key=both.secret).catalogs.get("season")
+    assert [c.name for c in admin.using(api_key=both.secret).catalogs.list()] == ["shop"]
+    (listed,) = (key for key in admin.keys.list() if key.id == early.key.id)
+    assert (listed.state, listed.grant.all_catalogs) == (pb.KEY_STATE_ENDED, False)
+    successor = admin.using(api_key=admin.keys.create("successor", "admin", "season").secret)
+    assert successor.catalogs.get("season").name == "season"
+    assert [key.grant.name for key in successor.keys.list()] == ["successor"]
+
+
 def test_a_new_admin_key_ends_the_old_one_and_only_its_sessions(admin, guarded, key):
     session, issued = sign_in(admin, ADMIN_KEY), key("reader")
     assert admin.using(api_key=session).keys.caller().grant.all_catalogs
@@ -184,8 +231,9 @@ def test_a_new_admin_key_ends_the_old_one_and_only_its_sessions(admin, guarded, 
     assert rotated.caller(issued).grant.name == "someone"
 
 
-def test_an_annotator_answers_only_as_themselves(shop, key):
-    ann, bob = (shop.using(api_key=key("annotator", name=n)).rpc.triplets for n in ("Änn", "Bob"))
+@pytest.mark.parametrize("role", ["annotator", "respondent"])
+def test_an_annotator_answers_only_as_themselves(shop, key, role):
+    ann, bob = (shop.using(api_key=key(role, name=n)).rpc.triplets for n in ("Änn", "Bob"))
     with refused("PERMISSION_DENIED", "cannot answer as 'Änn'"):
         bob.LeaseQuestions(triplets_pb2.LeaseQuestionsRequest(annotator="Änn"))
     (question,) = ann.LeaseQuestions(triplets_pb2.LeaseQuestionsRequest()).questions
@@ -273,6 +321,7 @@ def test_the_commands(admin):
     assert likewise("whoami", key=secret).stdout == "shop front, reader of shop\n"
     assert "needs the role admin" in likewise("list", key=secret).stderr
     invited = json.loads(likewise("invite", "Ann", "--catalogs", "*", "--json").stdout)
+    assert invited["key"]["grant"]["role"] == "ROLE_RESPONDENT"
     assert invited["url"].startswith("/join/lw_")
     assert likewise("revoke", key_id).exit_code == 0
     listed = {line.split()[0]: line for line in likewise("list").stdout.splitlines()}

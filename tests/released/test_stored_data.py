@@ -15,10 +15,16 @@ from click.testing import CliRunner
 from likewise import Client, LikewiseError
 from likewise.v1.catalog_pb2 import StoreExport
 from likewise.v1.triplets_pb2 import CHOICE_A, AnswerQuestionRequest
+from likewise_catalog import catalogs
 from likewise_cli.main import cli
 from likewise_cli.system import System
 from likewise_domain.pretrained import model_folder
+from likewise_gateway.keyring import Keyring
+from likewise_runtime.rpc.caller import Unauthenticated
 from likewise_runtime.settings import Settings
+from likewise_runtime.storage.adapters import open_records
+from likewise_runtime.storage.schema import migrate
+from likewise_runtime.transaction import Transaction
 from tests.released import shop
 from tests.released.contents import contents, inferences, known_part, plain
 from tests.text_model import tiny_text_model
@@ -134,6 +140,19 @@ def test_keys_and_sessions_allow_what_they_did(written, opened):
     with pytest.raises(LikewiseError) as refusal:
         opened.client.using(api_key=written.secrets["revoked"]).catalogs.get()
     assert refusal.value.code == grpc.StatusCode.UNAUTHENTICATED
+
+
+def test_a_released_key_ends_with_its_catalog(written, tmp_path):
+    for file in written.home.glob("records.*"):
+        shutil.copy(file, tmp_path)
+    with closing(open_records(Settings(home=tmp_path))) as records:
+        migrate(records)
+        assert Keyring(records, ADMIN_KEY).caller(written.secrets["key"]).reaches(["shop"])
+        with records.write() as sql:
+            catalogs.delete(Transaction(sql, "catalog"), "shop")
+        for kind in ("key", "session"):
+            with pytest.raises(Unauthenticated, match="catalog was deleted"):
+                Keyring(records, ADMIN_KEY).caller(written.secrets[kind])
 
 
 def test_interrupted_work_is_finished(written, opened):

@@ -50,6 +50,11 @@ class CatalogServiceStub:
                 request_serializer=likewise_dot_v1_dot_catalog__pb2.ListCatalogsRequest.SerializeToString,
                 response_deserializer=likewise_dot_v1_dot_catalog__pb2.ListCatalogsResponse.FromString,
                 _registered_method=True)
+        self.UpdateCatalog = channel.unary_unary(
+                '/likewise.v1.CatalogService/UpdateCatalog',
+                request_serializer=likewise_dot_v1_dot_catalog__pb2.UpdateCatalogRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_catalog__pb2.UpdateCatalogResponse.FromString,
+                _registered_method=True)
         self.DeleteCatalog = channel.unary_unary(
                 '/likewise.v1.CatalogService/DeleteCatalog',
                 request_serializer=likewise_dot_v1_dot_catalog__pb2.DeleteCatalogRequest.SerializeToString,
@@ -207,6 +212,13 @@ class CatalogServiceServicer:
 
     def ListCatalogs(self, request, context):
         """Lists catalogs by name.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UpdateCatalog(self, request, context):
+        """Changes a catalog's title. Its name stays.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -428,6 +440,11 @@ def add_CatalogServiceServicer_to_server(servicer, server):
                     request_deserializer=likewise_dot_v1_dot_catalog__pb2.ListCatalogsRequest.FromString,
                     response_serializer=likewise_dot_v1_dot_catalog__pb2.ListCatalogsResponse.SerializeToString,
             ),
+            'UpdateCatalog': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateCatalog,
+                    request_deserializer=likewise_dot_v1_dot_catalog__pb2.UpdateCatalogRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_catalog__pb2.UpdateCatalogResponse.SerializeToString,
+            ),
             'DeleteCatalog': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteCatalog,
                     request_deserializer=likewise_dot_v1_dot_catalog__pb2.DeleteCatalogRequest.FromString,
@@ -646,6 +663,33 @@ class CatalogService:
             '/likewise.v1.CatalogService/ListCatalogs',
             likewise_dot_v1_dot_catalog__pb2.ListCatalogsRequest.SerializeToString,
             likewise_dot_v1_dot_catalog__pb2.ListCatalogsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UpdateCatalog(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.CatalogService/UpdateCatalog',
+            likewise_dot_v1_dot_catalog__pb2.UpdateCatalogRequest.SerializeToString,
+            likewise_dot_v1_dot_catalog__pb2.UpdateCatalogResponse.FromString,
             options,
             channel_credentials,
             insecure,

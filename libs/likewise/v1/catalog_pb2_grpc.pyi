@@ -39,6 +39,8 @@ class CatalogServiceStub:
     """Returns one catalog."""
     ListCatalogs: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.ListCatalogsRequest, _catalog_pb2.ListCatalogsResponse]
     """Lists catalogs by name."""
+    UpdateCatalog: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.UpdateCatalogRequest, _catalog_pb2.UpdateCatalogResponse]
+    """Changes a catalog's title. Its name stays."""
     DeleteCatalog: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.DeleteCatalogRequest, _catalog_pb2.DeleteCatalogResponse]
     """Deletes a catalog with its items, answers, metrics and trees."""
     FindMissingImages: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.FindMissingImagesRequest, _catalog_pb2.FindMissingImagesResponse]
@@ -122,6 +124,8 @@ class CatalogServiceAsyncStub(CatalogServiceStub):
     """Returns one catalog."""
     ListCatalogs: _aio.UnaryUnaryMultiCallable[_catalog_pb2.ListCatalogsRequest, _catalog_pb2.ListCatalogsResponse]  # type: ignore[assignment]
     """Lists catalogs by name."""
+    UpdateCatalog: _aio.UnaryUnaryMultiCallable[_catalog_pb2.UpdateCatalogRequest, _catalog_pb2.UpdateCatalogResponse]  # type: ignore[assignment]
+    """Changes a catalog's title. Its name stays."""
     DeleteCatalog: _aio.UnaryUnaryMultiCallable[_catalog_pb2.DeleteCatalogRequest, _catalog_pb2.DeleteCatalogResponse]  # type: ignore[assignment]
     """Deletes a catalog with its items, answers, metrics and trees."""
     FindMissingImages: _aio.UnaryUnaryMultiCallable[_catalog_pb2.FindMissingImagesRequest, _catalog_pb2.FindMissingImagesResponse]  # type: ignore[assignment]
@@ -220,6 +224,14 @@ class CatalogServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_catalog_pb2.ListCatalogsResponse, _abc.Awaitable[_catalog_pb2.ListCatalogsResponse]]:
         """Lists catalogs by name."""
+
+    @_abc_1.abstractmethod
+    def UpdateCatalog(
+        self,
+        request: _catalog_pb2.UpdateCatalogRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_catalog_pb2.UpdateCatalogResponse, _abc.Awaitable[_catalog_pb2.UpdateCatalogResponse]]:
+        """Changes a catalog's title. Its name stays."""
 
     @_abc_1.abstractmethod
     def DeleteCatalog(

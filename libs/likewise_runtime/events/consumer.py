@@ -179,8 +179,13 @@ class Consumer:
         if handler := self._service.handlers.get(event.topic):
             handler(event)
         if event.topic == Topic.CATALOG_DELETED:
-            with self._context.write() as tx:
-                for table in reversed(self._service.tables.sorted_tables):
-                    if "catalog" in table.c:
-                        tx.sql.execute(table.delete().filter_by(catalog=event.catalog))
+            self._delete_rows(catalog=event.catalog)
             self._context.blobs.delete(self._context.blob_prefix(event.catalog))
+        if event.topic == Topic.LENS_DELETED:
+            self._delete_rows(catalog=event.catalog, lens=event.lens)
+
+    def _delete_rows(self, **which: str) -> None:
+        with self._context.write() as tx:
+            for table in reversed(self._service.tables.sorted_tables):
+                if all(column in table.c for column in which):
+                    tx.sql.execute(table.delete().filter_by(**which))

@@ -16,6 +16,7 @@ class Topic(StrEnum):
     ITEMS_INDEXED = "items.indexed"
     INDEX_SWITCHED = "index.switched"
     LENS_CREATED = "lens.created"
+    LENS_DELETED = "lens.deleted"
     ANSWERS_RECORDED = "answers.recorded"
     METRIC_PROMOTED = "metric.promoted"
     TREE_BUILT = "tree.built"
@@ -36,6 +37,7 @@ CONSUMERS: dict[Topic, tuple[str, ...]] = {
     Topic.ITEMS_INDEXED: ("triplets", "hierarchy"),
     Topic.INDEX_SWITCHED: ("triplets", "hierarchy"),
     Topic.LENS_CREATED: ("training",),
+    Topic.LENS_DELETED: ("search", "triplets", "training", "hierarchy"),
     Topic.ANSWERS_RECORDED: ("training",),
     Topic.METRIC_PROMOTED: ("training",),
     Topic.TREE_BUILT: (),

@@ -6,7 +6,7 @@ import click
 
 from likewise import attributes_of
 from likewise_cli.groups import cli
-from likewise_cli.output import as_dict, json_option, print_json, print_table
+from likewise_cli.output import as_dict, json_option, print_json, print_table, printable
 from likewise_cli.progress import settle
 from likewise_cli.target import Target, pass_target, target_options
 
@@ -16,17 +16,29 @@ _MOST_IDS = 1000
 @cli.group()
 @target_options
 def catalog() -> None:
-    """Create, list and delete catalogs."""
+    """Create, list, rename and delete catalogs."""
 
 
 @catalog.command()
 @click.argument("name")
+@click.option("--title", default="", help="What pages call it, in any script.")
 @pass_target
-def create(target: Target, name: str) -> None:
+def create(target: Target, name: str, title: str) -> None:
     """Create an empty catalog. `ingest --catalog NAME` does so too."""
     with target.connect() as client:
-        client.catalogs.create(name)
+        client.catalogs.create(name, title=title)
     click.echo(f"Created the catalog {name}.")
+
+
+@catalog.command()
+@click.argument("name")
+@click.argument("title")
+@pass_target
+def rename(target: Target, name: str, title: str) -> None:
+    """Set what pages call a catalog. Commands and keys go on using NAME."""
+    with target.connect() as client:
+        renamed = client.catalogs.rename(name, title)
+    click.echo(printable(f"The catalog {name} is now shown as {renamed.title or name}."))
 
 
 @catalog.command("list")
@@ -37,9 +49,13 @@ def list_catalogs(target: Target, as_json: bool) -> None:
     with target.connect() as client:
         found = list(client.catalogs.list())
     if as_json:
-        print_json([{"name": one.name, "items": one.item_count} for one in found])
+        rows = [{"name": one.name, "items": one.item_count, "title": one.title} for one in found]
+        print_json([{key: value for key, value in row.items() if value != ""} for row in rows])
     else:
-        print_table(["name", "items"], ([one.name, f"{one.item_count:,}"] for one in found))
+        print_table(
+            ["name", "items", "title"],
+            ([one.name, f"{one.item_count:,}", one.title] for one in found),
+        )
 
 
 @catalog.command()
@@ -47,7 +63,7 @@ def list_catalogs(target: Target, as_json: bool) -> None:
 @click.option("--yes", is_flag=True, help="Do not ask.")
 @pass_target
 def delete(target: Target, name: str, yes: bool) -> None:
-    """Delete a catalog with its items, answers, metrics and trees."""
+    """Delete a catalog with its items, answers, metrics and trees. Its keys end with it."""
     with target.connect() as client:
         what = f"{name}, its {client.catalogs.get(name).item_count:,} items and all its answers"
         if not yes and not sys.stdin.isatty():

@@ -5,13 +5,14 @@ from datetime import UTC, datetime, timedelta
 
 import click
 
-from likewise.keys import ROLES, RoleName, catalogs_of, role_name, state_name
+from likewise.keys import ALL_ROLES, RoleName, catalogs_of, role_name, state_name
 from likewise.v1 import access_pb2 as pb
 from likewise_cli.groups import cli
 from likewise_cli.output import json_option, print_json, print_table, printable
 from likewise_cli.target import Target, pass_target, target_options
 
-_ROLE = click.Choice(ROLES)
+_ROLE = click.Choice(ALL_ROLES)
+_ROLE_HELP = "A respondent only answers and sorts. From reader on, each includes the one before."
 
 
 @cli.group()
@@ -33,7 +34,7 @@ def _grant_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @keys.command()
-@click.option("--role", type=_ROLE, required=True, help="Each role includes those before it.")
+@click.option("--role", type=_ROLE, required=True, help=_ROLE_HELP)
 @click.option(
     "--rate-limit",
     type=click.FloatRange(0),
@@ -64,7 +65,7 @@ def create(
 
 
 @keys.command()
-@click.option("--role", type=_ROLE, default="annotator", show_default=True)
+@click.option("--role", type=_ROLE, default="respondent", show_default=True, help=_ROLE_HELP)
 @_grant_options
 @pass_target
 def invite(

@@ -65,7 +65,11 @@ class Visit:
         return file
 
     def may(self, role: str) -> bool:
-        return self.identity.role >= common_pb2.Role.Value(f"ROLE_{role.upper()}")
+        """Whether they can do what `role` can. A respondent does a part of an annotator's work."""
+        if self.identity.role == common_pb2.ROLE_RESPONDENT:
+            return role == "respondent"
+        least = "annotator" if role == "respondent" else role
+        return self.identity.role >= common_pb2.Role.Value(f"ROLE_{least.upper()}")
 
     @cached_property
     def catalog_record(self) -> catalog_pb2.Catalog:
