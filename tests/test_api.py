@@ -1,6 +1,7 @@
 """What every RPC has in common."""
 
 from importlib import import_module
+from itertools import islice
 
 import grpc
 import pytest
@@ -21,7 +22,8 @@ from likewise_runtime.errors import FailedPrecondition
 from likewise_runtime.storage.schema import OWNERS, upgrade
 from tests.photos import products
 
-METHODS = [(name, m) for name in (*SERVICES, "operations") for m in descriptor_of(name).methods]
+PROTOS = (*SERVICES, "operations", "changes", "webhooks")
+METHODS = [(name, m) for name in PROTOS for m in descriptor_of(name).methods]
 
 
 def role(method):
@@ -77,7 +79,7 @@ def test_no_bare_or_wrong_request_is_an_internal_error(client, fields):
         try:
             reply = call(iter([request]) if method.client_streaming else request)
             if method.server_streaming:
-                list(reply)
+                list(islice(reply, 1 if method.name == "WatchChanges" else None))
             codes[method.name] = "OK"
         except LikewiseError as error:
             codes[method.name] = error.code.name

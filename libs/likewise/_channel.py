@@ -1,6 +1,5 @@
 """A channel that completes requests, retries what is safe to retry and raises LikewiseError."""
 
-import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
@@ -8,6 +7,8 @@ from typing import Any
 
 import grpc
 
+from likewise import _interruption
+from likewise._interruption import covered, pause
 from likewise.errors import LikewiseError
 from likewise.stubs import RETRY_HEADER, STREAM_SECONDS
 
@@ -15,6 +16,9 @@ _RETRY_AFTER_S = (0.1, 0.4, 1.5)
 _PATIENCE_WITH_RATE_LIMIT_S = 10
 _STREAMS_OF_STATES = ("/WatchOperation", "/Settle")
 """Each of their replies replaces the one before, so they can begin again at any point."""
+_FEED = "/WatchChanges"
+"""It goes on from the cursor of its last reply, and is worth waiting out an outage for."""
+_FEED_RETRY_AFTER_S = (*_RETRY_AFTER_S, *[3.0] * 200)
 
 
 class ScopedChannel:
@@ -41,8 +45,12 @@ class ScopedChannel:
             request, retries = self._completed(request), _Retries()
             # Every write carries a request_id by now, so sending it again is safe.
             while True:
+                given = self._options(options, self._timeout)
                 try:
-                    return send(request, **self._options(options, self._timeout))
+                    # Only a future can be cancelled, and it costs a further thread.
+                    if _interruption.current.get():
+                        return covered(send.future(request, **given)).result()
+                    return send(request, **given)
                 except grpc.RpcError as error:
                     if not retries.wait_after(error):
                         raise self._failure(error) from None
@@ -51,15 +59,19 @@ class ScopedChannel:
 
     def unary_stream(self, path: str, **codec: Any) -> Callable[..., Any]:
         send = self._channel.unary_stream(path, **codec)
-        resumes = path.endswith(_STREAMS_OF_STATES)
+        is_feed = path.endswith(_FEED)
+        resumes = is_feed or path.endswith(_STREAMS_OF_STATES)
 
         def call(request: Any, **options: Any) -> Iterator[Any]:
             request, retries, begun = self._completed(request), _Retries(), False
             while True:
-                replies = send(request, **self._options(options))
+                given = self._options(options, None if is_feed else STREAM_SECONDS)
+                replies = covered(send(request, **given))
                 try:
                     for reply in replies:
                         begun, retries = True, _Retries()
+                        if is_feed:
+                            request.cursor, retries = reply.cursor, _Retries(_FEED_RETRY_AFTER_S)
                         yield reply
                     return
                 except grpc.RpcError as error:
@@ -78,7 +90,7 @@ class ScopedChannel:
             started: Future[Any] = Future()
             # Ending the stream early would pass a part off as the whole.
             sent = self._requests(requests, raised, lambda: started.result().cancel())
-            started.set_result(reply := send.future(sent, **self._options(options)))
+            started.set_result(reply := covered(send.future(sent, **self._options(options))))
             try:
                 return reply.result()
             except (grpc.RpcError, grpc.FutureCancelledError) as error:
@@ -92,11 +104,13 @@ class ScopedChannel:
         def call(requests: Iterable[Any], **options: Any) -> Iterator[Any]:
             raised: list[Exception] = []
             sent = self._requests(requests, raised)
-            return self._replies(send(sent, **self._options(options)), raised)
+            return self._replies(covered(send(sent, **self._options(options))), raised)
 
         return call
 
-    def _options(self, given: Mapping[str, Any], timeout: float = STREAM_SECONDS) -> dict[str, Any]:
+    def _options(
+        self, given: Mapping[str, Any], timeout: float | None = STREAM_SECONDS
+    ) -> dict[str, Any]:
         metadata = [*self._headers, *given.get("metadata", ())]
         return {"timeout": timeout, **given, "metadata": metadata}
 
@@ -138,18 +152,18 @@ class ScopedChannel:
 
 
 class _Retries:
-    def __init__(self) -> None:
-        self._pauses = list(_RETRY_AFTER_S)
+    def __init__(self, pauses: Sequence[float] = _RETRY_AFTER_S) -> None:
+        self._pauses = list(pauses)
         self._patience: float = _PATIENCE_WITH_RATE_LIMIT_S
 
     def wait_after(self, error: Any) -> bool:
         """Sleeps, if the call is worth another try."""
         if error.code() == grpc.StatusCode.UNAVAILABLE and self._pauses:
-            time.sleep(self._pauses.pop(0))
+            pause(self._pauses.pop(0))
             return True
         asked = dict(error.trailing_metadata() or ()).get(RETRY_HEADER)
-        if asked is None or (pause := int(asked) / 1000) > self._patience:
+        if asked is None or (seconds := int(asked) / 1000) > self._patience:
             return False
-        self._patience -= pause
-        time.sleep(pause)
+        self._patience -= seconds
+        pause(seconds)
         return True

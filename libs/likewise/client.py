@@ -10,6 +10,7 @@ from likewise._channel import ScopedChannel
 from likewise._connection import connect, key_headers
 from likewise.answers import Answers
 from likewise.catalogs import Catalogs
+from likewise.changes import Changes
 from likewise.encoders import Encoders
 from likewise.feeds import Feeds
 from likewise.items import Items
@@ -23,6 +24,7 @@ from likewise.standards import Standards
 from likewise.stubs import CALL_SECONDS, Stubs
 from likewise.tags import Tags
 from likewise.trees import Trees
+from likewise.webhooks import Webhooks
 
 
 class Client:
@@ -57,6 +59,7 @@ class Client:
         scoped = ScopedChannel(self._channel, address, scope, headers, timeout)
         self.rpc = Stubs(lambda _service: cast(grpc.Channel, scoped))
         self.catalogs = Catalogs(self.rpc)
+        self.changes = Changes(self.rpc)
         self.items = Items(self.rpc)
         self.encoders = Encoders(self.rpc)
         self.feeds = Feeds(self.rpc)
@@ -70,6 +73,7 @@ class Client:
         self.standards = Standards(self.rpc)
         self.tags = Tags(self.rpc)
         self.tree = Trees(self.rpc)
+        self.webhooks = Webhooks(self.rpc)
 
     def using(
         self, *, catalog: str | None = None, lens: str | None = None, api_key: str | None = None

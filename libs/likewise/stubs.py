@@ -10,6 +10,7 @@ from google.protobuf.descriptor import ServiceDescriptor
 
 from likewise.v1.access_pb2_grpc import AccessServiceStub
 from likewise.v1.catalog_pb2_grpc import CatalogServiceStub
+from likewise.v1.changes_pb2_grpc import ChangeServiceStub
 from likewise.v1.embedding_pb2_grpc import EmbeddingServiceStub
 from likewise.v1.hierarchy_pb2_grpc import HierarchyServiceStub
 from likewise.v1.operations_pb2_grpc import OperationServiceStub
@@ -17,6 +18,7 @@ from likewise.v1.search_pb2_grpc import SearchServiceStub
 from likewise.v1.tagging_pb2_grpc import TaggingServiceStub
 from likewise.v1.training_pb2_grpc import TrainingServiceStub
 from likewise.v1.triplets_pb2_grpc import TripletServiceStub
+from likewise.v1.webhooks_pb2_grpc import WebhookServiceStub
 
 SERVICES = ("catalog", "embedding", "search", "triplets", "training", "hierarchy", "tagging")
 """The services behind the gateway."""
@@ -89,6 +91,14 @@ class Stubs:
     @cached_property
     def access(self) -> AccessServiceStub:
         return AccessServiceStub(self._channel_to("gateway"))
+
+    @cached_property
+    def changes(self) -> ChangeServiceStub:
+        return ChangeServiceStub(self._channel_to("gateway"))
+
+    @cached_property
+    def webhooks(self) -> WebhookServiceStub:
+        return WebhookServiceStub(self._channel_to("gateway"))
 
 
 def descriptor_of(name: str) -> ServiceDescriptor:

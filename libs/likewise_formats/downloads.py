@@ -113,7 +113,7 @@ class Downloader:
             if response.status_code == 304 and asked:
                 return Download(None, known)
             if response.status_code != 200:
-                raise FormatError(_status(response.status_code))
+                raise FormatError(status_text(response.status_code))
             # Object stores send a file that was uploaded gzipped as it is, whatever was asked for.
             data = _bounded(response.iter_bytes())
         headers = httpx2.Headers(response.headers.raw, encoding="latin-1")
@@ -147,9 +147,9 @@ class _Transport(httpx2.BaseTransport):
             except _NETWORK_ERRORS as error:
                 raise self._unanswered(host, url, error) from None
             if response.status_code in _PASSING:
-                resume = time.monotonic() + _seconds(response.headers.get("retry-after", ""))
+                resume = time.monotonic() + retry_seconds(response.headers.get("retry-after", ""))
                 host.quiet_until = max(host.quiet_until, resume)
-                raise _TryAgain(_status(response.status_code))
+                raise _TryAgain(status_text(response.status_code))
         return response
 
     def close(self) -> None:
@@ -196,7 +196,7 @@ class _Transport(httpx2.BaseTransport):
         return httpx2.Response(reply.status, headers=headers, stream=httpx2.ByteStream(body))
 
 
-def _status(code: int) -> str:
+def status_text(code: int) -> str:
     return f"HTTP {code} {httpx2.codes.get_reason_phrase(code)}".strip()
 
 
@@ -208,7 +208,7 @@ def _bounded(chunks: Iterable[bytes]) -> bytes:
     return bytes(body)
 
 
-def _seconds(retry_after: str) -> float:
+def retry_seconds(retry_after: str) -> float:
     """It is a number of seconds or a date. At most an hour is remembered."""
     if retry_after.isdecimal():
         return min(float(retry_after), 3600)

@@ -34,7 +34,8 @@ class Host:
         work_metrics.declare(context.service, service.handlers, service.jobs)
         descriptor = descriptor_of(context.service)
         handlers = handlers_of(descriptor, service.servicer)
-        server.start({descriptor: handlers})
+        further = {descriptor_of(name): servicer for name, servicer in service.further.items()}
+        server.start({descriptor: handlers} | {d: handlers_of(d, s) for d, s in further.items()})
         self.direct: Handlers = {
             name: direct(context.service, descriptor.methods_by_name[name], handlers[name])
             for name in service.direct

@@ -44,3 +44,5 @@ class Service:
     close: Callable[[], None] = _nothing
     steps: Sequence[Step] = ()
     """Each is repeated in a thread of its own, for work that nobody is to wait for."""
+    further: Mapping[str, object] = field(default_factory=dict)
+    """Servicers of other gRPC services on the same port, by the name of their proto file."""

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from prometheus_client.core import GaugeMetricFamily
 
 from likewise_catalog.tables import catalogs, tag_decisions
+from likewise_catalog.webhooks.gauges import webhook_gauges
 from likewise_runtime.telemetry.gauges import MOST_SERIES, gauge
 
 
@@ -26,3 +27,4 @@ def gauges(sql: sa.Connection) -> Iterator[GaugeMetricFamily]:
         ratios[name,] = yes / (yes + no) if yes + no else math.nan
     yield gauge("tag_decisions", "People's standing decisions.", ["catalog", "decision"], decisions)
     yield gauge("tag_acceptance_ratio", "The share of them that accept.", ["catalog"], ratios)
+    yield from webhook_gauges(sql)

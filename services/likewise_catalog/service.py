@@ -22,6 +22,9 @@ from likewise_catalog.ingest import Ingest
 from likewise_catalog.item_fields import asked_for
 from likewise_catalog.patches import patch_items
 from likewise_catalog.schema import Schema
+from likewise_catalog.webhooks import queue
+from likewise_catalog.webhooks.sender import Sender
+from likewise_catalog.webhooks.servicer import WebhookServicer
 from likewise_runtime.context import Context
 from likewise_runtime.names import DEFAULT
 from likewise_runtime.rpc.pages import page
@@ -36,7 +39,7 @@ def build(context: Context) -> Service:
         is_empty = tx.sql.execute(sa.select(tables.catalogs)).first() is None
         if is_empty and not tx.is_being_deleted(DEFAULT):
             catalogs.create(tx, DEFAULT)
-    ingest = Ingest(context)
+    ingest, sender = Ingest(context), Sender(context)
 
     def sweep() -> None:
         for tidy in (
@@ -44,14 +47,27 @@ def build(context: Context) -> Service:
             imports.forget_old_failures,
             uploads.expire,
             exports.expire,
+            queue.expire,
         ):
             tidy(context)
+
+    def close() -> None:
+        sender.close()
+        ingest.close()
 
     jobs: dict[str, Job] = {
         uploads.IMPORT: partial(uploads.run_import, context, ingest),
     }
     servicer = CatalogServicer(context, ingest)
-    return Service(servicer, tables.metadata, jobs=jobs, sweep=sweep, close=ingest.close)
+    return Service(
+        servicer,
+        tables.metadata,
+        jobs=jobs,
+        sweep=sweep,
+        close=close,
+        steps=[sender.step],
+        further={"webhooks": WebhookServicer(context, sender)},
+    )
 
 
 class CatalogServicer(FeedServicer):

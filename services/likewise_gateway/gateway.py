@@ -8,6 +8,7 @@ from likewise.stubs import SERVICES, Stubs, descriptor_of
 from likewise.v1 import catalog_pb2 as pb
 from likewise.v1.catalog_pb2_grpc import CatalogServiceStub
 from likewise_gateway.access_service import AccessServicer
+from likewise_gateway.change_service import ChangeServicer
 from likewise_gateway.grants import current_caller
 from likewise_gateway.keyring import Keyring
 from likewise_gateway.policy import Policy
@@ -34,12 +35,14 @@ def start_gateway(
         descriptor_of(name): forwarders(name, channel_to(name)) | direct.get(name, {})
         for name in SERVICES
     }
+    services[descriptor_of("webhooks")] = forwarders("webhooks", channel_to("catalog"))
     peers = Stubs(channel_to)
     search = services[descriptor_of("search")]
     search |= Searches(peers, search).handlers()
     served_here = {
         "operations": OperationServicer(records),
         "access": AccessServicer(records, keyring, settings.public_url, peers.catalog),
+        "changes": ChangeServicer(records, peers.catalog, server.stopping),
         "catalog": _OwnCatalogs(peers.catalog, keyring),
     }
     for name, servicer in served_here.items():

@@ -1,6 +1,7 @@
 """gRPC servers, with health open to all and everything else behind a guard."""
 
 import hmac
+import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, cast
@@ -48,6 +49,8 @@ class Server:
         check_exposure(name, host, settings)
         self._name = name
         self._settings = settings
+        self.stopping = threading.Event()
+        """Tells the streams that have no end of their own."""
         # Clients look their target up again when a connection ends, and so find new replicas.
         age = ("grpc.max_connection_age_ms", int(settings.max_connection_seconds * 1000))
         pool = ThreadPoolExecutor(_THREADS, thread_name_prefix=name)
@@ -97,6 +100,7 @@ class Server:
     def stop(self) -> None:
         """Fails probes, takes no new calls, and gives those under way some time to end."""
         self._health.enter_graceful_shutdown()
+        self.stopping.set()
         local.running.pop(self.address, None)
         for server in self._servers:
             server.stop(self._settings.shutdown_seconds).wait()

@@ -11,6 +11,7 @@ from likewise_cli.recovery.consistency import Finding, derived_data, stuck_work
 from likewise_cli.recovery.copies import holdings
 from likewise_cli.recovery.probes import Probe, probes
 from likewise_cli.recovery.references import referenced_blobs
+from likewise_cli.recovery.webhook_findings import troubled_webhooks
 from likewise_runtime.errors import ServiceError
 from likewise_runtime.events.topics import Topic
 from likewise_runtime.settings import Settings
@@ -31,6 +32,7 @@ def examine(settings: Settings) -> Iterator[Finding]:
     with closing(existing_records(settings)) as records:
         with records.read() as sql:
             yield from stuck_work(sql)
+            yield from troubled_webhooks(sql)
             yield from derived_data(sql, open_store(settings) if "qdrant" in usable else None)
         if "blobs" in usable:
             yield _stored_blobs(records, open_blobs(settings))

@@ -3,6 +3,7 @@
 from likewise_gateway.web.areas import (
     access,
     catalogs,
+    changes,
     duplicates,
     encoders,
     exports,
@@ -45,5 +46,6 @@ AREAS = (
     search.area,
     duplicates.area,
     exports.area,
+    changes.area,
     operations.area,
 )

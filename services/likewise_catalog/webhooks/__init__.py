@@ -1,0 +1,1 @@
+"""Posts the change feed to the addresses that admins name."""
