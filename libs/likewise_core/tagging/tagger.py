@@ -19,7 +19,7 @@ from likewise_core.tagging.selection import Vocabulary
 from likewise_core.tagging.statements import CASES, is_silent, is_stated
 from likewise_core.tagging.terms import FEWEST_TAGGED_ITEMS, METHODS, STATED, ItemTags, Wording
 from likewise_core.tagging.thresholds import thresholds_by_ground
-from likewise_core.tagging.unreviewed import without_unknowns
+from likewise_core.tagging.unreviewed import uncontested, withheld, without_unknowns
 
 _INPUTS = "inputs"
 _LEAST_SHARE = 0.05
@@ -200,6 +200,7 @@ def fit_tagger(
     annotations = annotate(tagged)
     rejections = label_matrix([tags.rejected for tags in tagged], annotations.tags)
     rejected = rejections.astype(bool).toarray()
+    lone = uncontested(annotations, rejected)
     annotations = without_unknowns(encoders, features, annotations, rejected)
     experts = fit_experts(method, encoders, features, annotations, rng, progress)
     if not experts:
@@ -214,4 +215,5 @@ def fit_tagger(
     wordings = wordings or [Wording()] * len(tagged)
     reader, cases = fit_reader(_vocabulary(annotations), tagged, wordings)
     blends = fit_blends(experts, annotations, cases, rejected, folds, rng)
+    blends = tuple(withheld(of_inputs, annotations, lone) for of_inputs in blends)
     return Tagger(method, encoders, tuple(items), annotations, experts, blends, reader.misleading)

@@ -11,6 +11,7 @@ import numpy as np
 
 from likewise_core.arrays import Bools, Features, Floats, Ints, no_progress
 from likewise_core.encoders import Encoders
+from likewise_core.tagging.blends import Blend
 from likewise_core.tagging.distance import take
 from likewise_core.tagging.experts import batches, fit_experts, has_input
 from likewise_core.tagging.labels import Annotations, Group
@@ -33,6 +34,30 @@ def without_unknowns(
         parts = _parts(encoders, features, annotations, group, rejected) if group.taught else ()
         groups += parts or [group]
     return replace(annotations, groups=tuple(groups))
+
+
+def uncontested(annotations: Annotations, rejected: Bools) -> Bools:
+    """The tags that every reviewed item has, so that nothing shows where they end."""
+    found = np.zeros(len(annotations.tags), bool)
+    for group in annotations.groups:
+        if group.taught:
+            truth = annotations.truth(group) > 0
+            reviewed = (truth | rejected[group.rows][:, group.columns]).any(axis=1)
+            found[group.columns] = truth[reviewed].all(axis=0)
+    return found
+
+
+def withheld(blends: Sequence[Blend], annotations: Annotations, tags: Bools) -> tuple[Blend, ...]:
+    """Makes these tags automatic only where an item states them.
+
+    The unreviewed items that score highest may be just those that a person passed over.
+    """
+    guarded = []
+    for blend, group in zip(blends, annotations.groups, strict=True):
+        curves = blend.curves.copy()
+        curves[tags[group.columns], 0] = 0
+        guarded.append(replace(blend, curves=curves))
+    return tuple(guarded)
 
 
 def _parts(

@@ -45,3 +45,10 @@ def test_tags_do_not_spread_to_kinds_that_nobody_reviewed():
 def test_a_facet_that_only_people_made_can_be_single_valued():
     items = [ItemTags(accepted=frozenset([f"fit:{n % 2}", "use:a", f"use:{n}"])) for n in range(4)]
     assert annotate(items).single_facets == ("fit",)
+
+
+@pytest.mark.parametrize("passed_over", [2, 5])
+def test_a_lone_tag_that_nobody_rejected_is_never_automatic(passed_over):
+    """Someone tagged the wooden watches, and left the few others, which look the same."""
+    kinds = np.array([0] * (60 + passed_over) + list(range(1, 8)) * 10)
+    assert not any(automatic_tags(kinds, [["wood"]] * 60 + [[]] * (passed_over + 70), 60))
