@@ -1,8 +1,14 @@
 """Failures that a caller can act on, one class per canonical status code."""
 
+import re
+
 import grpc
 
 from likewise.errors import code_numbered
+
+DISK_FULL = "the disk is full"
+# By their words, since SQLite, Qdrant Edge and safetensors each have exceptions of their own.
+_NO_ROOM = re.compile(r"No space left on device|Disk quota exceeded|database or disk is full")
 
 
 class ServiceError(Exception):
@@ -49,7 +55,14 @@ def status_of(error: BaseException) -> tuple[grpc.StatusCode, str]:
         return error.code, str(error)
     if isinstance(error, grpc.RpcError) and isinstance(error, grpc.Call):
         return error.code(), error.details() or error.code().name
+    if is_out_of_room(error):
+        advice = "nothing acknowledged is lost. Free some space, then run `likewise tidy`"
+        return grpc.StatusCode.RESOURCE_EXHAUSTED, f"{DISK_FULL}; {advice}"
     return grpc.StatusCode.INTERNAL, f"internal error ({type(error).__name__}: {error})"
+
+
+def is_out_of_room(error: BaseException) -> bool:
+    return bool(_NO_ROOM.search(str(error).partition("\n")[0]))
 
 
 def is_transient(code: grpc.StatusCode) -> bool:

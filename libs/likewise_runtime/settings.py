@@ -113,6 +113,9 @@ class Settings(BaseSettings):
     lease_seconds: float = Field(
         default=30, ge=1, description="How long a silent replica keeps its events and operations."
     )
+    keep_metrics: int = Field(
+        default=5, ge=1, description="How many of a lens's newest metric versions are kept."
+    )
     delay_scale: float = Field(
         default=1,
         gt=0,

@@ -26,6 +26,8 @@ from likewise_runtime.storage.records import chunks, upsert
 
 _LARGEST_SIDE = 2048
 _KEPT_UNUSED_S = 24 * 3600
+_PROMISED_S = 3600
+"""An image that an item is about to use is dated this far ahead, so that no tidying takes it."""
 
 
 def known(context: Context, catalog: str, hashes: Iterable[str]) -> set[str]:
@@ -37,7 +39,7 @@ def known(context: Context, catalog: str, hashes: Iterable[str]) -> set[str]:
             r for some in chunks(hashes) for r in sql.execute(query.where(images.c.hash.in_(some)))
         ]
     found = {row.hash for row in rows if row.uses}
-    touch = images.update().filter_by(catalog=catalog).values(touched=time.time())
+    touch = images.update().filter_by(catalog=catalog).values(touched=time.time() + _PROMISED_S)
     for unused in chunks(row.hash for row in rows if not row.uses):
         with context.write() as tx:
             found.update(
@@ -55,7 +57,7 @@ def stage(context: Context, catalog: str, data: bytes, image: Prepared) -> dict[
 
 
 def record(sql: sa.Connection, rows: Iterable[dict[str, Any]]) -> None:
-    upsert(sql, images, [row | {"touched": time.time()} for row in rows], keep=True)
+    upsert(sql, images, [row | {"touched": time.time() + _PROMISED_S} for row in rows], keep=True)
 
 
 def upload(context: Context, catalog: str, data: bytes) -> str:
@@ -84,9 +86,10 @@ def count_uses(
         sql.execute(update, rows)
 
 
-def forget_unused(context: Context) -> None:
-    """Not at once: a product that was dropped by mistake comes back without a new download."""
-    unused = images.c.uses == 0, images.c.touched < time.time() - _KEPT_UNUSED_S
+def forget_unused(context: Context, *, at_once: bool = False) -> None:
+    """After a grace, so that a product that was dropped by mistake needs no new download."""
+    due = time.time() - (0 if at_once else _KEPT_UNUSED_S)
+    unused = images.c.uses == 0, images.c.touched < due
     while True:
         with context.write() as tx:
             query = sa.select(images.c.catalog, images.c.hash).where(*unused).limit(200)

@@ -12,6 +12,7 @@ from likewise_catalog import (
     images,
     imports,
     items,
+    leftovers,
     renames,
     tables,
     tags,
@@ -27,6 +28,7 @@ from likewise_catalog.webhooks.sender import Sender
 from likewise_catalog.webhooks.servicer import WebhookServicer
 from likewise_runtime.context import Context
 from likewise_runtime.names import DEFAULT
+from likewise_runtime.operations.tidying import TIDY_JOB
 from likewise_runtime.rpc.pages import page
 from likewise_runtime.service import Job, Service
 from likewise_runtime.transaction import Transaction
@@ -57,6 +59,7 @@ def build(context: Context) -> Service:
 
     jobs: dict[str, Job] = {
         uploads.IMPORT: partial(uploads.run_import, context, ingest),
+        TIDY_JOB: partial(leftovers.tidy, context),
     }
     servicer = CatalogServicer(context, ingest)
     return Service(

@@ -8,7 +8,7 @@ from likewise import LikewiseError
 from likewise_cli.output import printable
 from likewise_cli.target import target_options
 from likewise_formats.errors import FormatError
-from likewise_runtime.errors import ServiceError
+from likewise_runtime.errors import ServiceError, is_out_of_room, status_of
 
 
 class _Program(click.Group):
@@ -24,6 +24,10 @@ class _Program(click.Group):
             if isinstance(error, OSError) and error.filename:
                 message = f"{error.filename}: {error.strerror}"
             raise click.ClickException("\n".join(map(printable, message.split("\n")))) from None
+        except Exception as error:
+            if is_out_of_room(error):
+                raise click.ClickException(status_of(error)[1]) from None
+            raise
 
 
 @click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,5 +1,6 @@
 """Wires services together in this process."""
 
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from importlib import import_module
@@ -22,8 +23,11 @@ from likewise_runtime.rpc.peers import EVERY_SERVICE
 from likewise_runtime.rpc.server import Server
 from likewise_runtime.settings import Settings
 from likewise_runtime.storage.adapters import open_blobs, open_records
+from likewise_runtime.storage.records import Records
 from likewise_runtime.storage.schema import migrate
 from likewise_runtime.telemetry.setup import observed
+
+_SHRINK_S = 30
 
 
 class Wiring:
@@ -47,6 +51,7 @@ class Wiring:
         stack.callback(records.close)
         stack.enter_context(observed(settings, records, names))
         self._migrate()
+        _keep_shrinking(stack, records)
         children = ChildProcesses()
         stack.callback(children.close)
 
@@ -106,6 +111,26 @@ class Wiring:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _keep_shrinking(stack: ExitStack, records: Records) -> None:
+    """Also after the services have stopped, since a command is over before the next turn."""
+    loops, due = Loops("records", records), time.monotonic() + _SHRINK_S
+
+    def shrink() -> bool:
+        records.shrink()
+        return False
+
+    def step() -> bool:
+        nonlocal due
+        if time.monotonic() < due:
+            return False
+        due = time.monotonic() + _SHRINK_S
+        return shrink()
+
+    stack.callback(loops.attempt, shrink)
+    loops.start(step)
+    stack.callback(loops.stop)
 
 
 class System(Wiring):

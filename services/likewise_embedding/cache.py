@@ -1,7 +1,6 @@
 """Features by encoder and hash of input, shared by all items and catalogs."""
 
 import logging
-import time
 from collections.abc import Iterable
 
 import numpy as np
@@ -11,7 +10,7 @@ from likewise_core.encoders import Encoder
 from likewise_domain.image_keys import preview_key
 from likewise_embedding.inference import Inference
 from likewise_embedding.inputs import Input, encode
-from likewise_embedding.tables import computed_features, feature_rows
+from likewise_embedding.tables import computed_features
 from likewise_runtime.context import Context
 from likewise_runtime.storage.records import chunks, upsert
 from likewise_runtime.storage.shards import write_shard
@@ -21,9 +20,8 @@ log = logging.getLogger(__name__)
 LOCK = "shards"
 """Held to change which rows point at which shards, and which encoders a catalog has."""
 
-_ROWS_PER_SHARD = 256
-_SHARDS = "features"
-_UNUSED_SHARD_S = 3600
+ROWS_PER_SHARD = 256
+SHARDS = "features"
 
 Places = dict[str, tuple[str, int]]
 """Shard and row, by hash."""
@@ -47,27 +45,9 @@ class FeatureCache:
                 for row in sql.execute(query.where(computed_features.c.hash.in_(some)))
             }
         missing = [each for each in by_hash.values() if compute and each.hash not in places]
-        for batch in chunks(missing, _ROWS_PER_SHARD):
+        for batch in chunks(missing, ROWS_PER_SHARD):
             places |= self._compute(catalog, encoder, batch)
         return places
-
-    def drop_unused(self) -> None:
-        old = time.time() - _UNUSED_SHARD_S
-        shards = {key for key, written in self._context.blobs.list(_SHARDS) if written < old}
-        used = sa.select(feature_rows.c.shard).distinct()
-        if shards:
-            with self._context.read() as sql:
-                shards -= set(sql.scalars(used))
-        if not shards:
-            return
-        with self._context.lock(LOCK), self._context.write() as tx:
-            shards -= set(tx.sql.scalars(used))
-            for some in chunks(shards):
-                tx.sql.execute(
-                    computed_features.delete().where(computed_features.c.shard.in_(some))
-                )
-        for shard in shards:
-            self._context.blobs.delete(shard)
 
     def _compute(self, catalog: str, encoder: Encoder, inputs: list[Input]) -> Places:
         blobs, of_photos = self._context.blobs, encoder.reads == "photo"
@@ -85,7 +65,7 @@ class FeatureCache:
         if not good:
             return {}
         halves = {b.stored_name: embedded.blocks[b.name].astype(np.float16) for b in encoder.blocks}
-        shard = write_shard(blobs, f"{_SHARDS}/{encoder.key}", halves)
+        shard = write_shard(blobs, f"{SHARDS}/{encoder.key}", halves)
         rows = [
             {"recipe": encoder.key, "hash": digest, "shard": shard, "row": row}
             for row, digest in enumerate(good)

@@ -3,6 +3,7 @@
 import time
 from functools import partial
 
+from likewise_embedding import compaction
 from likewise_embedding.cache import FeatureCache
 from likewise_embedding.changes import DROP_JOB, drop_features
 from likewise_embedding.defaults import OFF, TERMS_ONLY, Defaults
@@ -15,6 +16,7 @@ from likewise_embedding.store import TEXT_JOB, FeatureStore
 from likewise_embedding.tables import metadata
 from likewise_runtime.context import Context
 from likewise_runtime.events.topics import Topic
+from likewise_runtime.operations.tidying import TIDY_JOB
 from likewise_runtime.service import Service
 from likewise_runtime.settings import Settings
 
@@ -27,9 +29,13 @@ def build(context: Context) -> Service:
         EmbeddingServicer(store),
         metadata,
         handlers={Topic.ITEMS_STORED: store.follow, Topic.ITEMS_DELETED: store.follow},
-        jobs={TEXT_JOB: partial(embed_for_text, store), DROP_JOB: partial(drop_features, store)},
+        jobs={
+            TEXT_JOB: partial(embed_for_text, store),
+            DROP_JOB: partial(drop_features, store),
+            TIDY_JOB: partial(compaction.tidy, context),
+        },
         batch_items=64,
-        sweep=partial(_sweep, context, cache),
+        sweep=partial(_sweep, context),
     )
 
 
@@ -42,7 +48,7 @@ def _inference(settings: Settings) -> Inference:
     return TorchServeInference(settings.torchserve_url, settings.backbone, settings.text_model)
 
 
-def _sweep(context: Context, cache: FeatureCache) -> None:
+def _sweep(context: Context) -> None:
     for catalog, lists in all_lists(context).items():
         if is_behind(context, catalog, lists):
             with context.write() as tx:
@@ -51,4 +57,4 @@ def _sweep(context: Context, cache: FeatureCache) -> None:
         if lists.words == "wanted" or lists.staged or expired:
             with context.write() as tx:
                 tx.emit(Topic.ENCODERS_WANTED, catalog)
-    cache.drop_unused()
+    compaction.sweep(context)

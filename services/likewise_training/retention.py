@@ -17,13 +17,12 @@ from likewise_training.networks import IMAGE_SIZES
 from likewise_training.tables import encoder_changes, metrics, states
 from likewise_training.versions import Versions
 
-KEEP = 5
-
 
 def remove_old(context: Context, catalog: str, lens: str, was_live: int | None = None) -> None:
     """Not while search is further behind than `was_live`: it may be building any version."""
+    count = context.settings.keep_metrics
     with context.read() as sql:
-        if len(Versions(sql, catalog, lens).numbers()) <= KEEP + 1:
+        if len(Versions(sql, catalog, lens).numbers()) <= count + 1:
             return
     index = context.peers.search.GetIndex(search_pb2.GetIndexRequest(catalog=catalog, lens=lens))
     in_use = {index.index.metric_version, _published(context, catalog, lens)}
@@ -31,7 +30,7 @@ def remove_old(context: Context, catalog: str, lens: str, was_live: int | None =
         versions = Versions(tx.sql, catalog, lens)
         if index.index.metric_version not in (was_live, versions.state().live_version):
             return
-        kept = {was_live, *in_use, *_kept(versions, KEEP)}
+        kept = {was_live, *in_use, *_kept(versions, count)}
         keys = [key for n in versions.numbers() if n not in kept for key in versions.remove(n)]
     for key in keys:
         context.blobs.delete(key)

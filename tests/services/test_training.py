@@ -7,7 +7,7 @@ import pytest
 from likewise import LikewiseError, NewItem
 from likewise.v1 import training_pb2 as pb
 from likewise_cli.recovery.references import referenced_blobs
-from likewise_training import retention, sources
+from likewise_training import sources
 from likewise_triplets.annotators import weights_of
 from likewise_triplets.identity import Scope
 from tests.answering import COLOUR, SHAPE, agreement, answer_questions, simulated
@@ -133,7 +133,7 @@ def test_versions_are_scored_on_the_same_answers_and_a_lost_candidate_is_told_of
 def test_old_versions_go_with_their_files_but_never_one_that_is_in_use(
     stocked, system, monkeypatch
 ):
-    monkeypatch.setattr(retention, "KEEP", 1)
+    monkeypatch.setitem(system.settings.__dict__, "keep_metrics", 1)
 
     def retrain(seed, **options):
         stocked.answers.add(simulated(3, seed=seed))

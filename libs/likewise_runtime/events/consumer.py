@@ -11,7 +11,7 @@ import grpc
 import sqlalchemy as sa
 
 from likewise_runtime.context import Context
-from likewise_runtime.errors import is_transient, status_of
+from likewise_runtime.errors import DISK_FULL, is_transient, status_of
 from likewise_runtime.events.topics import Event, Topic
 from likewise_runtime.service import Service
 from likewise_runtime.storage.records import Records
@@ -153,7 +153,7 @@ class Consumer:
             code, message = status_of(error)
             if code == grpc.StatusCode.INTERNAL and not first.failures:
                 log.exception("%s could not handle %s", self._context.service, first.topic)
-            self._met_outage = is_transient(code)
+            self._met_outage = is_transient(code) or message.startswith(DISK_FULL)
             return self._put_off(rows, code, message, blamed=not self._met_outage)
         return outbox.delete().where(outbox.c.id.in_([row.id for row in rows]))
 

@@ -14,7 +14,7 @@ from google.protobuf.any_pb2 import Any as AnyMessage
 
 from likewise.v1 import operations_pb2 as pb
 from likewise_runtime.context import Context
-from likewise_runtime.errors import Aborted, Unavailable, is_transient, status_of
+from likewise_runtime.errors import DISK_FULL, is_transient, status_of
 from likewise_runtime.operations.rows import OPEN
 from likewise_runtime.operations.run import Run
 from likewise_runtime.service import Job
@@ -25,6 +25,7 @@ from likewise_runtime.transaction import caused_at
 log = logging.getLogger(__name__)
 
 _RETRY_S = 2
+_FULL_DISK_RETRY_S = 30
 _AT_ONCE_PER_KIND = 2
 
 
@@ -123,8 +124,11 @@ class Worker:
             with self._context.records.write(self._context.service) as sql:
                 if sql.execute(end).rowcount and run.background:
                     sql.execute(self._earlier_background_runs(run))
-        except (Unavailable, Aborted):
-            return False
+        except Exception as error:
+            code, message = status_of(error)
+            if is_transient(code) or message.startswith(DISK_FULL):
+                return False
+            raise
         return True
 
     def _attempt(self, run: Run) -> dict[str, Any]:
@@ -137,6 +141,9 @@ class Worker:
                 return {"state": pb.OPERATION_STATE_PENDING}
             if is_transient(code):
                 retry = time.time() + _RETRY_S
+                return {"state": pb.OPERATION_STATE_PENDING, "not_before": retry, "error": message}
+            if run.background and message.startswith(DISK_FULL):
+                retry = time.time() + _FULL_DISK_RETRY_S
                 return {"state": pb.OPERATION_STATE_PENDING, "not_before": retry, "error": message}
             if code == grpc.StatusCode.INTERNAL:
                 log.exception("%s of %s failed", run.kind, run.catalog)

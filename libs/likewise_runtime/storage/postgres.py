@@ -1,7 +1,7 @@
 """Records in PostgreSQL, with the guarantees that services have from SQLite."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
@@ -11,7 +11,14 @@ from psycopg.abc import Buffer
 from psycopg.adapt import Loader
 from sqlalchemy.dialects.postgresql.base import PGDDLCompiler
 
-from likewise_runtime.errors import Aborted, InvalidArgument, ServiceError, Unavailable
+from likewise_runtime.errors import (
+    DISK_FULL,
+    Aborted,
+    InvalidArgument,
+    ResourceExhausted,
+    ServiceError,
+    Unavailable,
+)
 from likewise_runtime.storage.records import WRITE_WAIT_S, Records, lock_number
 
 # Each side notices within half a minute that the other's machine is gone, which frees its locks.
@@ -28,6 +35,10 @@ _SESSION = """
     SET jit = off; SET client_encoding = 'UTF8';
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'
+"""
+_IS_HALF_EMPTY = """
+    SELECT pg_table_size('{name}') > 65536 + 2 * coalesce(sum(pg_column_size(whole.*) + 8), 0)
+    FROM {name} AS whole
 """
 _WRITE_LIMITS = [
     sa.func.set_config(limit, f"{WRITE_WAIT_S}s", sa.true())
@@ -94,6 +105,24 @@ class PostgresRecords(Records):
                 self._held.sql = outer
                 _release(sql, getattr(sa.func, f"pg_advisory_unlock{mode}")(number))
 
+    def size(self) -> int:
+        with self.read() as sql:
+            return int(sql.scalar(sa.select(sa.func.pg_database_size(sa.func.current_database()))))
+
+    def shrink(self) -> None:
+        """The server's own autovacuum makes free space usable again."""
+
+    def rewrite(self, tables: Iterable[sa.Table]) -> None:
+        """Only tables that are half empty, since each is locked against readers too."""
+        with _translated(), self.engine.connect() as sql:
+            sql.execution_options(isolation_level="AUTOCOMMIT")
+            sql.detach()
+            sql.exec_driver_sql("SET lock_timeout = '10s'")
+            for table in tables:
+                name = sql.dialect.identifier_preparer.format_table(table)
+                if sql.exec_driver_sql(_IS_HALF_EMPTY.format(name=name)).scalar():
+                    sql.exec_driver_sql(f"VACUUM (FULL, ANALYZE) {name}")
+
     @contextmanager
     def _connection(self) -> Iterator[sa.Connection]:
         held = self._held.sql
@@ -131,6 +160,8 @@ def _meaning(error: sa.exc.DBAPIError) -> ServiceError | None:
     cause = " ".join(str(error.orig).split("\n")[0].split())
     if isinstance(error.orig, psycopg.DataError | psycopg.errors.ProgramLimitExceeded):
         return InvalidArgument(f"a value cannot be stored: {cause}")
+    if isinstance(error.orig, psycopg.errors.DiskFull):
+        return ResourceExhausted(f"{DISK_FULL} on the PostgreSQL server: {cause}")
     if isinstance(error.orig, psycopg.errors.DeadlockDetected):
         return Aborted(f"PostgreSQL gave up a transaction: {cause}")
     # A primary that has just become a standby refuses writes until its address has moved.

@@ -1,11 +1,12 @@
 """The SQL database: snapshots to read from, and transactions that are on disk once committed."""
 
 import hashlib
+import sqlite3
 import threading
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,6 +23,10 @@ WRITE_WAIT_S = 120
 ROWS_PER_WRITE = 250
 """For bulk writes. A person's next question is a write too, and waits for one of these."""
 _EVERYONE = "*"
+_FREE_SHARE = 0.25
+_LEAST_FREE_PAGES = 64
+_PAGES_PER_WRITE = 2000
+_INCREMENTAL = 2
 
 
 class Records(ABC):
@@ -51,6 +56,18 @@ class Records(ABC):
 
         Holders of a `shared` lock need not wait for each other.
         """
+
+    @abstractmethod
+    def size(self) -> int:
+        """The bytes that it takes on disk."""
+
+    @abstractmethod
+    def shrink(self) -> None:
+        """Gives back space that has come free, as far as that holds nobody up for long."""
+
+    @abstractmethod
+    def rewrite(self, tables: Iterable[sa.Table]) -> None:
+        """Gives back all that it can. Writers may have to wait meanwhile."""
 
     def changes(self, service: str = "") -> int:
         """Counts the announcements that concern a service, or all of them."""
@@ -109,6 +126,7 @@ class SqliteRecords(Records):
         engine.dialect.use_insertmanyvalues_wo_returning = True
         sa.event.listen(engine, "connect", _configure_sqlite)
         super().__init__(engine)
+        self._file = file
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
@@ -127,6 +145,38 @@ class SqliteRecords(Records):
 
     def lock(self, *name: str, shared: bool = False) -> AbstractContextManager[object]:
         return self._thread_lock(*name)
+
+    def size(self) -> int:
+        return sum(part.stat().st_size for part in self._file.parent.glob(f"{self._file.name}*"))
+
+    def shrink(self) -> None:
+        with self.read() as sql:
+            free, pages, mode = (
+                sql.exec_driver_sql(f"PRAGMA {name}").scalar_one()
+                for name in ("freelist_count", "page_count", "auto_vacuum")
+            )
+        if free < max(_LEAST_FREE_PAGES, _FREE_SHARE * pages):
+            return
+        # A file of the first release can shrink in steps only once it has been rewritten.
+        if mode != _INCREMENTAL:
+            self.rewrite(())
+            return
+        for _ in range(0, free, _PAGES_PER_WRITE):
+            self._maintain(f"PRAGMA incremental_vacuum({_PAGES_PER_WRITE})")
+        self._empty_log()
+
+    def rewrite(self, tables: Iterable[sa.Table]) -> None:
+        self._maintain("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
+        self._empty_log()
+
+    def _empty_log(self) -> None:
+        """Writers wait while it waits for readers, so it soon gives up."""
+        self._maintain("PRAGMA busy_timeout = 500; PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _maintain(self, script: str) -> None:
+        connection = sqlite3.connect(self._file, timeout=WRITE_WAIT_S, isolation_level=None)
+        with closing(connection), self._turn_to_write(""):
+            connection.executescript(script)
 
 
 def exclude_writers(sql: sa.Connection, owners: Iterable[str]) -> None:
@@ -148,6 +198,9 @@ def lock_number(*name: str) -> sa.BindParameter[int]:
 
 
 def _configure_sqlite(connection: Any, _record: object) -> None:
+    # Asked of a file that has tables, this would wait for its writer.
+    if connection.execute("PRAGMA page_count").fetchall() == [(0,)]:
+        connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = FULL")
     # A batch of a large catalog changes a page for each row. It should fit the cache and the log.

@@ -48,6 +48,11 @@ def shard_widths(blobs: Blobs, key: str) -> dict[str, int]:
     return {name: block.shape[1] for name, block in _map_shard(blobs.path(key)).items()}
 
 
+def stored_rows(blobs: Blobs, key: str, rows: Sequence[int]) -> dict[str, NDArray[Any]]:
+    """Of every block, in the precision that the shard has."""
+    return {name: block[rows] for name, block in _map_shard(blobs.path(key)).items()}
+
+
 @dataclass(frozen=True)
 class ArraySet:
     """Rows of features or vectors that have not been read yet. Cheap to hand to a child process."""

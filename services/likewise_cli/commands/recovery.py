@@ -1,11 +1,11 @@
-"""`likewise migrate`, `backup`, `restore`, `doctor` and `dead-letters`.
+"""`likewise migrate`, `backup`, `restore`, `tidy`, `doctor` and `dead-letters`.
 
-They work on the stores that the LIKEWISE_ variables name, so they need no service to be running.
+They work on the stores that the LIKEWISE_ variables name, and not through the API.
 """
 
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -73,6 +73,32 @@ def restore(target: Target, folder: Path, as_json: bool) -> None:
     from likewise_cli.recovery import backups
 
     _report("Restored", backups.restore(_settings(target), folder.absolute()), as_json)
+
+
+@cli.command()
+@json_option
+@pass_target
+def tidy(target: Target, as_json: bool) -> None:
+    """Give back disk space now, for all catalogs, instead of after the usual grace.
+
+    It removes the photos, features and vectors of deleted items, metric versions past
+    LIKEWISE_KEEP_METRICS and files that killed processes left, and compacts the database.
+    Writers may have to wait while that is compacted.
+    """
+    from likewise_cli.recovery.backups import existing_records
+    from likewise_cli.recovery.tidying import tidy_up, usage
+
+    settings = _settings(target)
+    with closing(existing_records(settings)) as records:
+        before = usage(settings, records)
+        with nullcontext() if settings.peers else target.connect():
+            tidy_up(settings, records)
+        after = usage(settings, records)
+    if as_json:
+        print_json({"before": before, "after": after})
+    else:
+        rows = ([part, *(f"{at[part] / 1e6:,.1f}" for at in (before, after))] for part in before)
+        print_table(["store", "MB before", "MB after"], rows)
 
 
 def _report(done: str, copied: "Copied", as_json: bool) -> None:

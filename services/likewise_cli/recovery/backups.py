@@ -15,14 +15,14 @@ from likewise.stubs import SERVICES
 from likewise_catalog.tables import catalogs
 from likewise_cli.recovery.copies import copy_blobs, copy_rows, holdings, keys_of
 from likewise_cli.recovery.references import referenced_blobs
-from likewise_runtime.errors import FailedPrecondition, NotFound
+from likewise_runtime.errors import FailedPrecondition, NotFound, is_out_of_room
 from likewise_runtime.host import SWEEP_LOCK
 from likewise_runtime.names import DEFAULT
 from likewise_runtime.settings import Settings
 from likewise_runtime.storage.adapters import BLOBS_FOLDER, RECORDS_FILE, open_blobs, open_records
 from likewise_runtime.storage.blobs import Blobs, FolderBlobs, sync
 from likewise_runtime.storage.records import Records, SqliteRecords, exclude_writers
-from likewise_runtime.storage.schema import migrate, require_current, tables_of
+from likewise_runtime.storage.schema import OWNERS, migrate, require_current, tables_of, upgrade
 from likewise_runtime.tables import outbox
 from likewise_runtime.transaction import Transaction
 from likewise_search import indexes
@@ -68,7 +68,8 @@ def back_up(settings: Settings, folder: Path) -> Copied:
                 with records.read() as sql, snapshot.write() as copy:
                     rows = copy_rows(sql, copy)
                 new += copy_blobs(source, kept, keys_of(source), scratch)
-                names, missing = _contents(snapshot, kept)
+                with snapshot.read() as sql:
+                    names, missing = _contents(sql, kept)
             if not missing:
                 break
         with closing(sqlite3.connect(file)) as finished:
@@ -89,9 +90,8 @@ def restore(settings: Settings, folder: Path) -> Copied:
     with ExitStack() as stack:
         if not settings.database_url:
             _lock(stack, settings.home / "owner.lock", f"stop Likewise on {settings.home} first")
-        scratch = stack.enter_context(_scratch(settings.home))
-        saved = stack.enter_context(closing(_snapshot(folder / RECORDS_FILE, scratch)))
-        migrate(saved)
+        remove_scratch(settings.home)
+        saved = stack.enter_context(_snapshot(folder / RECORDS_FILE, settings.home))
         records = stack.enter_context(closing(open_records(settings)))
         migrate(records)
         with records.read() as sql:
@@ -100,17 +100,17 @@ def restore(settings: Settings, folder: Path) -> Copied:
         for service in SERVICES:
             stack.enter_context(records.lock(service, SWEEP_LOCK))
         source, blobs = FolderBlobs(folder / BLOBS_FOLDER), open_blobs(settings)
-        new = copy_blobs(source, blobs, keys_of(source), scratch)
+        new = copy_blobs(source, blobs, keys_of(source))
         names, missing = _contents(saved, blobs)
         with closing(open_store(settings)) as store:
             for name in store.names():
                 store.drop(name)
-        with saved.read() as sql, records.write() as target:
+        with records.write() as target:
             exclude_writers(target, SERVICES)
             _require_empty(target)
             for table in (catalogs, *_by_catalog("runtime", *SERVICES)):
                 target.execute(table.delete())
-            rows = copy_rows(sql, target)
+            rows = copy_rows(saved, target)
             for index in indexes.find(target, state=indexes.LIVE):
                 Transaction(target, "search").schedule(BUILD_JOB, index.catalog, index.lens)
         return Copied(names, rows, new, missing)
@@ -128,8 +128,13 @@ def _claim_folder(stack: ExitStack, settings: Settings, folder: Path) -> None:
         raise FailedPrecondition(f"{folder} is part of what would be backed up; choose another")
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
     _lock(stack, folder / MARKER, f"another backup is being written to {folder}")
+    remove_scratch(folder)
+
+
+def remove_scratch(folder: Path) -> None:
+    """What a killed backup left, or a restore of the first release."""
     for left in folder.glob(f"{_SCRATCH}*"):
-        shutil.rmtree(left)
+        shutil.rmtree(left, ignore_errors=True)
 
 
 def _lock(stack: ExitStack, file: Path, refusal: str) -> None:
@@ -152,37 +157,49 @@ def _blobs(settings: Settings, scratch: Path) -> Blobs:
     )
 
 
-def _snapshot(file: Path, scratch: Path) -> Records:
-    """A copy that can be migrated, even of a home that is in use."""
+@contextmanager
+def _snapshot(file: Path, folder: Path) -> Iterator[sa.Connection]:
+    """A copy in the current format, even of a home that is in use.
+
+    It lies on `folder`'s disk without a name, so it goes with this process however that ends.
+    """
+    with _scratch(folder) as scratch:
+        copy = sqlite3.connect(scratch / RECORDS_FILE, isolation_level=None)
+        # The write opens every file that the connection will ever need.
+        for setting in ("locking_mode = EXCLUSIVE", "journal_mode = WAL", "user_version = 0"):
+            copy.execute(f"PRAGMA {setting}").fetchall()
     try:
-        with (
-            closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", uri=True)) as original,
-            closing(sqlite3.connect(scratch / RECORDS_FILE)) as copy,
-        ):
+        with closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", uri=True)) as original:
             original.backup(copy)
-            (verdict,) = copy.execute("PRAGMA quick_check(1)").fetchone()
-            if verdict == "ok":
-                copy.execute("SELECT version_num FROM alembic_runtime")
+        copy.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+        (verdict,) = copy.execute("PRAGMA quick_check(1)").fetchone()
+        if verdict == "ok":
+            copy.execute("SELECT version_num FROM alembic_runtime").fetchall()
     except sqlite3.DatabaseError as error:
+        if is_out_of_room(error):
+            raise
         verdict = str(error)
-    if verdict != "ok":
-        raise FailedPrecondition(f"{file} cannot be read: {verdict}")
-    return SqliteRecords(scratch / RECORDS_FILE)
+    with closing(copy):
+        if verdict != "ok":
+            raise FailedPrecondition(f"{file} cannot be read: {verdict}")
+        with sa.create_engine("sqlite://", creator=lambda: copy).connect() as sql:
+            for owner in OWNERS:
+                upgrade(sql, owner)
+            yield sql
 
 
-def _contents(records: Records, blobs: Blobs) -> tuple[list[str], list[str]]:
+def _contents(sql: sa.Connection, blobs: Blobs) -> tuple[list[str], list[str]]:
     """The catalogs' names, and the blobs that are named but not there."""
     has = holdings(blobs)
-    with records.read() as sql:
-        names = list(sql.scalars(sa.select(catalogs.c.name).order_by(catalogs.c.name)))
-        return names, sorted({key for key in referenced_blobs(sql) if not has(key)})
+    names = list(sql.scalars(sa.select(catalogs.c.name).order_by(catalogs.c.name)))
+    return names, sorted({key for key in referenced_blobs(sql) if not has(key)})
 
 
 def _drop_outdated(folder: Path, source: Blobs, scratch: Path) -> None:
     """Blobs that are gone from the source, unless the backup's records still name them."""
     kept, has = FolderBlobs(folder / BLOBS_FOLDER), holdings(source)
     if gone := {key for key, _ in kept.list("") if not has(key)}:
-        with closing(_snapshot(folder / RECORDS_FILE, scratch)) as saved, saved.read() as sql:
+        with _snapshot(folder / RECORDS_FILE, scratch) as sql:
             gone.difference_update(referenced_blobs(sql))
     for key in gone:
         kept.delete(key)

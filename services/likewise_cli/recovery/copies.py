@@ -49,7 +49,9 @@ def holdings(blobs: Blobs) -> Callable[[str], bool]:
     return lambda key: hash(key) in stored
 
 
-def copy_blobs(source: Blobs, target: Blobs, keys: Iterable[str], scratch: Path) -> int:
+def copy_blobs(
+    source: Blobs, target: Blobs, keys: Iterable[str], scratch: Path | None = None
+) -> int:
     """Skips those that the target has, as blobs never change. Local copies in `scratch` go."""
     has = holdings(target)
     copy = partial(_copy_blob, source, target, scratch)
@@ -57,7 +59,7 @@ def copy_blobs(source: Blobs, target: Blobs, keys: Iterable[str], scratch: Path)
         return sum(sum(pool.map(copy, some)) for some in chunks(k for k in keys if not has(k)))
 
 
-def _copy_blob(source: Blobs, target: Blobs, scratch: Path, key: str) -> bool:
+def _copy_blob(source: Blobs, target: Blobs, scratch: Path | None, key: str) -> bool:
     try:
         file = source.path(key)
     except BlobMissing:
@@ -68,6 +70,6 @@ def _copy_blob(source: Blobs, target: Blobs, scratch: Path, key: str) -> bool:
         if file.exists():
             raise
         return False
-    if file.is_relative_to(scratch):
+    if scratch and file.is_relative_to(scratch):
         file.unlink()
     return True
