@@ -80,10 +80,14 @@ def enlarged(catalog: Shelf, size: int, rng: np.random.Generator) -> Shelf:
     return replace(catalog, features=blocks, kinds=catalog.kinds[rows])
 
 
+def _sample(leaves: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return np.sort(pool_rows(leaves, rng.permutation(len(leaves))))
+
+
 def effort_to_target(catalog: Shelf, seed: int) -> float:
     """As in the service, questions come from a sample of the catalog that keeps changing."""
     rng, leaves = np.random.default_rng(seed), np.full(len(catalog.kinds), NOWHERE)
-    rows, scored = pool_rows(leaves, rng), rng.permutation(len(leaves))[:_SCORED]
+    rows, scored = _sample(leaves, rng), rng.permutation(len(leaves))[:_SCORED]
     blocks = {name: block[scored] for name, block in catalog.features.items()}
     sorter = Sorter(catalog.pool(rows), catalog.kinds[rows], catalog.names, "default", seed)
     for budget in range(4 * _STEP, 40 * _STEP, _STEP):
@@ -94,7 +98,7 @@ def effort_to_target(catalog: Shelf, seed: int) -> float:
         )
         if rightly_placed(found, catalog.kinds[scored]) >= _TARGET:
             return sorter.spent
-        earlier, rows = rows, pool_rows(leaves, rng)
+        earlier, rows = rows, _sample(leaves, rng)
         new_rows = np.where(np.isin(earlier, rows), np.searchsorted(rows, earlier), -1)
         sorter.move_to(catalog.pool(rows), catalog.kinds[rows], new_rows)
     return np.inf

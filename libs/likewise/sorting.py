@@ -21,16 +21,19 @@ class Sorting(Part):
         kinds: Sequence[Kind] = (),
         held: Sequence[str] = (),
         holder: str = "",
+        target: float = 0,
     ) -> list[pb.SortQuestion]:
         """This person's next questions. Unanswered ones come again, unless their id is `held`.
 
-        Programs that ask at the same time for one person each give a `holder` of their own.
+        Programs that ask at the same time for one person each give a `holder` of their own. With
+        a `target`, more questions are random checks once the estimate has reached it.
         """
         request = pb.LeaseSortQuestionsRequest(
             annotator=annotator,
             count=count,
             held_question_ids=held,
             holder=holder,
+            target=target,
             kinds=[pb.SortKind.Value(f"SORT_KIND_{kind.upper()}") for kind in kinds],
         )
         return list(self._rpc.hierarchy.LeaseSortQuestions(request).questions)

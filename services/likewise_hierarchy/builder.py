@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
 
 from likewise.v1 import hierarchy_pb2 as pb
@@ -22,6 +23,7 @@ from likewise_hierarchy import (
     messages,
     moves,
     placers,
+    tallies,
     trees,
     versions,
 )
@@ -29,9 +31,9 @@ from likewise_hierarchy.build_tasks import make_taxonomy
 from likewise_hierarchy.dendrograms import Dendrograms
 from likewise_hierarchy.follower import Follower
 from likewise_hierarchy.names import Namer
-from likewise_hierarchy.places import described, photo_of
+from likewise_hierarchy.places import PREDICTED, described, photo_of
 from likewise_hierarchy.tables import arrivals as arrival_rows
-from likewise_hierarchy.tables import placements
+from likewise_hierarchy.tables import lot_of, placements
 from likewise_hierarchy.tree_rows import NONE, TreeRows
 from likewise_hierarchy.trees import DRAFT, REPLACED, RETIRED, SHELVED, STAGED, Lens, Tree
 from likewise_hierarchy.views import Views
@@ -101,7 +103,8 @@ class Builder:
         self._add_categories(run, rows)
         new = replace(new, built_count=len(found))
         inertia = _inertia(run, base, new)
-        outline, new = self._settle(run, before, rows, new)
+        placer_key = old.placer_key if base is old and self._is_learned(run, old, new) else ""
+        outline, new = self._settle(run, before, rows, replace(new, placer_key=placer_key))
         shape, previous = Shape(new.depth, new.width), Taxonomy(outline, rows.leaves)
         taxonomy, distances = run.compute(
             "Shaping the tree", make_taxonomy, found, key, shape, previous, inertia
@@ -136,19 +139,43 @@ class Builder:
         self, run: Run, outline: Outline, rows: TreeRows, new: Tree
     ) -> tuple[Outline, Tree]:
         """Puts in settled leaves the rows that belong there. Clustering then has only the rest."""
-        outline = outline.settling(rows.confirmed_leaves())
+        before, outline = outline, outline.settling(rows.confirmed_leaves())
         if "adopt" in run.params:
             outline = adoption.cleared(outline, rows, new)
         if new.adopted:
             outline = adoption.give(outline, rows, new)
         if not (new.filed and outline.settled_leaves() and len(rows.ids)):
-            return outline, new
-        key = placers.new_key(self._context, Lens(run.catalog, run.lens))
-        if not placers.file_rows(self._context, run, outline, rows, key, "restore" in run.params):
-            return outline, new
+            return outline, replace(new, placer_key="")
+        if new.placer_key and outline == before and (rows.leaves != NONE).all():
+            lost = (rows.standings == PREDICTED) & (rows.confidences == 0)
+            rows.other_leaves[lost], rows.confidences[lost] = rows.leaves[lost], np.nan
+            rows.leaves[lost] = NONE
+        elif key := self._file(run, outline, rows):
+            new = replace(new, placer_key=key)
+        else:
+            return outline, replace(new, placer_key="")
         if (rows.leaves == NONE).any():
             outline, rows.leaves[rows.leaves == NONE] = outline.with_spare_leaf()
-        return outline, replace(new, placer_key=key)
+        return outline, new
+
+    def _is_learned(self, run: Run, old: Tree, new: Tree) -> bool:
+        """Whether the draft's placer has nothing to add. It does not read the lens's metric."""
+        if _replacement(run) or not old.placer_key or old.needs_refit():
+            return False
+        encoders = placers.load(self._context.blobs, old.placer_key)[0].encoders
+        same = [e.key for e in encoders] == [e.key for e in self._context.encoders(run.catalog)]
+        return same and not old.is_outgrown(new.built_count)
+
+    def _file(self, run: Run, outline: Outline, rows: TreeRows) -> str:
+        """Gives the new placer's key, which is empty if no row has features."""
+        from likewise_hierarchy.filer import Filer
+
+        filer = Filer(self._context, run, outline, only_new="restore" in run.params)
+        if not len(pooled := filer.fit(rows)):
+            return ""
+        rest = np.setdiff1d(np.arange(len(rows.ids)), pooled)
+        filer.file(rows, rest, 0, len(rest))
+        return filer.key
 
     def _swap(self, run: Run, lens: Lens, old: Tree, new: Tree) -> None:
         with self._context.lock(*lens), run.write() as tx:
@@ -169,8 +196,10 @@ class Builder:
             still_there = sa.exists().where(
                 draft.c.tree == old.id, draft.c.item_id == arrival_rows.c.item_id
             )
-            gone = placements.c.item_id.in_(arrivals.waiting(lens).where(~still_there))
-            dropped = tx.sql.execute(placements.delete().filter_by(tree=new.id).where(gone))
+            gone = arrivals.waiting(lens).where(~still_there)
+            with tallies.following(tx.sql, new.id, list(tx.sql.scalars(gone))):
+                own = placements.delete().filter_by(tree=new.id)
+                dropped = tx.sql.execute(own.where(placements.c.item_id.in_(gone)))
             if "restore" in run.params:
                 choices.take_from(tx.sql, lens, new)
             trees.update(
@@ -179,7 +208,8 @@ class Builder:
                 role=DRAFT,
                 item_count=new.built_count - dropped.rowcount,
                 provisional=new.provisional,
-                unlearned=now.unlearned - old.unlearned,
+                unlearned=now.unlearned - old.unlearned * (new.placer_key != old.placer_key),
+                strayed=now.strayed - old.strayed,
                 settlement=now.settlement + bool(replacement),
                 created=time.time(),
             )
@@ -217,11 +247,14 @@ def _stage(run: Run, tree: Tree, found: ArraySet, rows: TreeRows, distances: Flo
                 "tree": tree.id,
                 "distance": float(distances[row]),
                 "photo": photo_of(found.hashes[row]),
+                "lot": lot_of(found.ids[row]),
             }
             for row in range(start, min(start + ROWS_PER_WRITE, len(found)))
         ]
         with run.write(lazy=True) as tx:
             tx.sql.execute(placements.insert(), values)
+    with run.write(lazy=True) as tx:
+        tallies.count(tx.sql, tree.id)
 
 
 def _inertia(run: Run, old: Tree, new: Tree) -> Inertia | None:

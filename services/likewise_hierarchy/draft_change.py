@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -11,7 +10,7 @@ from likewise_core.hierarchy import edits
 from likewise_core.hierarchy.edits import Edited, differences
 from likewise_core.hierarchy.names import with_distinct_names, with_numbering_from
 from likewise_core.hierarchy.outline import ROOT, Node
-from likewise_hierarchy import arrivals, choices, moves, trees
+from likewise_hierarchy import arrivals, choices, moves, tallies, trees
 from likewise_hierarchy.centres import ITEMS_PER_CENTRE, Centres
 from likewise_hierarchy.names import Namer
 from likewise_hierarchy.places import CONFIRMED, LEAST_TYPICAL, Place, placements_of
@@ -24,7 +23,7 @@ from likewise_runtime.events.topics import Topic
 from likewise_runtime.transaction import Transaction
 
 _REFILED_AT_ONCE = 20_000
-_PAUSE_IN_SORTING_S = 15
+_LONGEST_DELAY_S = 15
 
 
 class DraftChange:
@@ -198,6 +197,8 @@ class DraftChange:
     def finish(self) -> None:
         """Drops the proposed nodes that are left empty, and names those that have no name."""
         self._drop_empty_nodes()
+        if self.outline is self.view.outline:
+            return
         unnamed = {node.id for node in self.outline.nodes.values() if not node.name}
         sizes, words = self.outline.sizes(self._leaf_sizes), self.view.tree.words
         namer = Namer(self.context, self.lens.catalog, words)
@@ -216,30 +217,33 @@ class DraftChange:
         reshaped = self.outline != self.view.outline
         # A new version makes a running build start again, which a mere confirmation need not.
         version = tree.version + (is_edit or reshaped or (sorting and not tree.filed))
-        unlearned = tree.unlearned + len(self._moved) + tree.item_count * (reshaped or sorting)
-        changed = replace(tree, filed=tree.filed or sorting, unlearned=unlearned)
+        filed = tree.filed or sorting
+        # Whatever a person does is worth a new fit.
+        unlearned = tree.unlearned + (tree.item_count + 1) * filed
+        settled = self.outline.settled()
+        strayed = sum(to.leaf not in settled for to in self._moved.values()) * filed
         trees.update(
             tx.sql,
             tree,
             version=version,
             settlement=tree.settlement + 1,
-            filed=changed.filed,
+            filed=filed,
             unlearned=unlearned,
-            outline=trees.encoded(self.outline),
+            strayed=tree.strayed + strayed,
+            **({"outline": trees.encoded(self.outline)} if reshaped else {}),
         )
         if self._moved:
             moves.record_moves(tx, self.lens, tree, {i: to.leaf for i, to in self._moved.items()})
             each = placements.update().filter_by(tree=tree.id, item_id=sa.bindparam("item"))
-            tx.sql.execute(each, [{"item": i, **to._asdict()} for i, to in self._moved.items()])
+            with tallies.following(tx.sql, tree.id, list(self._moved)):
+                tx.sql.execute(each, [{"item": i, **to._asdict()} for i, to in self._moved.items()])
         self._write_choices(tx.sql)
-        overtaken = arrivals.note(tx, self.lens, [*self._moved, *self._absent])
-        if sorting:
+        if filed:
             # Any delay also waits for a pause in events, which steady sorting does not leave.
-            delay = tree.item_count // _REFILED_AT_ONCE * BUILD_DELAY_S
+            delay = min(tree.item_count // _REFILED_AT_ONCE * BUILD_DELAY_S, _LONGEST_DELAY_S)
             tx.schedule(REFILE, *self.lens, delay=delay)
-        if overtaken or changed.needs_refit():
-            delay = _PAUSE_IN_SORTING_S if sorting else BUILD_DELAY_S
-            tx.schedule(BUILD, *self.lens, delay=delay, items=tree.item_count)
+        if arrivals.note(tx, self.lens, [*self._moved, *self._absent]):
+            tx.schedule(BUILD, *self.lens, delay=tree.build_delay(), items=tree.item_count)
         tx.emit(Topic.TREE_EDITED, *self.lens)
         return version
 
@@ -250,7 +254,11 @@ class DraftChange:
         choices.record(sql, self.lens, confirmed)
 
     def _drop_empty_nodes(self) -> None:
-        sizes, kept = self.outline.sizes(self._leaf_sizes), self.outline.protected()
+        is_same = self.outline is self.view.outline and all(
+            self._leaf_sizes[leaf] for leaf in self._touched
+        )
+        sizes = self.view.sizes if is_same else self.outline.sizes(self._leaf_sizes)
+        kept = self.outline.protected()
         # A leaf that had no items when it got a child needs no other child to take them.
         made = self.outline.nodes.keys() - self.view.outline.nodes.keys()
         awaited = {place.leaf for place in self._absent.values()}

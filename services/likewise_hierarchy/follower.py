@@ -4,16 +4,15 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from threading import Lock
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
-from cachetools import LRUCache, cached
 
-from likewise_core.hierarchy.categories import homes_of, source_of
+from likewise_core.hierarchy.categories import homes_of, source_of, with_categories
 from likewise_core.hierarchy.outline import Outline
-from likewise_hierarchy import adoption, arrivals, choices, moves, placers, trees
-from likewise_hierarchy.centres import ITEMS_PER_CENTRE, Centres
+from likewise_hierarchy import adoption, arrivals, choices, moves, placers, tallies, trees
+from likewise_hierarchy.centres import LeafCentres
+from likewise_hierarchy.placers import DOUBTFUL, Guess
 from likewise_hierarchy.places import (
     CONFIRMED,
     GIVEN,
@@ -24,8 +23,8 @@ from likewise_hierarchy.places import (
     photo_of,
     placements_of,
 )
-from likewise_hierarchy.tables import placements
-from likewise_hierarchy.trees import BUILD, BUILD_DELAY_S, DRAFT, PUBLISHED, Lens, Tree
+from likewise_hierarchy.tables import lot_of, placements
+from likewise_hierarchy.trees import BUILD, DRAFT, PUBLISHED, REFILE, Lens, Tree
 from likewise_hierarchy.views import View, Views
 from likewise_runtime.errors import Aborted
 from likewise_runtime.storage.records import chunks, upsert
@@ -58,13 +57,14 @@ class _Changes:
     gone: list[str] = field(default_factory=list)
     added: int = 0
     unlearned: int = 0
+    strayed: int = 0
     has_new_leaf: bool = False
 
 
 class Follower:
     def __init__(self, views: Views) -> None:
         self._views, self._context = views, views.context
-        self._known_centres = cached(LRUCache(16), _revision_of, Lock())(self._leaf_centres)
+        self._centres = LeafCentres(views.context)
 
     def look_again(
         self, lens: Lens, ids: Sequence[str], *, catching_up: bool = False, reindexed: bool = False
@@ -84,10 +84,12 @@ class Follower:
                 if catching_up:
                     arrivals.forget(tx.sql, lens, ids)
                 overtaken = not catching_up and arrivals.note(tx, lens, ids)
-                draft = trees.find(tx.sql, lens)
-                if overtaken or draft is None or draft.is_due(draft.item_count):
-                    count = draft.item_count if draft else 0
-                    tx.schedule(BUILD, *lens, delay=BUILD_DELAY_S, items=count)
+                draft = trees.find(tx.sql, lens) or Tree()
+                schedule = partial(tx.schedule, delay=draft.build_delay(), items=draft.item_count)
+                if overtaken or not draft.version or draft.is_due(draft.item_count):
+                    schedule(BUILD, *lens)
+                if draft.needs_refit():
+                    schedule(REFILE, *lens)
 
     def catch_up(self, lens: Lens) -> None:
         """Looks again at the items that changed during a build, or whose chosen leaf it missed."""
@@ -109,7 +111,7 @@ class Follower:
         categories = {i.id: described(i) for i in self._context.items(lens.catalog, ids)}
         version, found = self._context.vectors(*lens, categories)
         seen = _Seen(categories, version, found, choices.leaves_of(sql, lens, ids), reindexed)
-        guess = partial(placers.guess, self._context, lens.catalog, live[0].placer_key)
+        guess = partial(placers.guess, self._context, sql, lens, live[0].placer_key)
         return [
             self._changes_of(sql, lens, self._views.of(sql, tree), ids, seen, guess)
             for tree in live
@@ -122,7 +124,7 @@ class Follower:
         view: View,
         ids: Sequence[str],
         seen: _Seen,
-        guess: Callable[[Sequence[str]], Mapping[str, tuple[int, float]]],
+        guess: Callable[[Mapping[str, int]], Mapping[str, Guess]],
     ) -> _Changes:
         tree, found = view.tree, seen.vectors
         photos = dict(zip(found.ids, map(photo_of, found.hashes), strict=True))
@@ -130,6 +132,7 @@ class Follower:
         change = _Changes(tree, view.outline, gone=[item for item in old if item not in photos])
         change.added = len(photos.keys() - old.keys())
         places = {item: Place.of(old[item]) for item in photos if item in old}
+        _add_categories(change, view, [seen.categories[item] for item in photos])
         goals = _decided_goals(change, seen, places)
         unplaced = [
             item
@@ -138,12 +141,14 @@ class Follower:
             and (item not in places or _is_stale(old[item], photo, seen.reindexed))
         ]
         if unplaced:
-            goals |= _predicted_goals(change, view, unplaced, guess(unplaced))
+            goals |= _predicted_goals(change, view, unplaced, guess(dict.fromkeys(unplaced, 0)))
         by_leaves = defaultdict(list)
         for item, goal in goals.items():
             by_leaves[goal.leaves].append(item)
+        wanted = {leaf for leaves in by_leaves for leaf in leaves}
+        known = self._centres.of(sql, lens, view, seen.metric_version, wanted)
         for leaves, items in by_leaves.items():
-            centres = self._known_centres(sql, lens, tree, seen.metric_version).among(leaves)
+            centres = known.among(leaves)
             these = found.subset([found.row_of[item] for item in items])
             for item, (leaf, distance) in centres.nearest(
                 seen.metric_version, these, leaves[0]
@@ -151,21 +156,41 @@ class Follower:
                 _, standing, confidence = goals[item]
                 distance = LEAST_TYPICAL if standing == CONFIRMED else distance
                 places[item] = Place(leaf, distance, standing, confidence)
-                change.unlearned += standing != PREDICTED
+                # Poor fits may be of a new kind, which only a fit that sees them can tell.
+                change.unlearned += standing != PREDICTED or (confidence or 0) < DOUBTFUL
+        if tree.role == DRAFT:
+            given = {i: places[i].leaf for i, goal in goals.items() if goal.standing == GIVEN}
+            places |= {item: _judged(places[item], found) for item, found in guess(given).items()}
         for item, photo in photos.items():
             row = {"tree": tree.id, "item_id": item, "photo": photo} | places[item]._asdict()
             row["categories"] = seen.categories[item]
+            row["lot"] = old[item].lot if item in old else lot_of(item)
             if item not in old or row != old[item]._asdict():
                 change.rows.append(row)
         return change
 
-    def _leaf_centres(self, sql: sa.Connection, lens: Lens, tree: Tree, version: int) -> Centres:
-        view = self._views.of(sql, tree)
-        members = {leaf: view.central(sql, leaf, ITEMS_PER_CENTRE) for leaf in view.leaf_sizes}
-        centres = Centres.of(self._context, lens, members)
-        if len(centres.groups) and centres.metric_version != version:
-            raise Aborted("the lens switched to another metric while items were being placed")
-        return centres
+
+def _add_categories(change: _Changes, view: View, categories: Sequence[str]) -> None:
+    """Gives the feed's new categories their leaves in the draft, unless other items must move."""
+    if not (view.tree.adopted and view.tree.role == DRAFT):
+        return
+    homes = homes_of(view.outline)
+    places = {adoption.place_of(text, view.tree) for text in set(categories)}
+    if new := {place for place in places if place and source_of(place) not in homes}:
+        outline = with_categories(view.outline, new)
+        is_named = all(node.name for node in outline.nodes.values())
+        if is_named and set(view.outline.leaves()) <= set(outline.leaves()):
+            change.outline, change.has_new_leaf = outline, True
+            change.unlearned += view.tree.item_count + 1
+
+
+def _judged(place: Place, guess: Guess) -> Place:
+    """A given item's, with what the placer makes of it, if that knows its leaf."""
+    if guess.leaf != place.leaf:
+        return place
+    is_doubted = guess.confidence < DOUBTFUL and guess.options[0] != place.leaf
+    other_leaf = guess.options[0] if is_doubted else None
+    return place._replace(confidence=guess.confidence, other_leaf=other_leaf)
 
 
 def _decided_goals(change: _Changes, seen: _Seen, places: dict[str, Place]) -> dict[str, _Goal]:
@@ -188,8 +213,8 @@ def _decided_goals(change: _Changes, seen: _Seen, places: dict[str, Place]) -> d
         elif place and source_of(place) in homes:
             goal = _Goal(tuple(homes[source_of(place)]), GIVEN)
         else:
-            # Only a build adds a category to the tree.
-            change.unlearned += bool(place) * (tree.item_count + 1)
+            # The items of a category that gets subcategories have to move, which takes a build.
+            change.strayed += bool(place) * (tree.item_count + 1)
             if now and now.standing != PREDICTED:
                 del places[item]
                 change.unlearned += 1
@@ -206,20 +231,20 @@ def _is_stale(row: sa.Row[*tuple[Any, ...]], photo: str, reindexed: bool) -> boo
 
 
 def _predicted_goals(
-    change: _Changes, view: View, ids: Sequence[str], guesses: Mapping[str, tuple[int, float]]
+    change: _Changes, view: View, ids: Sequence[str], guesses: Mapping[str, Guess]
 ) -> dict[str, _Goal]:
-    outline, tree = view.outline, view.tree
+    outline, tree = change.outline, view.tree
     leaves = set(outline.leaves())
     goals = {
         item: _Goal((leaf,), PREDICTED, confidence)
-        for item, (leaf, confidence) in guesses.items()
-        if leaf in leaves
+        for item, (leaf, confidence, _) in guesses.items()
+        if leaf is not None and leaf in leaves
     }
     if len(goals) == len(ids):
         return goals
     # What the placer could not file is no member of a settled leaf, however near.
     if tree.role == DRAFT and (tree.placer_key or not view.leaf_sizes):
-        leaves -= view.settled
+        leaves -= outline.settled()
         if not leaves:
             change.outline, spare = outline.with_spare_leaf()
             leaves, change.has_new_leaf = {spare}, True
@@ -230,23 +255,18 @@ def _live(sql: sa.Connection, lens: Lens) -> list[Tree]:
     return [tree for role in (DRAFT, PUBLISHED) if (tree := trees.find(sql, lens, role))]
 
 
-def _revision_of(
-    _sql: sa.Connection, _lens: Lens, tree: Tree, metric_version: int
-) -> tuple[int, int, int]:
-    return tree.id, tree.version, metric_version
-
-
 def _apply(sql: sa.Connection, change: _Changes) -> None:
-    if not change.rows and not change.gone:
+    if not (change.rows or change.gone or change.has_new_leaf):
         return
     tree = change.tree
     values: dict[str, Any] = {}
     if change.has_new_leaf:
         values = {"version": tree.version + 1, "outline": trees.encoded(change.outline)}
     count = tree.item_count + change.added - len(change.gone)
-    trees.update(sql, tree, item_count=count, unlearned=tree.unlearned + change.unlearned, **values)
-    upsert(sql, placements, change.rows)
-    for chunk in chunks(change.gone):
-        sql.execute(
-            placements.delete().filter_by(tree=tree.id).where(placements.c.item_id.in_(chunk))
-        )
+    values |= {"unlearned": tree.unlearned + change.unlearned * tree.filed}
+    trees.update(sql, tree, item_count=count, strayed=tree.strayed + change.strayed, **values)
+    with tallies.following(sql, tree.id, [*(row["item_id"] for row in change.rows), *change.gone]):
+        upsert(sql, placements, change.rows)
+        for chunk in chunks(change.gone):
+            own = placements.delete().filter_by(tree=tree.id)
+            sql.execute(own.where(placements.c.item_id.in_(chunk)))

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from likewise.v1 import catalog_pb2
 from likewise.v1 import hierarchy_pb2 as pb
 from likewise_core.hierarchy.comparison import disagreements, node_changes
-from likewise_hierarchy import messages, moves, trees, versions
+from likewise_hierarchy import messages, moves, tallies, trees, versions
 from likewise_hierarchy.tables import placements
 from likewise_hierarchy.trees import ARCHIVED, BUILD, PUBLISHED, RETIRED, Lens
 from likewise_hierarchy.views import View, Views, node_id
@@ -28,6 +28,7 @@ def publish(views: Views, tx: Transaction, lens: Lens, version: int) -> pb.Tree:
     draft = trees.require_built(trees.find(tx.sql, lens))
     if version not in (0, draft.version):
         raise Aborted(f"the draft is now version {draft.version}, not {version}; review it again")
+    view = views.of(tx.sql, draft)
     if earlier := trees.find(tx.sql, lens, PUBLISHED):
         is_same = earlier.version == draft.version and earlier.settlement == draft.settlement
         versions.put_away(tx.sql, lens, earlier, RETIRED if is_same else ARCHIVED)
@@ -37,12 +38,12 @@ def publish(views: Views, tx: Transaction, lens: Lens, version: int) -> pb.Tree:
             # Confirmations leave the draft its number, and two kept versions cannot share one.
             trees.update(tx.sql, draft, version=draft.version + 1)
             draft = trees.require_built(trees.find(tx.sql, lens))
-    view = views.of(tx.sql, draft)
     copy = replace(draft, role=PUBLISHED, created=time.time(), placer_key="")
     copy = replace(copy, id=trees.insert(tx.sql, lens, copy, view.outline))
     columns = [column for column in placements.c if column.name != "tree"]
     rows = sa.select(sa.literal(copy.id), *columns).where(placements.c.tree == draft.id)
     tx.sql.execute(placements.insert().from_select([placements.c.tree, *columns], rows))
+    tallies.copy(tx.sql, draft.id, copy.id)
     tx.record(ChangeType.MENU_PUBLISHED, lens.catalog, lens=lens.lens, version=copy.version)
     moves.record_replacement(tx, lens, earlier, copy)
     return messages.tree(tx.sql, lens, replace(view, tree=copy))

@@ -5,11 +5,10 @@ from functools import partial
 import sqlalchemy as sa
 from google.protobuf.message import Message
 
-from likewise_hierarchy import names, tables
+from likewise_hierarchy import names, rewordings, tables
 from likewise_hierarchy.builder import Builder
 from likewise_hierarchy.dendrograms import Dendrograms
 from likewise_hierarchy.follower import Follower
-from likewise_hierarchy.refile_job import refile
 from likewise_hierarchy.servicer import HierarchyServicer
 from likewise_hierarchy.standards.proposals import MAP_STANDARD, map_draft
 from likewise_hierarchy.trees import BUILD, BUILD_DELAY_S, NAME, REFILE, Lens
@@ -18,8 +17,6 @@ from likewise_runtime.context import Context
 from likewise_runtime.events.topics import Event, Topic
 from likewise_runtime.operations.run import Run
 from likewise_runtime.service import Job, Service
-
-_NAME_DELAY_S = 30
 
 
 def build(context: Context) -> Service:
@@ -35,13 +32,16 @@ def build(context: Context) -> Service:
 
     def look_again(event: Event) -> None:
         for lens in lenses_of(event):
-            follower.look_again(lens, event.item_ids, reindexed=event.topic is Topic.ITEMS_INDEXED)
+            follower.look_again(lens, event.item_ids)
 
     def rename_soon(event: Event) -> None:
-        lenses = lenses_of(event)
-        with context.write() as tx:
-            for lens in lenses:
-                tx.schedule(NAME, *lens, delay=_NAME_DELAY_S)
+        for lens in lenses_of(event):
+            rewordings.note(views, lens, event.item_ids)
+
+    def place(event: Event) -> None:
+        for lens in lenses_of(event):
+            follower.look_again(lens, event.item_ids, reindexed=True)
+            rewordings.note(views, lens, event.item_ids, placed=True)
 
     def follow_labels(event: Event) -> None:
         look_again(event)
@@ -54,7 +54,13 @@ def build(context: Context) -> Service:
     def drop_placements(event: Event) -> None:
         doomed = sa.select(tables.trees.c.id).filter_by(catalog=event.catalog)
         with context.write() as tx:
-            tx.sql.execute(tables.placements.delete().where(tables.placements.c.tree.in_(doomed)))
+            for table in (tables.placements, tables.tallies):
+                tx.sql.execute(table.delete().where(table.c.tree.in_(doomed)))
+
+    def refile(run: Run) -> None:
+        from likewise_hierarchy import refile_job
+
+        refile_job.refile(views, follower, run)
 
     def one_at_a_time(job: Job) -> Job:
         """New names in the middle of a build would make the build start again."""
@@ -69,7 +75,7 @@ def build(context: Context) -> Service:
         servicer=HierarchyServicer(views, dendrograms),
         tables=tables.metadata,
         handlers={
-            Topic.ITEMS_INDEXED: look_again,
+            Topic.ITEMS_INDEXED: place,
             Topic.ITEMS_DELETED: look_again,
             Topic.ITEMS_STORED: rename_soon,
             Topic.TAGS_CHANGED: follow_labels,
@@ -79,7 +85,7 @@ def build(context: Context) -> Service:
         jobs={
             MAP_STANDARD: partial(map_draft, views),
             BUILD: one_at_a_time(Builder(views, follower, dendrograms)),
-            REFILE: one_at_a_time(partial(refile, views)),
+            REFILE: one_at_a_time(refile),
             NAME: one_at_a_time(partial(names.rename_draft, views)),
         },
     )

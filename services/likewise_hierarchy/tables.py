@@ -1,5 +1,6 @@
 """The hierarchy service's tables."""
 
+import zlib
 from typing import Any
 
 import sqlalchemy as sa
@@ -7,6 +8,12 @@ import sqlalchemy as sa
 from likewise_runtime.tables import NAMING, Serial
 
 metadata = sa.MetaData(naming_convention=NAMING)
+
+LOTS = 1 << 20
+
+
+def lot_of(item_id: str) -> int:
+    return zlib.crc32(item_id.encode()) % LOTS
 
 
 def of_a_lens(name: str, *columns: sa.Column[Any]) -> sa.Table:
@@ -16,7 +23,8 @@ def of_a_lens(name: str, *columns: sa.Column[Any]) -> sa.Table:
 
 # A lens has at most one draft and one published tree; `trees.py` tells of the other roles.
 # `version` counts builds and edits; `revision` also counts items coming and going. A provisional
-# tree was built in the middle of an ingest.
+# tree was built in the middle of an ingest. `reworded` counts each proposed leaf's items that have
+# changed since it was named.
 trees = sa.Table(
     "trees",
     metadata,
@@ -42,12 +50,14 @@ trees = sa.Table(
     sa.Column("placer_key", sa.Text, nullable=False, server_default=""),
     sa.Column("unlearned", sa.BigInteger, nullable=False, server_default="0"),
     sa.Column("settlement", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("strayed", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("reworded", sa.JSON, nullable=False, server_default="{}"),
     sa.Index(None, "catalog", "lens", "role"),
     sqlite_autoincrement=True,
 )
 
 # `photo` is the start of the image hash that was placed, and `categories` are the merchant's as
-# JSON, or empty. `places.Place` tells of the rest.
+# JSON, or empty. Samples are drawn by `lot`. `places.Place` tells of the rest.
 placements = sa.Table(
     "tree_placements",
     metadata,
@@ -60,7 +70,21 @@ placements = sa.Table(
     sa.Column("standing", sa.Integer, nullable=False, server_default="0"),
     sa.Column("confidence", sa.Double),
     sa.Column("other_leaf", sa.BigInteger),
+    sa.Column("lot", sa.Integer, nullable=False, server_default="0"),
     sa.Index(None, "tree", "leaf", "distance", "item_id"),
+    sqlite_with_rowid=False,
+)
+
+# The placements in sum, with their confidences in bands. Only `tallies.py` writes it.
+tallies = sa.Table(
+    "tree_tallies",
+    metadata,
+    sa.Column("tree", sa.BigInteger, primary_key=True),
+    sa.Column("leaf", sa.BigInteger, primary_key=True),
+    sa.Column("standing", sa.Integer, primary_key=True),
+    sa.Column("band", sa.Integer, primary_key=True),
+    sa.Column("item_count", sa.BigInteger, nullable=False),
+    sa.Column("confidence_sum", sa.Double, nullable=False),
     sqlite_with_rowid=False,
 )
 

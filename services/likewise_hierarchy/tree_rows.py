@@ -1,7 +1,8 @@
-"""All of a tree's placements as arrays, in the order of a build's vectors."""
+"""A tree's placements as arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -12,9 +13,13 @@ from likewise_core.hierarchy.outline import Outline
 from likewise_hierarchy.places import CONFIRMED, PREDICTED
 from likewise_hierarchy.tables import placements
 from likewise_hierarchy.trees import Tree
+from likewise_runtime.storage.records import chunks
 
 NONE = -1
 """In place of a leaf."""
+
+c = placements.c
+_ROWS = sa.select(c.item_id, c.leaf, c.standing, c.confidence, c.other_leaf, c.categories)
 
 
 @dataclass
@@ -30,14 +35,33 @@ class TreeRows:
 
     @classmethod
     def read(cls, sql: sa.Connection, tree: Tree, ids: Sequence[str]) -> Self:
+        """A row for each of `ids`, which should be about all that the tree has."""
+        stored = sql.execute(_ROWS.filter_by(tree=tree.id).execution_options(yield_per=10_000))
+        return cls._of(ids, stored)
+
+    @classmethod
+    def of_few(cls, sql: sa.Connection, tree: Tree, ids: Sequence[str]) -> Self:
+        """The same for a sample."""
+        query = _ROWS.filter_by(tree=tree.id)
+        parts = (sql.execute(query.where(c.item_id.in_(some))) for some in chunks(ids))
+        return cls._of(ids, chain.from_iterable(parts))
+
+    @classmethod
+    def where(
+        cls, sql: sa.Connection, tree: Tree, which: sa.ColumnElement[bool], limit: int | None = None
+    ) -> Self:
+        """Some of the tree's rows, by id."""
+        query = _ROWS.filter_by(tree=tree.id).where(which).order_by(c.item_id).limit(limit)
+        stored = sql.execute(query).all()
+        return cls._of([row[0] for row in stored], stored)
+
+    @classmethod
+    def _of(cls, ids: Sequence[str], stored: Iterable[Sequence[Any]]) -> Self:
         count = len(ids)
         nowhere, predicted = np.full(count, NONE), np.full(count, PREDICTED)
         rows = cls(ids, nowhere, predicted, np.full(count, np.nan), nowhere.copy(), [None] * count)
         row_of = {item: row for row, item in enumerate(ids)}
         distinct: dict[str, str] = {}
-        c = placements.c
-        query = sa.select(c.item_id, c.leaf, c.standing, c.confidence, c.other_leaf, c.categories)
-        stored = sql.execute(query.filter_by(tree=tree.id).execution_options(yield_per=10_000))
         for item, leaf, standing, confidence, other, text in stored:
             if (row := row_of.get(item)) is not None:
                 rows.leaves[row], rows.standings[row] = leaf, standing
@@ -47,6 +71,11 @@ class TreeRows:
                 if other is not None:
                     rows.other_leaves[row] = other
         return rows
+
+    def copy(self) -> Self:
+        arrays = self.leaves, self.standings, self.confidences, self.other_leaves
+        leaves, standings, confidences, others = (array.copy() for array in arrays)
+        return type(self)(self.ids, leaves, standings, confidences, others, self.categories)
 
     def confirmed_leaves(self) -> list[int]:
         leaves: list[int] = np.unique(self.leaves[self.standings == CONFIRMED]).tolist()

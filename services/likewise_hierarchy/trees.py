@@ -19,7 +19,12 @@ BUILD, NAME, REFILE = "build-tree", "name-tree", "refile-items"
 
 BUILD_DELAY_S = 3
 
-_WORTH_A_REFIT = 0.002
+SMALL = 5_000
+"""Work over this many items costs little more than finding out which of them need it."""
+
+_WORTH_A_REFIT = 0.02
+_WORTH_A_REBUILD = 0.1
+_BUILT_PER_SECOND = 1000
 _GROWN = 1.25
 _SHRUNK = 0.5
 
@@ -57,15 +62,25 @@ class Tree:
     """Whether the placer files the predicted items."""
     placer_key: str = ""
     unlearned: int = 0
-    """How many confirmed and given places have changed since the placer was fitted."""
+    """How much there is to learn since the placer was fitted, in items."""
+    strayed: int = 0
+    """How many items have been taken out of proposals or left to them since the last build."""
     settlement: int = 0
     """Rises whenever people change the draft."""
 
     def needs_refit(self) -> bool:
         return self.filed and self.unlearned > _WORTH_A_REFIT * self.item_count
 
+    def needs_rebuild(self) -> bool:
+        """A build goes over all items, so it waits for a change of a size to match."""
+        return self.strayed > max(0, _WORTH_A_REBUILD * (self.item_count - SMALL))
+
+    def build_delay(self) -> float:
+        """About as long as a build takes, so that the gaps in an ingest do not each start one."""
+        return BUILD_DELAY_S + self.item_count / _BUILT_PER_SECOND
+
     def is_due(self, item_count: int) -> bool:
-        return self.needs_refit() or self.is_outgrown(item_count)
+        return self.needs_rebuild() or self.is_outgrown(item_count)
 
     def is_outgrown(self, item_count: int) -> bool:
         """Whether placing items one by one no longer does justice to the catalog."""

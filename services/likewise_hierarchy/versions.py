@@ -79,8 +79,7 @@ def drop_unused(context: Context, run: Run, lens: Lens) -> None:
         while not finished:
             with run.write(lazy=True) as tx:
                 if finished := tx.sql.execute(delete).rowcount < ROWS_PER_WRITE:
+                    tx.sql.execute(tables.tallies.delete().filter_by(tree=tree.id))
                     tx.sql.execute(tables.trees.delete().filter_by(id=tree.id))
-    with context.lock(*lens):
-        for key, _ in list(context.blobs.list(placers.folder_of(context, lens))):
-            if draft and key != draft.placer_key:
-                context.blobs.delete(key)
+    if draft:
+        placers.drop_others(context, lens, draft.placer_key)

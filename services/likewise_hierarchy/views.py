@@ -14,6 +14,8 @@ from cachetools import LRUCache, cached
 
 from likewise.v1 import triplets_pb2
 from likewise_core.hierarchy.outline import ROOT, Outline
+from likewise_hierarchy import tallies
+from likewise_hierarchy.places import PREDICTED
 from likewise_hierarchy.tables import placements
 from likewise_hierarchy.trees import DRAFT, PUBLISHED, Lens, Tree, find, outline_of
 from likewise_runtime.context import Context
@@ -34,6 +36,8 @@ class View:
     leaf_sizes: Mapping[int, int]
     standings: Mapping[int, int] = field(default_factory=dict)
     """How many items have each."""
+    labelled_sizes: Mapping[int, int] = field(default_factory=dict)
+    """How many confirmed and given items each leaf has."""
 
     @cached_property
     def sizes(self) -> dict[int, int]:
@@ -115,7 +119,9 @@ class Views:
 
     def __init__(self, context: Context) -> None:
         self.context = context
-        self._cached = cached(LRUCache(32), lambda _, tree: (tree.id, tree.revision), Lock())(_load)
+        revisions = cached(LRUCache(32), lambda _, tree: (tree.id, tree.revision), Lock())
+        versions = cached(LRUCache(16), lambda _, tree: (tree.id, tree.version), Lock())
+        self._cached, self.outline = revisions(self._load), versions(outline_of)
 
     def of(self, sql: sa.Connection, tree: Tree) -> View:
         return self._cached(sql, tree)
@@ -142,13 +148,13 @@ class Views:
         else:
             self.context.peers.triplets.GetLens(triplets_pb2.GetLensRequest(**lens._asdict()))
 
-
-def _load(sql: sa.Connection, tree: Tree) -> View:
-    by = placements.c.leaf, placements.c.standing
-    sizes: Counter[int] = Counter()
-    standings: Counter[int] = Counter()
-    counts = sa.select(*by, sa.func.count()).filter_by(tree=tree.id).group_by(*by)
-    for leaf, standing, count in sql.execute(counts):
-        sizes[leaf] += count
-        standings[standing] += count
-    return View(tree, outline_of(sql, tree), dict(sizes), dict(standings))
+    def _load(self, sql: sa.Connection, tree: Tree) -> View:
+        sizes: Counter[int] = Counter()
+        standings: Counter[int] = Counter()
+        labelled: Counter[int] = Counter()
+        for leaf, standing, count in tallies.by_standing(sql, tree.id):
+            sizes[leaf] += count
+            standings[standing] += count
+            if standing != PREDICTED:
+                labelled[leaf] += count
+        return View(tree, self.outline(sql, tree), dict(sizes), dict(standings), dict(labelled))

@@ -79,11 +79,14 @@ def test_the_estimate_comes_from_random_checks_alone(stocked):
         for question in asked:
             stocked.sorting.answer(question.id, path=kind(question.item_ids[0]))
         checks += asked
-    agreeing = stocked.sorting.status(0.6)
-    assert agreeing.check_count == 10
-    assert 0.6 < agreeing.low < agreeing.estimate < agreeing.high < 1 and agreeing.can_stop
+        status = stocked.sorting.status()
+        assert status.can_stop == (status.low >= 0.9)
+        assert not status.HasField("estimate") or status.can_stop != (status.effort_left > 0)
+    agreeing = stocked.sorting.status()
+    assert 10 < agreeing.check_count <= 36, "ten checks cannot show 90%"
+    assert 0.9 <= agreeing.low < agreeing.estimate < agreeing.high < 1 and agreeing.can_stop
 
-    for question in checks[-6:]:
+    for question in checks[-12:]:
         stocked.sorting.retract(question.id)
         stocked.sorting.answer(question.id, path=["Elsewhere"])
     doubting = stocked.sorting.status(0.9)

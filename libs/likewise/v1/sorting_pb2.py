@@ -26,15 +26,15 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from likewise.v1 import catalog_pb2 as likewise_dot_v1_dot_catalog__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19likewise/v1/sorting.proto\x12\x0blikewise.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19likewise/v1/catalog.proto\"c\n\tSortGroup\x12\x0f\n\x07node_id\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x03(\t\x12\x0f\n\x07settled\x18\x03 \x01(\x08\x12\x0c\n\x04size\x18\x04 \x01(\x03\x12\x18\n\x10\x65xample_item_ids\x18\x05 \x03(\t\"\xaa\x01\n\x0cSortQuestion\x12\n\n\x02id\x18\x01 \x01(\t\x12#\n\x04kind\x18\x02 \x01(\x0e\x32\x15.likewise.v1.SortKind\x12\x10\n\x08item_ids\x18\x03 \x03(\t\x12&\n\x06groups\x18\x04 \x03(\x0b\x32\x16.likewise.v1.SortGroup\x12/\n\x0b\x65xpire_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"p\n\nSortChoice\x12\x0f\n\x07node_id\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x03(\t\x12\x19\n\x11unticked_item_ids\x18\x03 \x03(\t\x12\x11\n\x04same\x18\x04 \x01(\x08H\x00\x88\x01\x01\x12\x0c\n\x04skip\x18\x05 \x01(\x08\x42\x07\n\x05_same\"\xcd\x01\n\nSortAnswer\x12\x13\n\x0bquestion_id\x18\x01 \x01(\t\x12#\n\x04kind\x18\x02 \x01(\x0e\x32\x15.likewise.v1.SortKind\x12%\n\x05group\x18\x03 \x01(\x0b\x32\x16.likewise.v1.SortGroup\x12\x1a\n\x12\x63onfirmed_item_ids\x18\x04 \x03(\t\x12\x11\n\tannotator\x18\x05 \x01(\t\x12/\n\x0b\x63reate_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xd5\x01\n\x19LeaseSortQuestionsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x11\n\tannotator\x18\x03 \x01(\t\x12\r\n\x05\x63ount\x18\x04 \x01(\x05\x12\x19\n\x11held_question_ids\x18\x05 \x03(\t\x12$\n\x05kinds\x18\x06 \x03(\x0e\x32\x15.likewise.v1.SortKind\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x12\x0e\n\x06holder\x18\x08 \x01(\t\x12\x12\n\nwith_items\x18\t \x01(\x08\"\x82\x01\n\x1aLeaseSortQuestionsResponse\x12,\n\tquestions\x18\x01 \x03(\x0b\x32\x19.likewise.v1.SortQuestion\x12\x14\n\x0c\x61nswer_count\x18\x02 \x01(\x03\x12 \n\x05items\x18\x03 \x03(\x0b\x32\x11.likewise.v1.Item\"\x8c\x01\n\x19\x41nswerSortQuestionRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x13\n\x0bquestion_id\x18\x03 \x01(\t\x12\'\n\x06\x63hoice\x18\x04 \x01(\x0b\x32\x17.likewise.v1.SortChoice\x12\x12\n\nrequest_id\x18\x05 \x01(\t\"E\n\x1a\x41nswerSortQuestionResponse\x12\'\n\x06\x61nswer\x18\x01 \x01(\x0b\x32\x17.likewise.v1.SortAnswer\"b\n\x18RetractSortAnswerRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x13\n\x0bquestion_id\x18\x03 \x01(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"H\n\x19RetractSortAnswerResponse\x12+\n\x08question\x18\x01 \x01(\x0b\x32\x19.likewise.v1.SortQuestion\"/\n\x0ePlacementInput\x12\x0f\n\x07item_id\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x03(\t\"\x90\x01\n\x17ImportPlacementsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12/\n\nplacements\x18\x03 \x03(\x0b\x32\x1b.likewise.v1.PlacementInput\x12\x11\n\tannotator\x18\x04 \x01(\t\x12\x12\n\nrequest_id\x18\x05 \x01(\t\"1\n\x10PlacementFailure\x12\r\n\x05index\x18\x01 \x01(\x05\x12\x0e\n\x06reason\x18\x02 \x01(\t\"\x95\x01\n\x18ImportPlacementsResponse\x12\x17\n\x0f\x63onfirmed_count\x18\x01 \x01(\x03\x12\x17\n\x0funchanged_count\x18\x02 \x01(\x03\x12\x16\n\x0e\x61nswered_count\x18\x03 \x01(\x03\x12/\n\x08\x66\x61ilures\x18\x04 \x03(\x0b\x32\x1d.likewise.v1.PlacementFailure\"E\n\x14GetSortStatusRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x0e\n\x06target\x18\x03 \x01(\x01\"J\n\tWeakGroup\x12%\n\x05group\x18\x01 \x01(\x0b\x32\x16.likewise.v1.SortGroup\x12\x16\n\x0e\x64oubtful_count\x18\x02 \x01(\x01\"p\n\x06Sorter\x12\x11\n\tannotator\x18\x01 \x01(\t\x12\x14\n\x0c\x61nswer_count\x18\x02 \x01(\x03\x12\x17\n\x0frechecked_count\x18\x03 \x01(\x03\x12\x14\n\x0cupheld_count\x18\x04 \x01(\x03\x12\x0e\n\x06weight\x18\x05 \x01(\x01\"\x8b\x03\n\nSortStatus\x12\x15\n\x08\x65stimate\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x03low\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x11\n\x04high\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x13\n\x0b\x63heck_count\x18\x04 \x01(\x03\x12\x12\n\nitem_count\x18\x05 \x01(\x03\x12\x17\n\x0f\x63onfirmed_count\x18\x06 \x01(\x03\x12\x14\n\x0c\x61nswer_count\x18\x07 \x01(\x03\x12\x0e\n\x06\x65\x66\x66ort\x18\x08 \x01(\x01\x12\x0e\n\x06target\x18\t \x01(\x01\x12\x18\n\x0b\x65\x66\x66ort_left\x18\n \x01(\x01H\x03\x88\x01\x01\x12\x10\n\x08\x63\x61n_stop\x18\x0b \x01(\x08\x12.\n\x0eweakest_groups\x18\x0c \x03(\x0b\x32\x16.likewise.v1.WeakGroup\x12#\n\x06people\x18\r \x03(\x0b\x32\x13.likewise.v1.Sorter\x12\x1a\n\x12settled_leaf_count\x18\x0e \x01(\x03\x42\x0b\n\t_estimateB\x06\n\x04_lowB\x07\n\x05_highB\x0e\n\x0c_effort_left\"@\n\x15GetSortStatusResponse\x12\'\n\x06status\x18\x01 \x01(\x0b\x32\x17.likewise.v1.SortStatus\"F\n\x16ListSortedItemsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\r\n\x05limit\x18\x03 \x01(\x05\"D\n\nSortedItem\x12\x0f\n\x07item_id\x18\x01 \x01(\t\x12\x13\n\x0bquestion_id\x18\x02 \x01(\t\x12\x10\n\x08node_ids\x18\x03 \x03(\x03\"A\n\x17ListSortedItemsResponse\x12&\n\x05items\x18\x01 \x03(\x0b\x32\x17.likewise.v1.SortedItem*c\n\x08SortKind\x12\x19\n\x15SORT_KIND_UNSPECIFIED\x10\x00\x12\x13\n\x0fSORT_KIND_PLACE\x10\x01\x12\x13\n\x0fSORT_KIND_SHEET\x10\x02\x12\x12\n\x0eSORT_KIND_SAME\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19likewise/v1/sorting.proto\x12\x0blikewise.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19likewise/v1/catalog.proto\"c\n\tSortGroup\x12\x0f\n\x07node_id\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x03(\t\x12\x0f\n\x07settled\x18\x03 \x01(\x08\x12\x0c\n\x04size\x18\x04 \x01(\x03\x12\x18\n\x10\x65xample_item_ids\x18\x05 \x03(\t\"\xaa\x01\n\x0cSortQuestion\x12\n\n\x02id\x18\x01 \x01(\t\x12#\n\x04kind\x18\x02 \x01(\x0e\x32\x15.likewise.v1.SortKind\x12\x10\n\x08item_ids\x18\x03 \x03(\t\x12&\n\x06groups\x18\x04 \x03(\x0b\x32\x16.likewise.v1.SortGroup\x12/\n\x0b\x65xpire_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"p\n\nSortChoice\x12\x0f\n\x07node_id\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x03(\t\x12\x19\n\x11unticked_item_ids\x18\x03 \x03(\t\x12\x11\n\x04same\x18\x04 \x01(\x08H\x00\x88\x01\x01\x12\x0c\n\x04skip\x18\x05 \x01(\x08\x42\x07\n\x05_same\"\xcd\x01\n\nSortAnswer\x12\x13\n\x0bquestion_id\x18\x01 \x01(\t\x12#\n\x04kind\x18\x02 \x01(\x0e\x32\x15.likewise.v1.SortKind\x12%\n\x05group\x18\x03 \x01(\x0b\x32\x16.likewise.v1.SortGroup\x12\x1a\n\x12\x63onfirmed_item_ids\x18\x04 \x03(\t\x12\x11\n\tannotator\x18\x05 \x01(\t\x12/\n\x0b\x63reate_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xe5\x01\n\x19LeaseSortQuestionsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x11\n\tannotator\x18\x03 \x01(\t\x12\r\n\x05\x63ount\x18\x04 \x01(\x05\x12\x19\n\x11held_question_ids\x18\x05 \x03(\t\x12$\n\x05kinds\x18\x06 \x03(\x0e\x32\x15.likewise.v1.SortKind\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x12\x0e\n\x06holder\x18\x08 \x01(\t\x12\x12\n\nwith_items\x18\t \x01(\x08\x12\x0e\n\x06target\x18\n \x01(\x01\"\x82\x01\n\x1aLeaseSortQuestionsResponse\x12,\n\tquestions\x18\x01 \x03(\x0b\x32\x19.likewise.v1.SortQuestion\x12\x14\n\x0c\x61nswer_count\x18\x02 \x01(\x03\x12 \n\x05items\x18\x03 \x03(\x0b\x32\x11.likewise.v1.Item\"\x8c\x01\n\x19\x41nswerSortQuestionRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x13\n\x0bquestion_id\x18\x03 \x01(\t\x12\'\n\x06\x63hoice\x18\x04 \x01(\x0b\x32\x17.likewise.v1.SortChoice\x12\x12\n\nrequest_id\x18\x05 \x01(\t\"E\n\x1a\x41nswerSortQuestionResponse\x12\'\n\x06\x61nswer\x18\x01 \x01(\x0b\x32\x17.likewise.v1.SortAnswer\"b\n\x18RetractSortAnswerRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x13\n\x0bquestion_id\x18\x03 \x01(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"H\n\x19RetractSortAnswerResponse\x12+\n\x08question\x18\x01 \x01(\x0b\x32\x19.likewise.v1.SortQuestion\"/\n\x0ePlacementInput\x12\x0f\n\x07item_id\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x03(\t\"\x90\x01\n\x17ImportPlacementsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12/\n\nplacements\x18\x03 \x03(\x0b\x32\x1b.likewise.v1.PlacementInput\x12\x11\n\tannotator\x18\x04 \x01(\t\x12\x12\n\nrequest_id\x18\x05 \x01(\t\"1\n\x10PlacementFailure\x12\r\n\x05index\x18\x01 \x01(\x05\x12\x0e\n\x06reason\x18\x02 \x01(\t\"\x95\x01\n\x18ImportPlacementsResponse\x12\x17\n\x0f\x63onfirmed_count\x18\x01 \x01(\x03\x12\x17\n\x0funchanged_count\x18\x02 \x01(\x03\x12\x16\n\x0e\x61nswered_count\x18\x03 \x01(\x03\x12/\n\x08\x66\x61ilures\x18\x04 \x03(\x0b\x32\x1d.likewise.v1.PlacementFailure\"E\n\x14GetSortStatusRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\x0e\n\x06target\x18\x03 \x01(\x01\"J\n\tWeakGroup\x12%\n\x05group\x18\x01 \x01(\x0b\x32\x16.likewise.v1.SortGroup\x12\x16\n\x0e\x64oubtful_count\x18\x02 \x01(\x01\"p\n\x06Sorter\x12\x11\n\tannotator\x18\x01 \x01(\t\x12\x14\n\x0c\x61nswer_count\x18\x02 \x01(\x03\x12\x17\n\x0frechecked_count\x18\x03 \x01(\x03\x12\x14\n\x0cupheld_count\x18\x04 \x01(\x03\x12\x0e\n\x06weight\x18\x05 \x01(\x01\"\x8b\x03\n\nSortStatus\x12\x15\n\x08\x65stimate\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x03low\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x11\n\x04high\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x13\n\x0b\x63heck_count\x18\x04 \x01(\x03\x12\x12\n\nitem_count\x18\x05 \x01(\x03\x12\x17\n\x0f\x63onfirmed_count\x18\x06 \x01(\x03\x12\x14\n\x0c\x61nswer_count\x18\x07 \x01(\x03\x12\x0e\n\x06\x65\x66\x66ort\x18\x08 \x01(\x01\x12\x0e\n\x06target\x18\t \x01(\x01\x12\x18\n\x0b\x65\x66\x66ort_left\x18\n \x01(\x01H\x03\x88\x01\x01\x12\x10\n\x08\x63\x61n_stop\x18\x0b \x01(\x08\x12.\n\x0eweakest_groups\x18\x0c \x03(\x0b\x32\x16.likewise.v1.WeakGroup\x12#\n\x06people\x18\r \x03(\x0b\x32\x13.likewise.v1.Sorter\x12\x1a\n\x12settled_leaf_count\x18\x0e \x01(\x03\x42\x0b\n\t_estimateB\x06\n\x04_lowB\x07\n\x05_highB\x0e\n\x0c_effort_left\"@\n\x15GetSortStatusResponse\x12\'\n\x06status\x18\x01 \x01(\x0b\x32\x17.likewise.v1.SortStatus\"F\n\x16ListSortedItemsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x0c\n\x04lens\x18\x02 \x01(\t\x12\r\n\x05limit\x18\x03 \x01(\x05\"D\n\nSortedItem\x12\x0f\n\x07item_id\x18\x01 \x01(\t\x12\x13\n\x0bquestion_id\x18\x02 \x01(\t\x12\x10\n\x08node_ids\x18\x03 \x03(\x03\"A\n\x17ListSortedItemsResponse\x12&\n\x05items\x18\x01 \x03(\x0b\x32\x17.likewise.v1.SortedItem*c\n\x08SortKind\x12\x19\n\x15SORT_KIND_UNSPECIFIED\x10\x00\x12\x13\n\x0fSORT_KIND_PLACE\x10\x01\x12\x13\n\x0fSORT_KIND_SHEET\x10\x02\x12\x12\n\x0eSORT_KIND_SAME\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'likewise.v1.sorting_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_SORTKIND']._serialized_start=2768
-  _globals['_SORTKIND']._serialized_end=2867
+  _globals['_SORTKIND']._serialized_start=2784
+  _globals['_SORTKIND']._serialized_end=2883
   _globals['_SORTGROUP']._serialized_start=102
   _globals['_SORTGROUP']._serialized_end=201
   _globals['_SORTQUESTION']._serialized_start=204
@@ -44,39 +44,39 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SORTANSWER']._serialized_start=491
   _globals['_SORTANSWER']._serialized_end=696
   _globals['_LEASESORTQUESTIONSREQUEST']._serialized_start=699
-  _globals['_LEASESORTQUESTIONSREQUEST']._serialized_end=912
-  _globals['_LEASESORTQUESTIONSRESPONSE']._serialized_start=915
-  _globals['_LEASESORTQUESTIONSRESPONSE']._serialized_end=1045
-  _globals['_ANSWERSORTQUESTIONREQUEST']._serialized_start=1048
-  _globals['_ANSWERSORTQUESTIONREQUEST']._serialized_end=1188
-  _globals['_ANSWERSORTQUESTIONRESPONSE']._serialized_start=1190
-  _globals['_ANSWERSORTQUESTIONRESPONSE']._serialized_end=1259
-  _globals['_RETRACTSORTANSWERREQUEST']._serialized_start=1261
-  _globals['_RETRACTSORTANSWERREQUEST']._serialized_end=1359
-  _globals['_RETRACTSORTANSWERRESPONSE']._serialized_start=1361
-  _globals['_RETRACTSORTANSWERRESPONSE']._serialized_end=1433
-  _globals['_PLACEMENTINPUT']._serialized_start=1435
-  _globals['_PLACEMENTINPUT']._serialized_end=1482
-  _globals['_IMPORTPLACEMENTSREQUEST']._serialized_start=1485
-  _globals['_IMPORTPLACEMENTSREQUEST']._serialized_end=1629
-  _globals['_PLACEMENTFAILURE']._serialized_start=1631
-  _globals['_PLACEMENTFAILURE']._serialized_end=1680
-  _globals['_IMPORTPLACEMENTSRESPONSE']._serialized_start=1683
-  _globals['_IMPORTPLACEMENTSRESPONSE']._serialized_end=1832
-  _globals['_GETSORTSTATUSREQUEST']._serialized_start=1834
-  _globals['_GETSORTSTATUSREQUEST']._serialized_end=1903
-  _globals['_WEAKGROUP']._serialized_start=1905
-  _globals['_WEAKGROUP']._serialized_end=1979
-  _globals['_SORTER']._serialized_start=1981
-  _globals['_SORTER']._serialized_end=2093
-  _globals['_SORTSTATUS']._serialized_start=2096
-  _globals['_SORTSTATUS']._serialized_end=2491
-  _globals['_GETSORTSTATUSRESPONSE']._serialized_start=2493
-  _globals['_GETSORTSTATUSRESPONSE']._serialized_end=2557
-  _globals['_LISTSORTEDITEMSREQUEST']._serialized_start=2559
-  _globals['_LISTSORTEDITEMSREQUEST']._serialized_end=2629
-  _globals['_SORTEDITEM']._serialized_start=2631
-  _globals['_SORTEDITEM']._serialized_end=2699
-  _globals['_LISTSORTEDITEMSRESPONSE']._serialized_start=2701
-  _globals['_LISTSORTEDITEMSRESPONSE']._serialized_end=2766
+  _globals['_LEASESORTQUESTIONSREQUEST']._serialized_end=928
+  _globals['_LEASESORTQUESTIONSRESPONSE']._serialized_start=931
+  _globals['_LEASESORTQUESTIONSRESPONSE']._serialized_end=1061
+  _globals['_ANSWERSORTQUESTIONREQUEST']._serialized_start=1064
+  _globals['_ANSWERSORTQUESTIONREQUEST']._serialized_end=1204
+  _globals['_ANSWERSORTQUESTIONRESPONSE']._serialized_start=1206
+  _globals['_ANSWERSORTQUESTIONRESPONSE']._serialized_end=1275
+  _globals['_RETRACTSORTANSWERREQUEST']._serialized_start=1277
+  _globals['_RETRACTSORTANSWERREQUEST']._serialized_end=1375
+  _globals['_RETRACTSORTANSWERRESPONSE']._serialized_start=1377
+  _globals['_RETRACTSORTANSWERRESPONSE']._serialized_end=1449
+  _globals['_PLACEMENTINPUT']._serialized_start=1451
+  _globals['_PLACEMENTINPUT']._serialized_end=1498
+  _globals['_IMPORTPLACEMENTSREQUEST']._serialized_start=1501
+  _globals['_IMPORTPLACEMENTSREQUEST']._serialized_end=1645
+  _globals['_PLACEMENTFAILURE']._serialized_start=1647
+  _globals['_PLACEMENTFAILURE']._serialized_end=1696
+  _globals['_IMPORTPLACEMENTSRESPONSE']._serialized_start=1699
+  _globals['_IMPORTPLACEMENTSRESPONSE']._serialized_end=1848
+  _globals['_GETSORTSTATUSREQUEST']._serialized_start=1850
+  _globals['_GETSORTSTATUSREQUEST']._serialized_end=1919
+  _globals['_WEAKGROUP']._serialized_start=1921
+  _globals['_WEAKGROUP']._serialized_end=1995
+  _globals['_SORTER']._serialized_start=1997
+  _globals['_SORTER']._serialized_end=2109
+  _globals['_SORTSTATUS']._serialized_start=2112
+  _globals['_SORTSTATUS']._serialized_end=2507
+  _globals['_GETSORTSTATUSRESPONSE']._serialized_start=2509
+  _globals['_GETSORTSTATUSRESPONSE']._serialized_end=2573
+  _globals['_LISTSORTEDITEMSREQUEST']._serialized_start=2575
+  _globals['_LISTSORTEDITEMSREQUEST']._serialized_end=2645
+  _globals['_SORTEDITEM']._serialized_start=2647
+  _globals['_SORTEDITEM']._serialized_end=2715
+  _globals['_LISTSORTEDITEMSRESPONSE']._serialized_start=2717
+  _globals['_LISTSORTEDITEMSRESPONSE']._serialized_end=2782
 # @@protoc_insertion_point(module_scope)

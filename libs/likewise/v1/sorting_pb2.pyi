@@ -248,6 +248,7 @@ class LeaseSortQuestionsRequest(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     HOLDER_FIELD_NUMBER: _builtins.int
     WITH_ITEMS_FIELD_NUMBER: _builtins.int
+    TARGET_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
     lens: _builtins.str
@@ -264,6 +265,10 @@ class LeaseSortQuestionsRequest(_message.Message):
     """
     with_items: _builtins.bool
     """Also returns what is needed to show the questions' items."""
+    target: _builtins.float
+    """The share that is wanted in the right place. While the estimate has reached it and its
+    interval has not, every other question is a random check. 0 asks for no more checks than usual.
+    """
     @_builtins.property
     def held_question_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Questions that the caller has preloaded and does not want again, at most 1,000."""
@@ -284,10 +289,11 @@ class LeaseSortQuestionsRequest(_message.Message):
         request_id: _builtins.str = ...,
         holder: _builtins.str = ...,
         with_items: _builtins.bool = ...,
+        target: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotator", b"annotator", "catalog", b"catalog", "count", b"count", "held_question_ids", b"held_question_ids", "holder", b"holder", "kinds", b"kinds", "lens", b"lens", "request_id", b"request_id", "with_items", b"with_items"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotator", b"annotator", "catalog", b"catalog", "count", b"count", "held_question_ids", b"held_question_ids", "holder", b"holder", "kinds", b"kinds", "lens", b"lens", "request_id", b"request_id", "target", b"target", "with_items", b"with_items"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -716,11 +722,11 @@ class SortStatus(_message.Message):
     target: _builtins.float
     """The share that is wanted."""
     effort_left: _builtins.float
-    """About how much more effort `target` needs; 0 once the estimate has reached it. Unset while
-    there is no estimate.
+    """About how much more effort `target` needs; with the checks that show it; 0 once
+    `can_stop`. Unset while there is no estimate.
     """
     can_stop: _builtins.bool
-    """Whether `estimate` has reached `target`, and `low` is at most 0.05 below it."""
+    """Whether the whole interval has reached `target`."""
     settled_leaf_count: _builtins.int
     """Settled leaves in the draft."""
     @_builtins.property

@@ -21,6 +21,7 @@ from likewise_core.hierarchy.outline import ROOT, Node, Outline
 MAX_EDITED_DEPTH = 12
 MAX_TRIPLETS = 64
 
+_TOO_DEEP = f"a tree has at most {MAX_EDITED_DEPTH} levels"
 _SPLIT_SAMPLE = 3_000
 """Someone is waiting for a split, so a larger leaf is divided as a sample of it is."""
 
@@ -98,7 +99,9 @@ def add_leaf(outline: Outline, parent: int, name: str) -> tuple[Edited, int]:
     """A new, empty child of `parent`, and its id."""
     outline, rehomed = _with_room_under(outline, parent)
     leaf = Node(outline.next_id, parent, settled=True)
-    return Edited(_checked(rename(outline.with_nodes([leaf]), leaf.id, name)), rehomed), leaf.id
+    if len(outline.path(parent)) > MAX_EDITED_DEPTH:
+        raise EditError(_TOO_DEEP)
+    return Edited(rename(outline.with_nodes([leaf]), leaf.id, name), rehomed), leaf.id
 
 
 def move(outline: Outline, node: int, parent: int) -> Edited:
@@ -238,5 +241,5 @@ def _checked(outline: Outline) -> Outline:
         name = next(name for parent, name in given if given.count((parent, name)) > 1)
         raise EditError(f"two siblings would be named {name!r}; rename one of them first")
     if any(len(outline.path(leaf)) > MAX_EDITED_DEPTH + 1 for leaf in outline.leaves()):
-        raise EditError(f"a tree has at most {MAX_EDITED_DEPTH} levels")
+        raise EditError(_TOO_DEEP)
     return outline

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate, count
 from typing import Any
 
@@ -88,14 +88,22 @@ class Outline:
 
     def settled(self) -> set[int]:
         """Pinning settles too, for as long as it lasts."""
-        return self.frozen().union(node.id for node in self.nodes.values() if node.settled)
+        return set(self._settled)
 
     def settled_leaves(self) -> list[int]:
-        return sorted(node for node in self.settled() - {ROOT} if not self.children(node))
+        return sorted(self._settled.difference(self._children, [ROOT]))
 
     def protected(self) -> set[int]:
         """The nodes that a rebuild must keep: the root, the settled ones, and all between."""
-        return {ROOT}.union(*map(self.path, self.settled()))
+        found = self.settled()
+        above = found
+        while above := {self.nodes[node].parent or ROOT for node in above} - found:
+            found |= above
+        return found | {ROOT}
+
+    @cached_property
+    def _settled(self) -> set[int]:
+        return self.frozen().union(node.id for node in self.nodes.values() if node.settled)
 
     def settling(self, nodes: Iterable[int]) -> "Outline":
         """The root is never settled, or a catalog that began small could get no groups."""
@@ -133,8 +141,10 @@ class Outline:
 
     def with_nodes(self, nodes: Iterable[Node]) -> "Outline":
         """Adds nodes, or replaces those with the same ids."""
-        merged = {**self.nodes, **{node.id: node for node in nodes}}
-        return Outline(merged, max(self.next_id, max(merged) + 1))
+        changed = {node.id: node for node in nodes if node != self.nodes.get(node.id)}
+        if not changed:
+            return self
+        return Outline({**self.nodes, **changed}, max(self.next_id, max(changed) + 1))
 
     def with_spare_leaf(self) -> tuple["Outline", int]:
         """A proposed leaf at the top, for items that fit nowhere. Its name is a stopgap."""
@@ -146,10 +156,12 @@ class Outline:
         return self.with_nodes([replace(self.nodes[node], **fields)])
 
     def without(self, nodes: Iterable[int]) -> "Outline":
-        gone = set(nodes)
+        if not (gone := set(nodes)):
+            return self
         return Outline({i: node for i, node in self.nodes.items() if i not in gone}, self.next_id)
 
 
+@lru_cache(20_000)
 def _folded(name: str) -> str:
     """Some programs save an accented letter as two characters."""
     return unicodedata.normalize("NFC", " ".join(name.split()).casefold())

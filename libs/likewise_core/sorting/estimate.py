@@ -20,6 +20,8 @@ COVERAGE = 0.9
 
 _PLACED_BEFORE_CHECKS = 0.5
 _MOST_CHECKS = 500
+_LEAST_MARGIN = 0.02
+"""The menu goes on improving while it is checked."""
 _BINS = 40
 _WIDEST_LOGIT = 5.0
 _CURVE_POWER = 0.8
@@ -47,6 +49,14 @@ class Share:
     low: float
     high: float
 
+    def meets(self, target: float) -> bool:
+        """Only a whole interval at or above the target is a reason to stop."""
+        return self.low >= target
+
+    def wants_checks(self, target: float) -> bool:
+        """Whether the menu is probably good enough, and only the proof is lacking."""
+        return self.low < target <= self.estimate
+
 
 def check_is_due(confidence: Floats, effort: float, check_effort: float) -> bool:
     """`effort` is all that was spent or handed out, and `check_effort` the checks' part of it.
@@ -57,12 +67,15 @@ def check_is_due(confidence: Floats, effort: float, check_effort: float) -> bool
     return bool(placed and check_effort < CHECK_SHARE * effort)
 
 
-def estimate_share(checked: Floats, agreed: Bools, confidence: Floats) -> Share | None:
+def estimate_share(
+    checked: Floats, agreed: Bools, confidence: Floats, repeats: Floats | None = None
+) -> Share | None:
     """The share of items whose leaf a person would agree with. None with too few checks.
 
     `checked` has each check's confidence when it was asked, oldest first, and `agreed` whether
     the answer was the item's leaf then. `confidence` is that of all items now, or of a uniform
-    sample. An item in no settled leaf has the confidence 0, and is not in the right place.
+    sample, each as often as `repeats` says. An item in no settled leaf has the confidence 0, and
+    is not in the right place.
     """
     if len(checked) < FEWEST_CHECKS or not len(confidence):
         return None
@@ -71,19 +84,28 @@ def estimate_share(checked: Floats, agreed: Bools, confidence: Floats) -> Share 
     odds = _OFFSET + _SLOPE * (edges[1:] + edges[:-1]) / 2
     agreement = (1 - _LAPSE) * expit(odds)
 
-    def counts(confidences: Floats) -> Floats:
-        logits = logit(confidences[confidences > 0].clip(max=1))
-        return np.histogram(logits.clip(edges[0], edges[-1]), edges)[0].astype(np.float64)
+    def counts(confidences: Floats, times: Floats | None = None) -> Floats:
+        logits = logit(confidences.astype(np.float64).clip(0, 1)).clip(edges[0], edges[-1])
+        counted = (confidences > 0) * (1.0 if times is None else times)
+        return np.histogram(logits, edges, weights=counted)[0]
 
     fit = np.log(agreement) @ counts(checked[agreed]) + np.log1p(-agreement) @ counts(
         checked[~agreed]
     )
     weights = np.exp(fit + _LOG_PRIOR - (fit + _LOG_PRIOR).max())
-    now = counts(confidence) / len(confidence)
+    now = counts(confidence, repeats) / (len(confidence) if repeats is None else repeats.sum())
     shares = np.concatenate([(1 - _LAPSE) * expit(odds + drift) @ now for drift in _DRIFTS])
     weights = np.tile(weights, len(_DRIFTS))
     levels = [0.5, (1 - COVERAGE) / 2, (1 + COVERAGE) / 2]
     return Share(*np.quantile(shares, levels, weights=weights, method="inverted_cdf").tolist())
+
+
+def checks_to_show(target: float, share: Share, check_count: int) -> int:
+    """Roughly how many more checks lift the interval to a target that the estimate has reached."""
+    if not share.wants_checks(target):
+        return 0
+    narrowing = (share.estimate - share.low) / max(share.estimate - target, _LEAST_MARGIN)
+    return int(np.clip(np.ceil(check_count * (narrowing**2 - 1)), FEWEST_CHECKS, _MOST_CHECKS))
 
 
 def effort_to_reach(target: float, share: float, items: int, spent: float) -> float:

@@ -14,6 +14,8 @@ TRUST = 0.95
 """The chance that a feed's category, or one person's answer, is right."""
 CERTAIN = 1.0
 """The trust in a place that was asked about again and upheld. It is not asked a third time."""
+MOST_REFUSALS = 1000
+"""The placer learns from this many. It keeps to all."""
 
 
 def _no_pairs() -> Ints:
@@ -34,6 +36,12 @@ class Labels:
     @classmethod
     def of(cls, leaves: Ints) -> Self:
         return cls(np.asarray(leaves, np.int64), np.full(len(leaves), TRUST))
+
+    def subset(self, rows: Ints) -> Self:
+        new_rows = np.full(len(self.leaves), -1)
+        new_rows[rows] = np.arange(len(rows))
+        refusals = np.column_stack([new_rows[self.refusals[:, 0]], self.refusals[:, 1]])
+        return type(self)(self.leaves[rows], self.trust[rows], refusals[refusals[:, 0] >= 0])
 
     def part(self, start: int, stop: int) -> Self:
         rows = self.refusals[:, 0]

@@ -8,8 +8,9 @@ from scipy.linalg import lapack
 from scipy.sparse import csr_array
 
 from likewise_core.arrays import Features, Floats, Ints
+from likewise_core.encoders import Encoders
 from likewise_core.metric.base import BackboneMetric
-from likewise_core.sorting.labels import NOWHERE, Labels
+from likewise_core.sorting.labels import MOST_REFUSALS, NOWHERE, Labels
 from likewise_core.sorting.pool import Pool, Space, largest, ranks_within, unit
 from likewise_core.states import dump_state, load_state
 
@@ -26,10 +27,14 @@ _LEAST_SCORE_BY_NAME = 0.25
 _NAME_WEIGHT = 2.0
 _NAME_BOOST = 2.0
 """An item is about half as near to its kind's name as to another item of its kind."""
-_REFUSALS = 1000
 _REFUSAL_RIDGE = 0.1
 _REFERENCES = 3000
 _REFERENCES_PER_LEAF = 3
+_MOST_REFERENCES = 6000
+"""A fit takes the cube of their number in time. Only more leaves than this make for more."""
+_SAME = 0.995
+"""The cosine of a reference to itself in an earlier fit, whose centre was a little different."""
+_RIVALS = 3
 _BATCH = 1024
 
 
@@ -66,15 +71,22 @@ class Placer:
     def inputs(self) -> tuple[str, ...]:
         return self.space.metric.inputs
 
+    @property
+    def encoders(self) -> Encoders:
+        return self.space.metric.encoders
+
     def guess(self, features: Features, labels: Labels | None = None) -> Guesses:
         """For items that it was not fitted to. `fit_placer` gives the guesses for the others."""
         vectors = self.space(features)
         labels = labels or Labels.of(np.full(len(vectors), NOWHERE))
         parts = []
         for start in range(0, max(1, len(vectors)), _BATCH):
-            scores = _kernel(vectors[start : start + _BATCH], self.references) @ self.coefficients
+            scores = self.scores(vectors[start : start + _BATCH])
             parts.append(_guesses(scores, labels.part(start, start + _BATCH), self.sizes))
         return Guesses.joined(parts)
+
+    def scores(self, vectors: Floats) -> Floats:
+        return _kernel(vectors, self.references) @ self.coefficients
 
     def dump(self) -> bytes:
         tensors, metadata = self.space.metric.state()
@@ -101,7 +113,8 @@ def fit_placer(
     """The placer, and its guesses for the pool, each made without that row's own label.
 
     `names` are the features of the leaves' names, a row for each leaf and zeros for none. Each
-    counts as one more example, so names alone place items.
+    counts as one more example, so names alone place items. Where examples are too many, a leaf's
+    later rows are averaged into its first.
     """
     rows = np.flatnonzero(labels.leaves != NOWHERE)
     sizes = np.bincount(labels.leaves[rows], minlength=leaf_count)
@@ -116,6 +129,8 @@ def fit_placer(
     leaves[reference_of[rows]] = labels.leaves[rows]
     if names is not None:
         named = np.flatnonzero(np.any([block.any(axis=1) for block in names.values()], axis=0))
+        room = max(_MOST_REFERENCES - count, np.count_nonzero(sizes < _REFERENCES_PER_LEAF))
+        named = np.sort(named[np.argsort(sizes[named], kind="stable")[:room]])
         references = np.vstack([references, pool.space(names)[named]])
         weights = np.concatenate([weights, np.full(len(named), _NAME_WEIGHT)])
         leaves = np.concatenate([leaves, named])
@@ -127,7 +142,7 @@ def fit_placer(
         (leaf_count, len(leaves)),
     )
     coefficients = np.ascontiguousarray((targets @ inverse).T)
-    refusals = labels.refusals[labels.leaves[labels.refusals[:, 0]] == NOWHERE][-_REFUSALS:]
+    refusals = labels.refusals[labels.leaves[labels.refusals[:, 0]] == NOWHERE][-MOST_REFUSALS:]
     refused = pool.vectors[refusals[:, 0]].astype(np.float16).astype(np.float32)
     coefficients = _with_refusals(coefficients, inverse, references, refused, refusals[:, 1])
     references = np.vstack([references, refused])
@@ -143,6 +158,30 @@ def fit_placer(
         scores[inside] -= pull[:, None] * coefficients[own]
         parts.append(_guesses(scores, labels.part(start, start + _BATCH), sizes))
     return Placer(pool.space, references, coefficients, sizes), Guesses.joined(parts)
+
+
+def disturbed_leaves(earlier: Placer, later: Placer) -> tuple[Ints, Ints]:
+    """The leaves whose items the later placer may guess otherwise, in each placer's numbers.
+
+    Guesses change near the references that came or went, and hardly elsewhere.
+    """
+    kept, best = [], np.full(len(earlier.references), -1.0)
+    for part in _batches(later.references):
+        cosines = part @ earlier.references.T
+        kept.append(cosines.max(axis=1, initial=-1) >= _SAME)
+        best = np.maximum(best, cosines.max(axis=0, initial=-1))
+    changed = np.vstack([later.references[~np.concatenate(kept)], earlier.references[best < _SAME]])
+
+    def near(placer: Placer) -> Ints:
+        count = min(_RIVALS, len(placer.sizes))
+        found = (largest(placer.scores(part), count) for part in _batches(changed))
+        return np.unique(np.concatenate([at[scores >= _LEAST_SCORE] for at, scores in found]))
+
+    return near(earlier), near(later)
+
+
+def _batches(vectors: Floats) -> list[Floats]:
+    return np.array_split(vectors, len(vectors) // _BATCH + 1)
 
 
 def _with_refusals(
@@ -163,11 +202,11 @@ def _with_refusals(
 
 def _references(vectors: Floats, leaves: Ints, sizes: Ints) -> Ints:
     """Each example's reference: itself or, if there are too many, the mean of some like it."""
-    most = max(_REFERENCES, _REFERENCES_PER_LEAF * len(sizes))
+    filled = np.count_nonzero(sizes)
+    most = max(_REFERENCES, min(_REFERENCES_PER_LEAF * filled, _MOST_REFERENCES), filled)
     if len(vectors) <= most:
         return np.arange(len(vectors))
-    shuffled = np.random.default_rng(0).permutation(len(vectors))
-    seeds = shuffled[np.argsort(ranks_within(leaves[shuffled]), kind="stable")[:most]]
+    seeds = np.lexsort((leaves, ranks_within(leaves)))[:most]
     reference_of = np.empty(len(vectors), np.int64)
     for leaf in np.flatnonzero(sizes):
         members, own = np.flatnonzero(leaves == leaf), seeds[leaves[seeds] == leaf]
@@ -203,13 +242,13 @@ def _guesses(scores: Floats, labels: Labels, sizes: Ints) -> Guesses:
     if not len(sizes):
         none = np.empty((count, 0))
         return Guesses(labels.leaves, np.zeros(count), none.astype(np.int64), none, np.ones(count))
-    scores = scores * np.where(sizes, 1, _NAME_BOOST)
+    scores = scores * np.where(sizes, 1, _NAME_BOOST).astype(np.float32)
     odds = np.exp(_SHARPNESS * (np.clip(scores, -1, 2) - _NOWHERE_SCORE))
     refused = tuple(labels.refusals.T)
     # Whoever unticked it may have slipped, so a refused leaf stays an option to ask about.
     odds[refused] *= 0.05
     novelty = 1 / (1 + odds.sum(axis=1))
-    chances = odds * novelty[:, None]
+    chances = np.multiply(odds, novelty[:, None], out=odds)
     scores[refused] = -np.inf
     best = scores.argmax(axis=1)
     fits = scores[rows, best] >= np.where(sizes[best], _LEAST_SCORE, _LEAST_SCORE_BY_NAME)
@@ -221,7 +260,7 @@ def _guesses(scores: Floats, labels: Labels, sizes: Ints) -> Guesses:
     upheld = labels.trust * support / (labels.trust * support + slip + 1e-30)
     return Guesses(
         np.where(labelled, labels.leaves, np.where(fits, best, NOWHERE)),
-        np.where(labelled, upheld, chances[rows, best] * fits),
+        np.where(labelled, upheld, chances[rows, best] * fits).clip(max=1),
         *largest(chances, min(OPTIONS, len(sizes))),
         novelty,
     )

@@ -12,23 +12,33 @@ from likewise_core.metric.base import BackboneMetric
 from likewise_core.sorting.labels import NOWHERE
 
 UNLABELLED_SAMPLE = 3000
-_LABELLED_SAMPLE = 12_000
-_LABELLED_PER_LEAF = 12
 _NEIGHBOURS = 15
 _BATCH = 1024
 
 
-def pool_rows(leaves: Ints, rng: np.random.Generator) -> Ints:
-    """Which of a catalog's items to read: a sample of each leaf, and one of the unlabelled.
+def labelled_sample(leaf_count: int, *, quick: bool = False) -> int:
+    """How many examples a fit reads. A `quick` one chooses questions, and files nothing."""
+    if quick:
+        return max(3000, 2 * leaf_count)
+    return max(12_000, min(12 * leaf_count, 24_000), 2 * leaf_count)
 
-    The size depends on the number of leaves alone, and small leaves are taken whole.
+
+def pool_rows(leaves: Ints, order: Ints, labelled_count: int = labelled_sample(0)) -> Ints:
+    """Which items to read: the first in `order` of each leaf, and of the unlabelled.
+
+    Small leaves are taken whole. Each leaf's rows keep their order.
     """
-    order = rng.permutation(len(leaves))
     labelled = order[leaves[order] != NOWHERE]
-    most = max(_LABELLED_SAMPLE, _LABELLED_PER_LEAF * len(np.unique(leaves)))
-    labelled = labelled[np.argsort(ranks_within(leaves[labelled]), kind="stable")[:most]]
-    unlabelled = order[leaves[order] == NOWHERE][:UNLABELLED_SAMPLE]
-    return np.sort(np.concatenate([labelled, unlabelled]))
+    labelled = labelled[np.argsort(ranks_within(leaves[labelled]), kind="stable")[:labelled_count]]
+    return np.concatenate([labelled, order[leaves[order] == NOWHERE][:UNLABELLED_SAMPLE]])
+
+
+def quota(sizes: Ints, total: int) -> int:
+    """The most that `pool_rows` takes from one of groups of these sizes, to have `total`."""
+    ascending = np.sort(sizes)
+    smaller = np.cumsum(ascending) - ascending
+    shares = -((smaller - total) // np.arange(len(sizes), 0, -1))
+    return int(next(iter(shares[shares <= ascending]), ascending.max(initial=0)))
 
 
 def ranks_within(groups: Ints) -> Ints:

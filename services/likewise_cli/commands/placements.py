@@ -47,16 +47,24 @@ def sort() -> None:
 
 @sort.command("next")
 @click.option("--count", type=click.IntRange(1, 1000), default=10, show_default=True)
+@click.option(
+    "--target",
+    "share",
+    type=click.FloatRange(0.5, 0.999),
+    help="Once the estimate has reached this share, ask more of the checks that can show it.",
+)
 @annotator_option
 @json_option
 @pass_target
-def next_questions(target: Target, count: int, annotator: str, as_json: bool) -> None:
+def next_questions(
+    target: Target, count: int, share: float | None, annotator: str, as_json: bool
+) -> None:
     """Ask where products go, with up to five likely categories for each.
 
     Answer with `sort import`. Questions that are still open come first.
     """
     with _with_draft(target) as client:
-        asked = client.sorting.questions(count, annotator, kinds=["place"])
+        asked = client.sorting.questions(count, annotator, kinds=["place"], target=share or 0)
         options = {q.item_ids[0]: [" > ".join(group.path) for group in q.groups] for q in asked}
         if as_json:
             print_json([{"item": item, "options": paths} for item, paths in options.items()])
@@ -154,7 +162,10 @@ def _verdict(found: pb.SortStatus) -> str:
     )
     if found.can_stop:
         return f"{text}That meets {found.target:.0%}: you can stop here."
-    if found.effort_left:
-        placements = max(1, round(found.effort_left / 2))
+    placements = max(1, round(found.effort_left / 2))
+    if found.estimate < found.target:
         return f"{text}{found.target:.0%} needs about {placements:,} more placements."
-    return f"{text}More checks would show whether that meets {found.target:.0%}."
+    return (
+        f"{text}That may meet {found.target:.0%}. About {placements:,} more placements from "
+        f"`likewise sort next --target {found.target:g}` should show it."
+    )

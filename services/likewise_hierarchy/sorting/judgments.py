@@ -1,6 +1,7 @@
 """What standing sorting answers say of each item, and how far each person is trusted."""
 
 import time
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 import sqlalchemy as sa
 
-from likewise_core.sorting.labels import CERTAIN, NOWHERE, TRUST, Labels
+from likewise_core.sorting.labels import CERTAIN, MOST_REFUSALS, NOWHERE, TRUST, Labels
 from likewise_hierarchy.tables import sort_judgments
 from likewise_hierarchy.trees import Lens
 from likewise_runtime.storage.records import chunks, upsert
@@ -122,6 +123,13 @@ class Judgments:
             elif row.verdict == OUT and row.leaf != labelled[at]:
                 refusals.add((at, number[row.leaf]))
         return Labels(numbers, trust, np.array(sorted(refusals), np.int64).reshape(-1, 2))
+
+    def since(self, moment: float) -> Sequence[sa.Row[Any]]:
+        return self.rows[bisect_right(self.rows, moment, key=lambda row: row.created) :]
+
+    def latest_refused(self) -> set[str]:
+        """The unticked items that a placer learns from."""
+        return set([row.item_id for row in self.rows if row.verdict == OUT][-MOST_REFUSALS:])
 
     def items(self, verdict: str = "", annotator: str | None = None) -> set[str]:
         return {

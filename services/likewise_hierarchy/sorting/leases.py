@@ -15,12 +15,18 @@ from likewise_core.sorting.placer import OPTIONS
 from likewise_core.sorting.questions import Pair, Placement, Question, choose_questions
 from likewise_domain.leases import as_shown, checked_holder
 from likewise_hierarchy import trees
-from likewise_hierarchy.places import CONFIRMED, placements_of
+from likewise_hierarchy.places import CONFIRMED, PREDICTED, placements_of
 from likewise_hierarchy.sorting import questions
 from likewise_hierarchy.sorting.judgments import SKIP, UNSURE, Judgments
 from likewise_hierarchy.sorting.questions import IS_CHECK, LEASE_S, NewQuestion, is_leaf
 from likewise_hierarchy.sorting.samples import Fit, Samples
-from likewise_hierarchy.sorting.status import confidence_of
+from likewise_hierarchy.sorting.status import (
+    QUESTIONS_PER_PROOF,
+    TARGET,
+    check_target,
+    confidence_of,
+    share_of,
+)
 from likewise_hierarchy.tables import placements, sort_questions
 from likewise_hierarchy.trees import Lens
 from likewise_hierarchy.views import View, Views
@@ -32,6 +38,11 @@ _KINDS = {pb.SORT_KIND_PLACE, pb.SORT_KIND_SHEET, pb.SORT_KIND_SAME}
 _DRAWS = 20
 # Checks that are owed come between other questions, not all at once.
 _QUESTIONS_PER_CHECK = 3
+_MOST_LAST_CHECKS = 200
+_BATCH = 5
+"""Whoever asks for more questions at once is not clicking through them, and waits for a fit."""
+_FEW_EXAMPLES, _MOST_UNLEARNED = 1000, 10
+"""While examples are few, fits are quick and each answer matters: nobody gets further ahead."""
 
 c = sort_questions.c
 
@@ -41,12 +52,13 @@ def lease(
 ) -> pb.LeaseSortQuestionsResponse:
     if not 0 <= request.count <= MOST_QUESTIONS or len(request.held_question_ids) > MOST_QUESTIONS:
         raise InvalidArgument(f"count and held_question_ids are at most {MOST_QUESTIONS:,}")
+    check_target(request.target)
     lens, context = Lens(request.catalog, request.lens), views.context
     annotator, holder = questions.annotator_of(request), checked_holder(request.holder)
     with context.lock("sorting", *lens):
         with views.reading(lens) as (sql, view):
             trees.require_built(view.tree)
-            plan = _Round(sql, lens, view, samples, annotator, set(request.kinds) or _KINDS)
+            plan = _Round(sql, lens, view, samples, annotator, request)
             kept, stale = plan.held(holder, set(request.held_question_ids), request.count or 1)
             new = plan.new((request.count or 1) - len(kept))
             plan.offer_groups([*kept.values(), *new])
@@ -92,6 +104,18 @@ def _insert(
     )
 
 
+def _rows_of(question: Question) -> Sequence[int]:
+    if isinstance(question, Pair):
+        return ()
+    return [question.row] if isinstance(question, Placement) else question.rows
+
+
+def _leaves_of(question: Question) -> Sequence[int]:
+    if isinstance(question, Pair):
+        return question.leaves
+    return () if isinstance(question, Placement) or question.leaf == NOWHERE else [question.leaf]
+
+
 class _Round:
     """Chooses one lease's questions from one snapshot."""
 
@@ -102,17 +126,25 @@ class _Round:
         view: View,
         samples: Samples,
         annotator: str,
-        kinds: set[pb.SortKind.ValueType],
+        request: pb.LeaseSortQuestionsRequest,
     ) -> None:
         self._sql, self._lens, self._view, self._samples = sql, lens, view, samples
-        self._annotator, self._kinds = annotator, kinds
+        self._annotator, self._kinds = annotator, set(request.kinds) or _KINDS
+        self._target, self._is_batch = request.target, request.count > _BATCH
         self._judgments = Judgments.read(sql, lens)
-        self._fit = samples.fit(sql, lens, view, self._judgments)
+        self._fit = samples.fit(sql, lens, view, self._judgments, self._will_do)
         live = sa.or_(c.annotator == annotator, c.leased > time.time() - LEASE_S)
         self._open = sql.execute(
             questions.select(lens).where(c.open, live).order_by(c.number)
         ).all()
         self._busy = self._judgments.items(SKIP, annotator)
+
+    def _will_do(self, fit: Fit) -> bool:
+        """Whether to ask from a fit that has not seen the latest answers."""
+        since = self._judgments.since(fit.judged_until)
+        own = {row.question_id for row in since if row.annotator == self._annotator}
+        is_early = fit.placer.sizes.sum() < _FEW_EXAMPLES
+        return not self._is_batch and not (is_early and len(own) >= _MOST_UNLEARNED)
 
     def held(
         self, holder: str, preloaded: set[str], count: int
@@ -162,6 +194,7 @@ class _Round:
         outline = self._view.outline
         for item, row in placements_of(self._sql, self._view.tree, list(placing)).items():
             options = likely[item].options if item in likely else []
+            options = [leaf for leaf in options if is_leaf(self._view, leaf)]
             if is_leaf(self._view, row.leaf) and row.leaf not in options:
                 options = [*options[: OPTIONS - 1], row.leaf]
                 if len(options) == 1:  # Nothing is settled yet.
@@ -170,7 +203,7 @@ class _Round:
             placing[item].leaves = options[:OPTIONS]
 
     def _picks(self, fit: Fit, count: int) -> list[NewQuestion]:
-        ids, number = fit.sample.ids, {leaf: at for at, leaf in enumerate(fit.leaves)}
+        number = {leaf: at for at, leaf in enumerate(fit.leaves)}
         pairs = questions.select(self._lens, c.groups).where(c.kind == pb.SORT_KIND_SAME)
         live = sa.or_(c.answer_count > 0, c.id.in_([row.id for row in self._open]))
         compared = {
@@ -178,18 +211,47 @@ class _Round:
             for groups in self._sql.scalars(pairs.where(live))
             if len(pair := [number[leaf] for leaf, _ in groups if leaf in number]) == 2
         }
-        chosen = choose_questions(
-            fit.sample.pool,
-            fit.labels,
-            fit.guesses,
-            count if pb.SORT_KIND_PLACE in self._kinds else 5 * count,
-            placements_only=self._kinds == {pb.SORT_KIND_PLACE},
-            busy_rows=[*fit.absent, *(at for at, item in enumerate(ids) if item in self._busy)],
-            compared=compared,
-        )
+        answered = {row.item_id for row in self._judgments.since(fit.judged_until)}
+        row_of = fit.sample.row_of
+        busy = {*fit.absent, *(row_of[item] for item in self._busy | answered if item in row_of)}
+        for _ in range(_DRAWS):
+            offered = choose_questions(
+                fit.sample.pool,
+                fit.labels,
+                fit.guesses,
+                count if pb.SORT_KIND_PLACE in self._kinds else 5 * count,
+                placements_only=self._kinds == {pb.SORT_KIND_PLACE},
+                busy_rows=busy,
+                compared=compared,
+            )
+            overtaken = self._overtaken(fit, offered)
+            chosen = [question for question in offered if question not in overtaken]
+            if not overtaken:
+                break
+            busy.update(row for question in overtaken for row in _rows_of(question))
+            compared.update(one.leaves for one in overtaken if isinstance(one, Pair))
         unsure = self._judgments.items(UNSURE)
         described = (self._described(fit, question, unsure) for question in chosen)
         return [question for question in described if question.kind in self._kinds][:count]
+
+    def _overtaken(self, fit: Fit, offered: Sequence[Question]) -> list[Question]:
+        """Those about items or leaves that have changed since the fit."""
+        ids = {row: fit.sample.ids[row] for question in offered for row in _rows_of(question)}
+        now = placements_of(self._sql, self._view.tree, list(ids.values()))
+        leaves = [*fit.leaves, None]
+
+        def is_same(row: int) -> bool:
+            if (at := now.get(ids[row])) is None:
+                return False
+            is_labelled = at.standing != PREDICTED and at.leaf in self._view.settled
+            return bool(leaves[fit.labels.leaves[row]] == (at.leaf if is_labelled else None))
+
+        return [
+            question
+            for question in offered
+            if not all(map(is_same, _rows_of(question)))
+            or not all(is_leaf(self._view, fit.leaves[n]) for n in _leaves_of(question))
+        ]
 
     def _described(self, fit: Fit, question: Question, unsure: set[str]) -> NewQuestion:
         if isinstance(question, Pair):
@@ -197,8 +259,7 @@ class _Round:
                 (fit.leaves[n] for n in question.leaves), key=self._view.sizes.__getitem__
             )
             return NewQuestion(pb.SORT_KIND_SAME, [], leaves[::-1], effort.PAIR)
-        rows = [question.row] if isinstance(question, Placement) else question.rows
-        ids = [fit.sample.ids[row] for row in rows]
+        ids = [fit.sample.ids[row] for row in _rows_of(question)]
         if (
             isinstance(question, Placement)
             or ids[0] in unsure
@@ -229,10 +290,13 @@ class _Round:
         latest = questions.select(self._lens, IS_CHECK).where(c.annotator == self._annotator)
         latest = latest.order_by(c.number.desc()).limit(_QUESTIONS_PER_CHECK - 1)
         recent = list(self._sql.scalars(latest))[::-1]
+        share = share_of(self._sql, self._lens, self._view)[0] if self._target else None
+        is_proving = bool(share and share.wants_checks(self._target))
+        spacing = QUESTIONS_PER_PROOF if is_proving else _QUESTIONS_PER_CHECK
         places = []
         for place in range(count):
-            due = check_is_due(fit.guesses.confidence, spent, on_checks)
-            recent.append(due and not any(recent[1 - _QUESTIONS_PER_CHECK :]))
+            due = is_proving or check_is_due(fit.guesses.confidence, spent, on_checks)
+            recent.append(due and not any(recent[1 - spacing :]))
             spent += effort.PLACEMENT
             if recent[-1]:
                 on_checks += effort.PLACEMENT
@@ -240,11 +304,14 @@ class _Round:
         return places
 
     def _last_checks(self, count: int) -> dict[int, NewQuestion]:
-        """A menu with nothing doubtful still needs enough checks for an estimate."""
+        """A menu with nothing doubtful still needs enough checks to tell how right it is."""
         if pb.SORT_KIND_PLACE not in self._kinds or not self._view.settled:
             return {}
         asked = questions.select(self._lens, sa.func.count()).where(IS_CHECK)
-        lacking = min(FEWEST_CHECKS, self._view.sizes[0]) - (self._sql.scalar(asked) or 0)
+        share, target = share_of(self._sql, self._lens, self._view)[0], self._target or TARGET
+        is_open = share and not share.meets(target) and target <= share.high
+        wanted = _MOST_LAST_CHECKS if is_open else FEWEST_CHECKS
+        lacking = min(wanted, self._view.sizes[0]) - (self._sql.scalar(asked) or 0)
         return self._checks(range(min(count, lacking)))
 
     def _all_confirmed(self) -> bool:
@@ -274,5 +341,5 @@ class _Round:
         unfiled = {q.item_ids[0]: q for q in checks if q.check and not q.check[1]}
         if unfiled and self._fit:
             for item, guess in self._samples.predict(self._lens, self._fit, list(unfiled)).items():
-                if guess.leaf is not None:
+                if guess.leaf is not None and is_leaf(self._view, guess.leaf):
                     unfiled[item].check = guess.leaf, guess.confidence

@@ -33,7 +33,7 @@ class SortingServicer:
     def _samples(self) -> "Samples":
         from likewise_hierarchy.sorting.samples import Samples
 
-        return Samples(self._views.context)
+        return Samples(self._views)
 
     def LeaseSortQuestions(
         self, request: pb.LeaseSortQuestionsRequest, _: Call

@@ -80,5 +80,5 @@ def test_identical_items_never_break_a_fit(count, leaves):
 
 def test_a_pool_is_bounded_and_keeps_small_leaves_whole():
     leaves = np.repeat([NOWHERE, 0, 1], [50_000, 50_000, 7])
-    sampled = leaves[pool_rows(leaves, np.random.default_rng(0))]
+    sampled = leaves[pool_rows(leaves, np.random.default_rng(0).permutation(len(leaves)))]
     assert np.bincount(sampled + 1).tolist() == [UNLABELLED_SAMPLE, 12_000 - 7, 7]
