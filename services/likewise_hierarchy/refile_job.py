@@ -5,6 +5,7 @@ This job leaves the nodes alone, and skips only the items that people placed mea
 """
 
 from collections import Counter
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -132,7 +133,7 @@ class _Refiling:
             with self._context.lock(*self._lens), self._run.write(lazy=True) as tx:
                 now = trees.require_built(trees.find(tx.sql, self._lens))
                 outline = self._views.outline(tx.sql, now)
-                updates = [
+                updates: list[dict[str, Any]] = [
                     {name: values[name] for name in ("leaf", "confidence", "other_leaf")}
                     | {"draft": now.id, "item": rows.ids[row], "was": int(before.leaves[row])}
                     | {"stood": int(before.standings[row])}

@@ -1,7 +1,7 @@
 """A tree's placements as arrays."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, Self
 
@@ -73,9 +73,8 @@ class TreeRows:
         return rows
 
     def copy(self) -> Self:
-        arrays = self.leaves, self.standings, self.confidences, self.other_leaves
-        leaves, standings, confidences, others = (array.copy() for array in arrays)
-        return type(self)(self.ids, leaves, standings, confidences, others, self.categories)
+        arrays = "leaves", "standings", "confidences", "other_leaves"
+        return replace(self, **{name: getattr(self, name).copy() for name in arrays})
 
     def confirmed_leaves(self) -> list[int]:
         leaves: list[int] = np.unique(self.leaves[self.standings == CONFIRMED]).tolist()

@@ -57,13 +57,13 @@ def test_edits_and_new_categories_are_learned_without_a_rebuild(large, client, s
     client.operations.settle()
     assert {i for i in IDS if i.startswith("bars")} <= set(filed) < set(IDS)
 
-    blue = [i for i in IDS if i.startswith("disc-blue") and i != "disc-blue-3"]
-    client.tree.move_items(blue, "root", new="Blue")
+    discs = [i for i in IDS if i.startswith("disc") and i[-1] in "01"]
+    client.tree.move_items(discs, "root", new="Discs")
     client.operations.settle()
-    assert places(client, "disc-blue-3")[0][0] == "Blue"
+    assert places(client, "disc-blue-3")[0][0] == "Discs"
 
     client.items.delete(["bars-green-3"])
-    ingest(client, item("triangle-red-7", "Kids > Kites"), item("bars-red-7", "Men > Round"))
+    ingest(client, item("triangle-red-7", "Kids > Kites"), item("bars-red-7", "Women > Round"))
     assert places(client, "triangle-red-7")[0][0] == "Kids > Kites"
     assert "bars-red-7" in {doubted.item_id for doubted in client.tree.review("misfiled")}
     now = draft_of(system, client)

@@ -202,7 +202,7 @@ def _with_refusals(
 
 def _references(vectors: Floats, leaves: Ints, sizes: Ints) -> Ints:
     """Each example's reference: itself or, if there are too many, the mean of some like it."""
-    filled = np.count_nonzero(sizes)
+    filled = int(np.count_nonzero(sizes))
     most = max(_REFERENCES, min(_REFERENCES_PER_LEAF * filled, _MOST_REFERENCES), filled)
     if len(vectors) <= most:
         return np.arange(len(vectors))
