@@ -92,15 +92,19 @@ podSecurityContext:
 gateway:
   # Where browsers reach the web app. By default it follows from ingress.web.
   publicUrl: ""
+  # Where shoppers' browsers load photos, such as a CDN. By default it follows from
+  # ingress.storefront, and else it is the web app's address.
+  storefrontUrl: ""
   # A kubernetes.io/tls Secret, with which the gateway itself speaks TLS on both ports.
   tlsSecret: ""
   # The Services NAME-web and NAME-grpc.
   web: {type: ClusterIP, port: 8420, annotations: {}}
   grpc: {type: ClusterIP, port: 8421, annotations: {}}
 
-# An Ingress is made for each of the two that has a host. They need different hosts.
+# An Ingress is made for each of the three that has a host. They need different hosts.
 ingress:
   className: ""
+  # The web app and the whole HTTP API.
   web:
     host: ""
     tlsSecret: ""
@@ -111,6 +115,12 @@ ingress:
     # Most controllers take gRPC only over TLS.
     tlsSecret: ""
     # The controller must speak HTTP/2 to the gateway, and let streams last.
+    annotations: {}
+  # Only the routes that a shop's pages call, so this one can be public while the others are not.
+  storefront:
+    host: ""
+    tlsSecret: ""
+    # Allow photos of 16 MiB, and limit the rate of each visitor. Likewise answers CORS itself.
     annotations: {}
 
 networkPolicy:

@@ -117,6 +117,65 @@ tests:
               summary: Over 5% of the requests to the web app fail.
               runbook_url: docs/runbook.md#likewiseweberrors
 
+  - name: a storefront outgrows its rate, and later its search fails
+    interval: 1m
+    input_series:
+      - series: likewise_api_requests_total{job="likewise", route="similar", status="200"}
+        values: 0+600x60
+      - series: likewise_api_requests_total{job="likewise", route="similar", status="403"}
+        values: 0+30x60
+      - series: likewise_api_requests_total{job="likewise", route="similar", status="429"}
+        values: 0x10 200+200x50
+      - series: likewise_api_requests_total{job="likewise", route="image", status="200"}
+        values: 0+6000x60
+      - series: likewise_api_requests_total{job="likewise", route="search", status="200"}
+        values: 0+60x60
+      - series: likewise_api_requests_total{job="likewise", route="search", status="503"}
+        values: 0x30 6+6x30
+      - series: likewise_api_requests_total{job="likewise", route="rpc", status="503"}
+        values: 0+60x60
+    alert_rule_test:
+      - {alertname: LikewiseStorefrontRefusals, eval_time: 20m}
+      - {alertname: LikewiseStorefrontErrors, eval_time: 30m}
+      - alertname: LikewiseStorefrontRefusals
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {job: likewise, status: "429", severity: warning}
+            exp_annotations:
+              summary: Over 10% of the storefront's requests are refused with 429.
+              runbook_url: docs/runbook.md#likewisestorefrontrefusals
+      - alertname: LikewiseStorefrontErrors
+        eval_time: 50m
+        exp_alerts:
+          - exp_labels: {job: likewise, route: search, severity: critical}
+            exp_annotations:
+              summary: Over 2% of the requests to the storefront's route search fail.
+              runbook_url: docs/runbook.md#likewisestorefronterrors
+
+  - name: look-alikes are slow, and a search by photo may be
+    interval: 1m
+    input_series:
+      - series: likewise_api_duration_seconds_bucket{job="likewise", route="similar", le="0.5"}
+        values: 0+80x30
+      - series: likewise_api_duration_seconds_bucket{job="likewise", route="similar", le="1"}
+        values: 0+100x30
+      - series: likewise_api_duration_seconds_bucket{job="likewise", route="similar", le="+Inf"}
+        values: 0+100x30
+      - series: likewise_api_duration_seconds_bucket{job="likewise", route="photo", le="0.5"}
+        values: 0+80x30
+      - series: likewise_api_duration_seconds_bucket{job="likewise", route="photo", le="1"}
+        values: 0+100x30
+      - series: likewise_api_duration_seconds_bucket{job="likewise", route="photo", le="+Inf"}
+        values: 0+100x30
+    alert_rule_test:
+      - alertname: LikewiseStorefrontSlow
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {job: likewise, route: similar, severity: warning}
+            exp_annotations:
+              summary: Over 5% of the requests to the storefront's route similar take more than half a second.
+              runbook_url: docs/runbook.md#likewisestorefrontslow
+
   - name: search is slow, answering is quick, and an export may take its time
     interval: 1m
     input_series:

@@ -18,6 +18,7 @@ from likewise.keys import Keys
 from likewise.lenses import Lenses
 from likewise.metrics import Metrics
 from likewise.operations import Operations
+from likewise.publishable_keys import PublishableKeys
 from likewise.search import Search
 from likewise.sorting import Sorting
 from likewise.standards import Standards
@@ -64,6 +65,7 @@ class Client:
         self.encoders = Encoders(self.rpc)
         self.feeds = Feeds(self.rpc)
         self.keys = Keys(self.rpc)
+        self.publishable_keys = PublishableKeys(self.rpc)
         self.lenses = Lenses(self.rpc)
         self.answers = Answers(self.rpc)
         self.metrics = Metrics(self.rpc)

@@ -1,6 +1,7 @@
 """Reading and deleting items."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -22,6 +23,23 @@ def get_many(
 ) -> list[pb.Item]:
     rows = _found(sql, _select(fields), catalog, ids)
     return _messages(sql, catalog, fields, [rows[i] for i in dict.fromkeys(ids) if i in rows])
+
+
+def get_unlabelled(sql: sa.Connection, request: pb.BatchGetItemsRequest) -> list[pb.Item]:
+    """In one prepared query, since every search of a storefront waits for it."""
+    ids = list(dict.fromkeys(request.item_ids))
+    _check_count(ids)
+    fields = tuple(name for name in asked_for(request) if name != "categories")
+    found = sql.execute(_by_ids(fields), {"catalog": request.catalog, "ids": ids}).all()
+    if not (rows := {row[0]: row for row in found}):
+        catalogs.require(sql, request.catalog)
+    return [as_message(fields, rows[i], None) for i in ids if i in rows]
+
+
+@cache
+def _by_ids(fields: tuple[str, ...]) -> sa.Select[*tuple[Any, ...]]:
+    named = items.c.id.in_(sa.bindparam("ids", expanding=True))
+    return _select(fields).filter_by(catalog=sa.bindparam("catalog")).where(named)
 
 
 def list_page(sql: sa.Connection, request: pb.ListItemsRequest) -> tuple[list[pb.Item], str]:
@@ -52,10 +70,14 @@ def _found(
     sql: sa.Connection, query: sa.Select[*tuple[Any, ...]], catalog: str, ids: Sequence[str]
 ) -> dict[str, sa.Row[*tuple[Any, ...]]]:
     catalogs.require(sql, catalog)
-    if len(ids) > MOST_IDS:
-        raise InvalidArgument(f"{len(ids):,} items were named; at most {MOST_IDS:,} can be at once")
+    _check_count(ids)
     query = query.filter_by(catalog=catalog).where(items.c.id.in_(list(ids)))
     return {row[0]: row for row in sql.execute(query).all()}
+
+
+def _check_count(ids: Sequence[str]) -> None:
+    if len(ids) > MOST_IDS:
+        raise InvalidArgument(f"{len(ids):,} items were named; at most {MOST_IDS:,} can be at once")
 
 
 def require(sql: sa.Connection, catalog: str, ids: Sequence[str]) -> list[str]:

@@ -7,13 +7,16 @@ import grpc
 from likewise.stubs import SERVICES, Stubs, descriptor_of
 from likewise.v1 import catalog_pb2 as pb
 from likewise.v1.catalog_pb2_grpc import CatalogServiceStub
+from likewise_gateway import publishable_keys
 from likewise_gateway.access_service import AccessServicer
 from likewise_gateway.change_service import ChangeServicer
 from likewise_gateway.grants import current_caller
 from likewise_gateway.keyring import Keyring
 from likewise_gateway.policy import Policy
 from likewise_gateway.proxy import forwarders
+from likewise_gateway.publishable_service import PublishableKeyServicer
 from likewise_gateway.searches import Searches
+from likewise_gateway.storefront import StorefrontServicer
 from likewise_runtime.operations.servicer import OperationServicer
 from likewise_runtime.rpc.handlers import Handlers, handlers_of
 from likewise_runtime.rpc.pages import page_of
@@ -39,20 +42,25 @@ def start_gateway(
     peers = Stubs(channel_to)
     search = services[descriptor_of("search")]
     search |= Searches(peers, search).handlers()
-    served_here = {
-        "operations": OperationServicer(records),
-        "access": AccessServicer(records, keyring, settings.public_url, peers.catalog),
-        "changes": ChangeServicer(records, peers.catalog, server.stopping),
-        "catalog": _OwnCatalogs(peers.catalog, keyring),
-    }
-    for name, servicer in served_here.items():
+    catalog = services[descriptor_of("catalog")]
+    photos_at = settings.storefront_url or settings.public_url
+    served_here = [
+        ("operations", OperationServicer(records)),
+        ("access", AccessServicer(records, keyring, settings.public_url, peers.catalog)),
+        ("changes", ChangeServicer(records, peers.catalog, server.stopping)),
+        ("catalog", _OwnCatalogs(peers.catalog, keyring, records)),
+        ("storefront", StorefrontServicer(peers, search, catalog, keyring, photos_at)),
+        ("storefront", PublishableKeyServicer(records, keyring, peers.catalog)),
+    ]
+    for name, servicer in served_here:
         service = descriptor_of(name)
         services[service] = services.get(service, {}) | handlers_of(service, servicer)
     server.start(services, Policy(keyring, settings.rate_limit).guard)
 
 
 class _OwnCatalogs:
-    def __init__(self, catalogs: CatalogServiceStub, keyring: Keyring) -> None:
+    def __init__(self, catalogs: CatalogServiceStub, keyring: Keyring, records: Records) -> None:
+        self._records = records
         self._catalogs = catalogs
         self._keyring = keyring
 
@@ -61,9 +69,12 @@ class _OwnCatalogs:
     ) -> pb.DeleteCatalogResponse:
         """Its grants end with it, at once on this gateway."""
         try:
-            return self._catalogs.DeleteCatalog(request)
+            reply = self._catalogs.DeleteCatalog(request)
         finally:
             self._keyring.forget()
+        with self._records.write("gateway") as sql:
+            publishable_keys.forget_deleted(sql, request.name)
+        return reply
 
     def ListCatalogs(
         self, request: pb.ListCatalogsRequest, _: grpc.ServicerContext

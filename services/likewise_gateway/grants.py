@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from likewise.v1 import access_pb2 as pb
 from likewise.v1.common_pb2 import ROLE_ADMIN, ROLE_ANNOTATOR, ROLE_RESPONDENT
+from likewise.v1.storefront_pb2 import PublishableGrant
 from likewise_runtime.operations.rows import timestamp
 from likewise_runtime.tables import catalog_deletions
 
@@ -26,9 +27,11 @@ ADMIN_KEY_ID = "admin"
 class Caller:
     key_id: str
     grant: pb.Grant
-    via: Literal["key", "invitation", "session"] = "key"
+    via: Literal["key", "invitation", "session", "page", "ticket"] = "key"
+    """A page presents a publishable key, and a ticket stands in an image's URL."""
     secret: str = field(default="", repr=False)
     invited: bool = False
+    publishable: PublishableGrant | None = None
 
     @property
     def answers_only_as_themselves(self) -> bool:

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from likewise.v1 import access_pb2 as pb
 from likewise.v1.common_pb2 import ROLE_ADMIN
+from likewise_gateway import image_tickets, publishable_keys
 from likewise_gateway.grants import (
     ADMIN_KEY_ID,
     Caller,
@@ -59,6 +60,14 @@ class Keyring:
         known[digest] = now + TRUST_SECONDS, caller
         return caller
 
+    def key_for_images(self, caller: Caller, catalog: str) -> str:
+        """What an image's URL may carry, since everyone who sees the page can read it."""
+        if caller.via == "page":
+            return caller.secret
+        if not self.required:
+            return ""
+        return image_tickets.ticket_for(self._admin_key, caller.key_id, catalog)
+
     def forget(self) -> None:
         """Makes a revocation count at once. A look-up under way writes to the old dictionary."""
         self._known = {}
@@ -105,6 +114,10 @@ class Keyring:
         if hmac.compare_digest(secret.encode(), self._admin_key.encode()):
             return Caller(ADMIN_KEY_ID, _ADMIN, "key", secret)
         with self._records.read() as sql:
+            if secret.startswith(publishable_keys.PREFIX):
+                return publishable_keys.caller_of(sql, secret)
+            if secret.startswith(image_tickets.PREFIX):
+                return self._ticket_holder(sql, secret)
             if not secret.startswith("lws_"):
                 key, grant = _working(sql, hash=hashed(secret))
                 via: Literal["invitation", "key"] = "invitation" if key.invitation else "key"
@@ -118,6 +131,15 @@ class Keyring:
                 return Caller(ADMIN_KEY_ID, _ADMIN, "session", secret)
             key, grant = _working(sql, id=session.key_id)
         return Caller(key.id, grant, "session", secret, key.invitation)
+
+    def _ticket_holder(self, sql: sa.Connection, ticket: str) -> Caller:
+        """It has no role, and ends with the key that it was made for."""
+        key_id, catalog = image_tickets.holder_of(self._admin_key, ticket)
+        grant = _ADMIN if key_id == ADMIN_KEY_ID else _working(sql, id=key_id)[1]
+        if not Caller(key_id, grant).reaches([catalog]):
+            raise Unauthenticated("this image URL ended when its catalog was deleted")
+        photos = pb.Grant(name="this image URL", catalogs=[catalog], rate_limit=grant.rate_limit)
+        return Caller(key_id, photos, "ticket", ticket)
 
     def _session_hash(self, secret: str, key_id: str) -> str:
         """Changing the admin key in the settings ends its sessions."""

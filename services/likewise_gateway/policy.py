@@ -12,11 +12,18 @@ from likewise.keys import role_name
 from likewise.stubs import RETRY_HEADER
 from likewise.v1 import common_pb2
 from likewise.v1.common_pb2 import ROLE_ADMIN, ROLE_ANNOTATOR, ROLE_READER, ROLE_RESPONDENT
+from likewise_gateway import publishable_keys, shoppers
 from likewise_gateway.grants import ADMIN_KEY_ID, ANYONE, Caller, current_caller
 from likewise_gateway.keyring import Keyring
 from likewise_gateway.rate_limits import RateLimits
-from likewise_runtime.errors import ResourceExhausted
-from likewise_runtime.rpc.caller import Metadata, PermissionDenied, Unauthenticated, bearer_of
+from likewise_runtime.errors import FailedPrecondition, ResourceExhausted
+from likewise_runtime.rpc.caller import (
+    KEYS_EXPECTED_HEADER,
+    Metadata,
+    PermissionDenied,
+    Unauthenticated,
+    bearer_of,
+)
 from likewise_runtime.rpc.handlers import Behaviour, Guarded, parser_of
 from likewise_runtime.rpc.server import REFLECTION
 
@@ -47,12 +54,22 @@ class Policy:
         def guarded(read: Callable[[], Any], call: grpc.ServicerContext, metadata: Metadata) -> Any:
             if not ROLE_READER <= role <= ROLE_ADMIN:
                 raise PermissionDenied(f"{method.name} is not for clients")
+            secret = bearer_of(metadata)
             if not self._keyring.required:
-                current_caller.set(ANYONE)
-                return behaviour(read(), call)
-            caller = self._keyring.caller(bearer_of(metadata))
-            self._throttle(caller, call)
-            _require_role(caller, method, role)
+                if KEYS_EXPECTED_HEADER in metadata:
+                    raise FailedPrecondition(
+                        "LIKEWISE_ADMIN_KEY is set for the HTTP port, but not for the gateway"
+                    )
+                if not secret.startswith(publishable_keys.PREFIX):
+                    current_caller.set(ANYONE)
+                    return behaviour(read(), call)
+            caller = self._keyring.caller(secret)
+            if caller.via in ("page", "ticket"):
+                shoppers.admit(caller, method, role, metadata)
+                self._throttle(caller, call, *shoppers.charge_for(caller, method))
+            else:
+                self._throttle(caller, call, caller.key_id)
+                _require_role(caller, method, role)
             if method.client_streaming or method.server_streaming:
                 self._count_stream(caller, call)
             current_caller.set(caller)
@@ -83,11 +100,13 @@ class Policy:
         if not call.add_callback(places.release):
             places.release()
 
-    def _throttle(self, caller: Caller, call: grpc.ServicerContext) -> None:
+    def _throttle(
+        self, caller: Caller, call: grpc.ServicerContext, bucket: str, cost: float = 1
+    ) -> None:
         rate = caller.grant.rate_limit or self._rate_limit
-        if not rate or caller.key_id == ADMIN_KEY_ID:
+        if not rate or bucket == ADMIN_KEY_ID:
             return
-        if wait := min(self._limits.wait_of(caller.key_id, rate), _LONGEST_WAIT_S):
+        if wait := min(self._limits.wait_of(bucket, rate, cost), _LONGEST_WAIT_S):
             call.set_trailing_metadata(((RETRY_HEADER, str(math.ceil(wait * 1000))),))
             raise ResourceExhausted(
                 f"this key is over its limit of {rate:g} calls a second; try again in {wait:.2g} s"

@@ -36,7 +36,7 @@ def _forwarder(channel: grpc.Channel, method: MethodDescriptor) -> Behaviour:
         # The channel shortens either deadline to the caller's.
         if not any(sides):
             return send(request, timeout=CALL_SECONDS, metadata=metadata)
-        relay = _Relay()
+        relay = Relay()
         requests = relay.requests(request) if method.client_streaming else request
         start = send if method.server_streaming else send.future
         onward = start(requests, timeout=STREAM_SECONDS, metadata=metadata)
@@ -48,7 +48,7 @@ def _forwarder(channel: grpc.Channel, method: MethodDescriptor) -> Behaviour:
     return forward
 
 
-class _Relay:
+class Relay:
     """A stream that broke off or was refused must not reach the service as one that ended."""
 
     def __init__(self) -> None:
@@ -59,8 +59,11 @@ class _Relay:
         try:
             yield from requests
         except Exception as error:
-            self._failure = error
-            self.onward.result().cancel()
+            self.fail(error)
+
+    def fail(self, error: Exception) -> None:
+        self._failure = error
+        self.onward.result().cancel()
 
     def replies(self) -> Iterator[bytes]:
         try:

@@ -14,12 +14,13 @@ class RateLimits:
         self._buckets: dict[str, tuple[float, float]] = {}
         self._lock = threading.Lock()
 
-    def wait_of(self, key_id: str, rate: float) -> float:
-        """Takes a token and gives 0, or takes none and gives the seconds until there is one."""
+    def wait_of(self, key_id: str, rate: float, cost: float = 1) -> float:
+        """Takes `cost` tokens and gives 0, or takes none and gives the seconds until it could."""
         burst = max(1, rate * BURST_SECONDS)
+        cost = min(cost, burst)
         with self._lock:
             now = self._clock()
             tokens, then = self._buckets.get(key_id, (burst, now))
             tokens = min(burst, tokens + (now - then) * rate)
-            self._buckets[key_id] = tokens - (tokens >= 1), now
-        return max(0, (1 - tokens) / rate)
+            self._buckets[key_id] = tokens - cost * (tokens >= cost), now
+        return max(0, (cost - tokens) / rate)

@@ -37,3 +37,20 @@ sessions = sa.Table(
     sa.Column("key_id", sa.Text, nullable=False, index=True),
     sa.Column("expires", sa.Double, nullable=False),
 )
+
+# `deletions` is how often the catalog had been deleted when the key was made.
+publishable_keys = sa.Table(
+    "access_publishable_keys",
+    metadata,
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("catalog", sa.Text, nullable=False, index=True),
+    sa.Column("deletions", sa.Integer, nullable=False),
+    sa.Column("request_id", sa.Text, nullable=False),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("origins", sa.JSON, nullable=False),
+    sa.Column("attributes", sa.JSON, nullable=False),
+    sa.Column("rate_limit", sa.Double, nullable=False),
+    sa.Column("creator", sa.Text, nullable=False),
+    sa.Column("created", sa.Double, nullable=False),
+    sa.Column("revoked", sa.Double),
+)

@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from likewise_cli.main import cli
+from likewise_gateway.api.routes import ROUTES
 from likewise_runtime.rpc.exposure import check_exposure
 from likewise_runtime.rpc.peers import EVERY_SERVICE, peer_targets
 from likewise_runtime.settings import Settings
@@ -127,6 +128,16 @@ def test_a_service_overrides_the_defaults():
     assert "replicas" not in release.get("Deployment", "likewise-catalog")["spec"]
     scalers = release.all("HorizontalPodAutoscaler")
     assert [scaler["spec"]["minReplicas"] for scaler in scalers] == [2] * 7
+
+
+def test_the_storefronts_host_leads_to_its_routes_alone():
+    release = Release(values_of("production"))
+    (rule,) = release.get("Ingress", "likewise-storefront")["spec"]["rules"]
+    (entry,) = rule["http"]["paths"]
+    assert entry["backend"]["service"] == {"name": "likewise-web", "port": {"name": "web"}}
+    assert all(route.path.startswith(f"{entry['path']}/") for route in ROUTES)
+    settings = settings_from(release.environment(release.pod("gateway")))
+    assert settings.storefront_url == f"https://{rule['host']}" != settings.public_url
 
 
 def test_long_release_names_stay_apart():

@@ -103,8 +103,12 @@ def main_job(deployed):
         answer_questions(client, 1)
         client.search.similar("disc-red-0")
         client.items.accept_tag("new", ["disc-red-0"])
-    web = f"http://{deployed.address('likewise-web', 8420)}/sign-in"
-    httpx.get(web, trust_env=False).raise_for_status()
+        key = client.publishable_keys.create("pages", "https://shop.example").key
+    web = f"http://{deployed.address('likewise-web', 8420)}"
+    with httpx.Client(base_url=web, trust_env=False, timeout=120) as http:
+        http.get("/sign-in").raise_for_status()
+        found = http.get(f"/v1/catalogs/shop/items/disc-red-0/similar?key={key}").json()
+        http.get(found["matches"][0]["image_url"]).raise_for_status()
 
 
 def query(api, expression: str) -> list[dict]:
@@ -131,8 +135,8 @@ def test_every_alert_finds_its_series_and_none_goes_off(prometheus):
     assert len(rules) > 10
     for expression in rules.values():
         assert_finds_its_series(prometheus, expression)
-    # These two hold for a moment in a busy system, which is what their `for` allows.
-    passing = {"LikewiseSlowCalls", "LikewiseOutboxStuck"}
+    # These hold for a moment in a busy system, which is what their `for` allows.
+    passing = {"LikewiseSlowCalls", "LikewiseStorefrontSlow", "LikewiseOutboxStuck"}
     assert {name for name, its in rules.items() if query(prometheus, its)} <= passing
 
 

@@ -17,6 +17,7 @@ from likewise.v1 import common_pb2
 from likewise_cli.cluster.processes import free_port
 from likewise_cli.main import cli
 from likewise_cli.system import System
+from likewise_gateway.api.routes import ROUTES
 from likewise_gateway.web.app import create_app
 from likewise_runtime.settings import Settings
 
@@ -53,11 +54,12 @@ def routes():
         for route in create_app(client, Settings()).routes:
             path = re.sub(r"\{\w+", "{", route.path)
             yield from (f"{method} {path}" for method in getattr(route, "methods", ()))
+    yield from (f"{route.verb} " + re.sub(r"\{\w+", "{", route.path) for route in ROUTES)
 
 
 def rpcs():
     """Who may call each, which `buf breaking` does not compare."""
-    for name in (*SERVICES, "operations", "access"):
+    for name in (*SERVICES, "operations", "access", "changes", "webhooks", "storefront"):
         for method in descriptor_of(name).methods:
             least = method.GetOptions().Extensions[common_pb2.role]
             for role in range(least, common_pb2.ROLE_INTERNAL):

@@ -60,6 +60,13 @@ ingress:
       nginx.ingress.kubernetes.io/proxy-body-size: "0"
       nginx.ingress.kubernetes.io/proxy-read-timeout: "3600"
       nginx.ingress.kubernetes.io/proxy-send-timeout: "3600"
+  storefront:
+    host: storefront.example.com
+    tlsSecret: likewise-storefront-tls
+    annotations:
+      nginx.ingress.kubernetes.io/proxy-body-size: 17m
+      # For each visitor's address, images included. Five times as many may come at once.
+      nginx.ingress.kubernetes.io/limit-rps: "30"
 
 networkPolicy:
   gatewayFrom:

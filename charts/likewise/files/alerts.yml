@@ -69,6 +69,42 @@ groups:
           summary: Over 5% of the calls of {{ $labels.method }} take more than a second.
           runbook_url: docs/runbook.md#likewiseslowcalls
 
+  - name: likewise-storefront
+    rules:
+      - alert: LikewiseStorefrontErrors
+        expr: |
+          sum by (job, route) (rate(likewise_api_requests_total{job="likewise", route!="rpc",
+            status=~"5.."}[5m]))
+          / sum by (job, route) (rate(likewise_api_requests_total{job="likewise"}[5m])) > 0.02
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: Over 2% of the requests to the storefront's route {{ $labels.route }} fail.
+          runbook_url: docs/runbook.md#likewisestorefronterrors
+
+      # A share alone would report every stray robot in the night.
+      - alert: LikewiseStorefrontRefusals
+        expr: |
+          sum by (job, status) (rate(likewise_api_requests_total{job="likewise", route!="rpc",
+            status=~"401|403|429"}[5m])) > 0.1
+          > on (job) group_left ()
+          0.1 * sum by (job) (rate(likewise_api_requests_total{job="likewise", route!~"rpc|image"}[5m]))
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Over 10% of the storefront's requests are refused with {{ $labels.status }}.
+          runbook_url: docs/runbook.md#likewisestorefrontrefusals
+
+      - alert: LikewiseStorefrontSlow
+        expr: |
+          histogram_quantile(0.95, sum by (job, route, le) (
+            rate(likewise_api_duration_seconds_bucket{job="likewise", route!~"rpc|photo|other"}[5m]))) > 0.5
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Over 5% of the requests to the storefront's route {{ $labels.route }} take more than half a second.
+          runbook_url: docs/runbook.md#likewisestorefrontslow
+
   - name: likewise-work
     rules:
       # Age alone would also report a large ingest that is coming along well.

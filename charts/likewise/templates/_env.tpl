@@ -88,6 +88,9 @@
 {{- with include "likewise.publicUrl" . }}
 - {name: LIKEWISE_PUBLIC_URL, value: {{ quote . }}}
 {{- end }}
+{{- with include "likewise.storefrontUrl" . }}
+- {name: LIKEWISE_STOREFRONT_URL, value: {{ quote . }}}
+{{- end }}
 {{- if .Values.gateway.tlsSecret }}
 - {name: LIKEWISE_TLS_CERT, value: /etc/likewise/tls/tls.crt}
 - {name: LIKEWISE_TLS_KEY, value: /etc/likewise/tls/tls.key}

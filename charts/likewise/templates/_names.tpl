@@ -60,11 +60,17 @@ labels:
 {{- end }}
 
 {{- define "likewise.publicUrl" -}}
-{{- $web := .Values.ingress.web }}
-{{- if .Values.gateway.publicUrl }}
-{{- .Values.gateway.publicUrl }}
-{{- else if $web.host }}
-{{- printf "%s://%s" (empty $web.tlsSecret | ternary "http" "https") $web.host }}
+{{- .Values.gateway.publicUrl | default (include "likewise.ingressUrl" .Values.ingress.web) }}
+{{- end }}
+
+{{- define "likewise.storefrontUrl" -}}
+{{- .Values.gateway.storefrontUrl | default (include "likewise.ingressUrl" (.Values.ingress.storefront | default dict)) }}
+{{- end }}
+
+{{/* Takes the values of one Ingress. */}}
+{{- define "likewise.ingressUrl" -}}
+{{- if .host }}
+{{- printf "%s://%s" (empty .tlsSecret | ternary "http" "https") .host }}
 {{- end }}
 {{- end }}
 

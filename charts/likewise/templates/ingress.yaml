@@ -1,10 +1,6 @@
-{{- if and .Values.ingress.web.host (eq .Values.ingress.web.host .Values.ingress.grpc.host) }}
-{{- fail "ingress.web.host and ingress.grpc.host must differ" }}
-{{- end }}
 {{- range $name := list "web" "grpc" }}
 {{- $part := dict "root" $ "name" $name }}
 {{- $service := get $.Values.gateway $name }}
-{{- $ingress := get $.Values.ingress $name }}
 ---
 apiVersion: v1
 kind: Service
@@ -25,7 +21,16 @@ spec:
       {{- else }}
       appProtocol: {{ eq $name "grpc" | ternary "kubernetes.io/h2c" "http" }}
       {{- end }}
+{{- end }}
+{{- $hosts := list }}
+{{- range $name, $port := dict "web" "web" "grpc" "grpc" "storefront" "web" }}
+{{- $part := dict "root" $ "name" $name }}
+{{- $ingress := get $.Values.ingress $name | default dict }}
 {{- if $ingress.host }}
+{{- if has $ingress.host $hosts }}
+{{- fail "the hosts of ingress.web, ingress.grpc and ingress.storefront must differ" }}
+{{- end }}
+{{- $hosts = append $hosts $ingress.host }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: Ingress
@@ -46,9 +51,11 @@ spec:
     - host: {{ quote $ingress.host }}
       http:
         paths:
-          - path: /
+          - path: {{ eq $name "storefront" | ternary "/v1/catalogs" "/" }}
             pathType: Prefix
             backend:
-              service: {name: {{ include "likewise.name" $part }}, port: {name: {{ $name }}}}
+              service:
+                name: {{ include "likewise.name" (dict "root" $ "name" $port) }}
+                port: {name: {{ $port }}}
 {{- end }}
 {{- end }}

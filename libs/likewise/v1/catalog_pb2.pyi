@@ -1204,6 +1204,7 @@ class BatchGetItemsRequest(_message.Message):
     WITH_DESCRIPTIONS_FIELD_NUMBER: _builtins.int
     WITH_ATTRIBUTES_FIELD_NUMBER: _builtins.int
     WITH_VECTORS_FIELD_NUMBER: _builtins.int
+    WITHOUT_LABELS_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
     with_descriptions: _builtins.bool
@@ -1212,6 +1213,8 @@ class BatchGetItemsRequest(_message.Message):
     """Also return attributes."""
     with_vectors: _builtins.bool
     """Also return supplied vectors."""
+    without_labels: _builtins.bool
+    """Leave out tags and categories, which is quicker."""
     @_builtins.property
     def item_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """At most 1,000 ids."""
@@ -1224,10 +1227,11 @@ class BatchGetItemsRequest(_message.Message):
         with_descriptions: _builtins.bool = ...,
         with_attributes: _builtins.bool = ...,
         with_vectors: _builtins.bool = ...,
+        without_labels: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "item_ids", b"item_ids", "with_attributes", b"with_attributes", "with_descriptions", b"with_descriptions", "with_vectors", b"with_vectors"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "item_ids", b"item_ids", "with_attributes", b"with_attributes", "with_descriptions", b"with_descriptions", "with_vectors", b"with_vectors", "without_labels", b"without_labels"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -79,7 +79,7 @@ class Server:
         reflector = reflection.ReflectionServicer(
             [*names, health.SERVICE_NAME, REFLECTION.full_name]
         )
-        by_path = {}
+        by_path: dict[str, Any] = {}
         for service, handlers in {
             **services,
             REFLECTION: handlers_of(REFLECTION, reflector),

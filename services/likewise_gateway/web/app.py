@@ -28,4 +28,5 @@ def create_app(client: Client, settings: Settings) -> Starlette:
     )
     app.state.client = client
     app.state.needs_keys = bool(settings.admin_key)
+    app.state.storefront_url = settings.storefront_url or settings.public_url
     return app

@@ -25,20 +25,56 @@ SECURITY_HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
 }
+UNKNOWN_HOST = (
+    "Likewise does not answer to this host name. Its operator can set LIKEWISE_PUBLIC_URL."
+)
 _LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "[::1]")
+_READING = ("GET", "HEAD")
 _TOKEN_COOKIE = "likewise_csrf"
 
 
-class Guards:
+class Site:
     """A page elsewhere can point its own name at 127.0.0.1, so the Host is checked there too."""
 
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self._app = app
+    def __init__(self, settings: Settings) -> None:
         self._public_origin = re.sub(r"^(https:.*):443$|^(http:.*):80$", r"\1\2", _origin(settings))
         self._public_host = _without_port(self._public_origin.partition("://")[2])
         self._hosts = {*_LOOPBACK_HOSTS, _without_port(joined(settings.host, 0))}
         # A page under a foreign name has no session, so with keys the name need not be known.
         self._any_host = bool(settings.admin_key) and not settings.public_url
+
+    def answers_to(self, request: Request) -> bool:
+        return self._any_host or _host(request) in self._hosts or self._is_public(request)
+
+    def came_by_https(self, request: Request) -> bool:
+        """Through a proxy that ends TLS. Believing its header only makes cookies stricter."""
+        public = self._is_public(request) and self._public_origin.startswith("https:")
+        return public or request.headers.get("x-forwarded-proto") == "https"
+
+    def origin_of(self, request: Request) -> str:
+        """Where the request was sent."""
+        scheme = "https" if self.came_by_https(request) else request.scope["scheme"]
+        return f"{scheme}://{request.headers.get('host', '')}"
+
+    def is_foreign(self, request: Request) -> bool:
+        """Whether another site's page sent it. Another port of this host is another site."""
+        host = request.headers.get("host", "").lower()
+        origin = request.headers.get("origin", f"http://{host}").lower()
+        own = f"http://{host}", f"https://{host}", self._public_origin or None
+        typed = ("none",) if request.method in _READING else ()
+        site = request.headers.get("sec-fetch-site", "same-origin")
+        return site not in ("same-origin", *typed) or origin not in own
+
+    def _is_public(self, request: Request) -> bool:
+        return bool(self._public_host) and _host(request) == self._public_host
+
+
+class Guards:
+    """Cookies are shared between a host's ports, so the CSRF token alone would not do."""
+
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app = app
+        self._site = Site(settings)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
@@ -48,37 +84,20 @@ class Guards:
                 headers.setdefault("Cache-Control", "no-store")
             await send(message)
 
-        if self._came_by_https(Request(scope)):
+        if self._site.came_by_https(Request(scope)):
             scope["scheme"] = "https"
         await (self._refusal(Request(scope)) or self._app)(scope, receive, send_guarded)
 
     def _refusal(self, request: Request) -> Response | None:
-        host = request.headers.get("host", "").lower()
-        if not (self._any_host or self._is_public(request) or _without_port(host) in self._hosts):
-            return PlainTextResponse(
-                "Likewise does not answer to this host name. Its operator can set "
-                "LIKEWISE_PUBLIC_URL.",
-                400,
-            )
-        if request.method not in ("GET", "HEAD") and self._is_foreign(request, host):
+        if not self._site.answers_to(request):
+            return PlainTextResponse(UNKNOWN_HOST, 400)
+        if request.method not in _READING and self._site.is_foreign(request):
             return PlainTextResponse("Likewise takes changes only from its own pages.", 403)
         return None
 
-    def _is_public(self, request: Request) -> bool:
-        host = _without_port(request.headers.get("host", "").lower())
-        return bool(host) and host == self._public_host
 
-    def _came_by_https(self, request: Request) -> bool:
-        """Through a proxy that ends TLS. Believing its header only makes cookies stricter."""
-        public = self._is_public(request) and self._public_origin.startswith("https:")
-        return public or request.headers.get("x-forwarded-proto") == "https"
-
-    def _is_foreign(self, request: Request, host: str) -> bool:
-        """Cookies are shared between a host's ports, so the token alone would not tell."""
-        site = request.headers.get("sec-fetch-site", "same-origin")
-        origin = request.headers.get("origin", f"http://{host}").lower()
-        own = f"http://{host}", f"https://{host}", self._public_origin or None
-        return site != "same-origin" or origin not in own
+def _host(request: Request) -> str:
+    return _without_port(request.headers.get("host", "").lower())
 
 
 def _origin(settings: Settings) -> str:

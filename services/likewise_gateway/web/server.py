@@ -1,4 +1,4 @@
-"""Serves the web app from a thread."""
+"""Serves the web app and the HTTP API from a thread."""
 
 import os
 import socket
@@ -8,6 +8,9 @@ import threading
 import uvicorn
 
 from likewise import Client
+from likewise._connection import connect
+from likewise_gateway.api.app import Api
+from likewise_gateway.api.calls import Calls
 from likewise_gateway.web.app import create_app
 from likewise_runtime.errors import FailedPrecondition
 from likewise_runtime.rpc.exposure import (
@@ -31,9 +34,14 @@ class WebServer:
         self.url = f"{'https' if certificate else 'http'}://{here}"
         # The app has no rights of its own, whatever key is in this process's environment.
         ca_file = None if gateway_address.startswith("grpcs://") else ""
-        self._client = Client(gateway_address, api_key="", ca_file=ca_file)
+        self._channel = connect(gateway_address, ca_file)
+        client = Client(gateway_address, api_key="", channel=self._channel)
+        self._calls = Calls(gateway_address, self._channel, needs_keys=bool(settings.admin_key))
         config = uvicorn.Config(
-            create_app(self._client, settings),
+            Api(create_app(client, settings), self._calls, settings),
+            # Connect's clients insist on HTTP/2 for an RPC that streams both ways.
+            http="zttp",
+            http2=True,
             log_config=None,
             access_log=False,
             lifespan="off",
@@ -54,14 +62,18 @@ class WebServer:
 
     def stop(self) -> None:
         self._server.should_exit = True
+        self._calls.end_watches()
         self._thread.join()
         self._socket.close()
-        self._client.close()
+        self._calls.close()
+        self._channel.close()
 
 
 def _renewing(certificate: Certificate) -> ssl.SSLContext:
     def use_current(connection: ssl.SSLObject | ssl.SSLSocket, *_: object) -> None:
-        connection.context = certificate.current().context
+        current = certificate.current().context
+        current.set_alpn_protocols(["h2", "http/1.1"])
+        connection.context = current
 
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.sni_callback = use_current

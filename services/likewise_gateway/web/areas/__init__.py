@@ -18,6 +18,7 @@ from likewise_gateway.web.areas import (
     search,
     sorting,
     standards,
+    storefront,
     tagger,
     tags,
     tree,
@@ -47,5 +48,6 @@ AREAS = (
     duplicates.area,
     exports.area,
     changes.area,
+    storefront.area,
     operations.area,
 )

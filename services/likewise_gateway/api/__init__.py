@@ -1,0 +1,1 @@
+"""The HTTP API: every RPC by the Connect protocol, and the storefront's routes."""
