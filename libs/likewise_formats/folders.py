@@ -2,7 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -19,9 +21,39 @@ _IMAGE_START = re.compile(
     rb"|....ftyp(avi[fs]|hei[cxms]|mif1)",
     re.DOTALL,
 )
-# Camera raw files start like a TIFF, and usually lie beside their JPEG.
-_RAW_NAME = re.compile(r".+\.(cr2|nef|arw|dng|pef|srw)", re.IGNORECASE)
+# Camera raw files start like a TIFF, so their name has to tell.
+UNREAD_IMAGE = re.compile(
+    r".+\.(psd|psb|svgz?|ai|eps|xcf|jxl|jp2|cr[23]|nef|arw|dng|pef|srw|raf|orf|rw2)", re.IGNORECASE
+)
 _SYSTEM_NAMES = {"__macosx", "@eadir", "$recycle.bin", "thumbs.db", "system volume information"}
+
+
+@dataclass(frozen=True)
+class Naming:
+    """How the paths of a zip's photos become ids and categories."""
+
+    enclosing: str = ""
+    """The folder, with its `/`, that every path starts with and that no id does."""
+    prefix: str = ""
+    """What every id starts with instead."""
+    is_category: bool = False
+    """Whether the enclosing folder is a category all the same."""
+    as_written: bool = False
+    """Whether ids are spelled as `Archive.as_written` has them."""
+
+
+def enclosing_folder(paths: Sequence[str]) -> str:
+    """With its `/`, or empty if the paths have none in common."""
+    folder = "".join(paths[0].partition("/")[:2]) if paths and "/" in paths[0] else ""
+    return folder if folder not in ("/", "../") and all(p.startswith(folder) for p in paths) else ""
+
+
+def usual_naming(paths: Sequence[str], zip_name: str) -> Naming:
+    """A folder that was zipped is no category, but one that sits alone in a zip may be."""
+    folder = enclosing_folder(paths)
+    stem, name = (re.sub(r"[\W\d_]", "", _composed(n).casefold()) for n in (zip_name, folder))
+    is_the_zip = stem.startswith(name) or name in ("photos", "images", "pictures", "products")
+    return Naming(folder if is_the_zip or any(path.count("/") > 1 for path in paths) else "")
 
 
 def is_hidden(path: str) -> bool:
@@ -33,9 +65,9 @@ def starts_like_image(start: bytes) -> bool:
     return _IMAGE_START.match(start) is not None
 
 
-def folder_photos(root: Path) -> Iterator[str]:
-    """Relative paths, sorted within each folder."""
-    return _walk(root, "", frozenset())
+def folder_photos(root: Path, skipped: list[str] | None = None) -> Iterator[str]:
+    """Relative paths, sorted within each folder. `skipped` gains images that cannot be read."""
+    return _walk(root, "", frozenset(), [] if skipped is None else skipped)
 
 
 def archive_photos(archive: Archive) -> list[str]:
@@ -46,18 +78,28 @@ def archive_photos(archive: Archive) -> list[str]:
     ]
 
 
-def photo_product(path: str) -> Product:
-    *folders, name = path.split("/")
+def photo_product(path: str, naming: Naming, written: str = "") -> Product:
     printable = os.fsencode(path).decode(errors="replace")
     if printable != path:
         return Product(printable, problem="its name is not UTF-8; rename it")
     if escapes(path):
         return Product(path, problem="its path leads outside the archive")
+    *folders, name = _composed(path).split("/")
+    item_id = written or path
+    if naming.enclosing:
+        item_id = naming.prefix + item_id.partition("/")[2]
+        folders = folders if naming.is_category else folders[1:]
+    else:
+        item_id = naming.prefix + item_id
     title = name.rpartition(".")[0] if _IMAGE_NAME.fullmatch(name) else name
-    return checked(Product(path, title, [path], categories=[folders] if folders else []))
+    return checked(Product(item_id, title, [path], categories=[folders] if folders else []))
 
 
-def _walk(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[str]:
+def _composed(name: str) -> str:
+    return unicodedata.normalize("NFC", name)
+
+
+def _walk(folder: Path, prefix: str, above: frozenset[Path], skipped: list[str]) -> Iterator[str]:
     if (real := folder.resolve()) in above:  # A link back to a parent.
         return
     try:
@@ -68,7 +110,9 @@ def _walk(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[str]:
         raise FormatError(f"the folder {folder} cannot be read ({error.strerror})") from None
     for name, is_folder in found:
         if is_folder:
-            yield from _walk(folder / name, f"{prefix}{name}/", above | {real})
+            yield from _walk(folder / name, f"{prefix}{name}/", above | {real}, skipped)
+        elif UNREAD_IMAGE.fullmatch(name):
+            skipped.append(prefix + name)
         elif _IMAGE_NAME.fullmatch(name) or (
             (folder / name).is_file() and _is_photo(name, file_opener(folder / name))
         ):
@@ -80,6 +124,6 @@ def _is_photo(name: str, opener: Opener) -> bool:
     if _IMAGE_NAME.fullmatch(name):
         return True
     try:
-        return not _RAW_NAME.fullmatch(name) and starts_like_image(start_of(opener, 16))
+        return not UNREAD_IMAGE.fullmatch(name) and starts_like_image(start_of(opener, 16))
     except (OSError, FormatError, *DAMAGE):
         return False

@@ -5,6 +5,7 @@ import posixpath
 import re
 import stat
 import unicodedata
+import zlib
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -12,16 +13,20 @@ from typing import Protocol
 from urllib.parse import unquote
 
 from likewise_formats import limits
-from likewise_formats.archives import Archive
+from likewise_formats.archives import UNKNOWN_NAMES, Archive
 from likewise_formats.errors import FormatError
 from likewise_formats.streams import DAMAGE
 
 _WINDOWS_ROOT = re.compile(r"/?[A-Za-z]:/|//")
+_LARGEST_PLACEHOLDER = 128 << 10
 
 
 class ImageFiles(Protocol):
     def read(self, reference: str) -> bytes:
         """The file that a feed names. Raises FormatError with the cause."""
+
+    def identify(self, reference: str) -> object:
+        """Quickly, something that copies of a file share. Raises FormatError if there is none."""
 
 
 class NoFiles:
@@ -30,6 +35,8 @@ class NoFiles:
             "an uploaded feed cannot name files; use http(s) URLs, or upload a zip that holds "
             "the feed and its images"
         )
+
+    identify = read
 
 
 class FolderFiles:
@@ -51,6 +58,15 @@ class FolderFiles:
                 return file.read(status.st_size)
         except OSError as error:
             raise FormatError(f"it cannot be read ({error.strerror})") from None
+
+    def identify(self, reference: str) -> object:
+        try:
+            path = self._find(reference)
+            is_small = path.stat().st_size <= _LARGEST_PLACEHOLDER
+        except OSError as error:
+            raise FormatError(f"it cannot be read ({error.strerror})") from None
+        data = self.read(reference) if is_small else b""
+        return (len(data), zlib.crc32(data)) if data else path
 
     def _find(self, reference: str) -> Path:
         reference = _without_scheme(reference)
@@ -83,6 +99,10 @@ class ArchiveFiles:
         except DAMAGE as error:
             raise FormatError(f"the archive is damaged here ({error})") from None
 
+    def identify(self, reference: str) -> object:
+        entry = self._archive.members[self._find(reference)]
+        return entry.file_size, entry.CRC
+
     def _find(self, reference: str) -> str:
         if not self._root and reference in self._archive.members:
             return reference
@@ -92,11 +112,18 @@ class ArchiveFiles:
                 return name
             if found := self._by_folded_name.get(_folded(name)):
                 return found
+        if self._has_garbled_names:
+            raise FormatError(f"no such file in the zip; {UNKNOWN_NAMES}")
         raise FormatError("no such file in the zip; --image-root says where in it paths start")
 
     @cached_property
+    def _has_garbled_names(self) -> bool:
+        return any(map(self._archive.is_garbled, self._archive.members))
+
+    @cached_property
     def _by_folded_name(self) -> dict[str, str]:
-        return {_folded(name): name for name in self._archive.members}
+        members, readings = self._archive.members.items(), self._archive.readings
+        return {_folded(one): name for name, entry in members for one in readings(entry)}
 
 
 def _readings(reference: str, subfolders: Sequence[str]) -> Iterator[str]:

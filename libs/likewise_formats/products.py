@@ -43,6 +43,8 @@ class Product:
     vector: list[float] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     """The values that could not be read and were left out."""
+    clash: str = ""
+    """Why it may be two products with one id, if it may."""
 
     @property
     def has_only_words(self) -> bool:

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -12,7 +12,7 @@ from typing import Any, Self
 from urllib.parse import quote
 
 from likewise_formats import folders
-from likewise_formats.archives import Archive, escapes
+from likewise_formats.archives import UNKNOWN_NAMES, Archive, escapes
 from likewise_formats.errors import FormatError, quoted
 from likewise_formats.feeds import choose_layout, expected_columns
 from likewise_formats.feeds.layout import Layout
@@ -31,11 +31,13 @@ from likewise_formats.streams import (
     start_of,
 )
 from likewise_formats.tables import open_table
+from likewise_formats.tables.opendocument import CONTENT
 from likewise_formats.tables.workbook import WORKBOOK
+from likewise_formats.text import known_encoding
 
 __all__ = ["Source", "SourceOptions", "open_source"]
 
-_FEED_NAME = re.compile(r".+\.(csv|tsv|txt|xlsx|jsonl?|ndjson|xml)(\.gz)?", re.IGNORECASE)
+_FEED_NAME = re.compile(r".+\.(csv|tsv|txt|xlsx|ods|jsonl?|ndjson|xml)(\.gz)?", re.IGNORECASE)
 _MOST_FEEDS_TRIED = 20
 _ROLES = ("id", "title", "description", "images", "vector", "tags", "facets", "category",
           "attributes", "variants")  # fmt: skip
@@ -53,10 +55,15 @@ class Source:
     photos: list[str] = field(default_factory=list)
     image_url: str = ""
     cleanup: ExitStack = field(default_factory=ExitStack)
+    naming: folders.Naming = field(default_factory=folders.Naming)
+    skipped: list[str] = field(default_factory=list)
+    """Among photos, the images of a kind that cannot be read."""
+    as_written: Callable[[str], str] | None = None
+    """For a zip of photos, `Archive.as_written`."""
 
     @property
     def format(self) -> str:
-        """folder, generic, shopify, woocommerce, google or magento."""
+        """folder, generic, or a store's name."""
         return self.layout.name if self.layout else "folder"
 
     @property
@@ -75,11 +82,19 @@ class Source:
         return len(self._products) if self.layout else len(self.photos)
 
     def __iter__(self) -> Iterator[Product]:
-        return iter(self._products) if self.layout else map(folders.photo_product, self.photos)
+        return iter(self._products) if self.layout else map(self.photo_product, self.photos)
+
+    def photo_product(self, path: str, naming: folders.Naming | None = None) -> Product:
+        naming = naming or self.naming
+        written = self.as_written(path) if naming.as_written and self.as_written else ""
+        return folders.photo_product(path, naming, written)
+
+    def ids(self) -> Iterator[str]:
+        return self._products.ids() if self.layout else (product.id for product in self)
 
     def survey(self) -> Iterator[Product]:
         """A quicker reading, for counts: descriptions are still as written."""
-        return self._products.unconverted() if self.layout else iter(())
+        return self._products.unconverted() if self.layout else iter(self)
 
     def select(self, ids: Container[str] | None) -> Iterator[Product]:
         """The products with these ids, or all."""
@@ -146,7 +161,9 @@ def open_source(
         if source.layout and is_url(options.image_root):
             source.image_url = options.image_root
         if not source.layout and not source.photos:
-            raise FormatError("it holds no images (JPEG, PNG, WebP, GIF, TIFF, BMP, AVIF or HEIC)")
+            only = f", only files like {quoted(source.skipped[0])}" if source.skipped else ""
+            kinds = "JPEG, PNG, WebP, GIF, TIFF, BMP, AVIF or HEIC"
+            raise FormatError(f"it holds no images ({kinds}){only}")
         if not source.layout and (options.added_columns() or options.named_columns()):
             raise FormatError("it is read as a folder of photos, which has no columns; name a feed")
         source.cleanup = cleanup.pop_all()
@@ -157,8 +174,9 @@ def _open(
     path: Path, name: str, options: SourceOptions, uploaded: bool, cleanup: ExitStack
 ) -> Source:
     if path.is_dir():
-        photos = list(folders.folder_photos(path))
-        return Source(name, FolderFiles(path), datetime.now(UTC), photos=photos)
+        source = Source(name, FolderFiles(path), datetime.now(UTC))
+        source.photos = list(folders.folder_photos(path, source.skipped))
+        return source
     opener = open_file(path, cleanup)
     modified = datetime.fromtimestamp(path.stat().st_mtime, UTC)
     start = start_of(opener)
@@ -167,10 +185,11 @@ def _open(
             raise FormatError("it is a single photo; upload a zip of photos, or a feed")
         return Source(name, FolderFiles(path.parent), modified, photos=[path.name])
     if start.startswith(ZIP_MAGIC):
-        archive = Archive(cleanup.enter_context(opener()))
-        if "content.xml" in archive.members or "Index/Document.iwa" in archive.members:
-            raise FormatError("it is an OpenDocument or Numbers file; save it as .xlsx or CSV")
-        if WORKBOOK not in archive.members:
+        encoding = options.encoding and known_encoding(options.encoding)
+        archive = Archive(cleanup.enter_context(opener()), encoding)
+        if "Index/Document.iwa" in archive.members:
+            raise FormatError("it is a Numbers file; export it as .xlsx or CSV")
+        if WORKBOOK not in archive.members and CONTENT not in archive.members:
             return _zipped(archive, Source(name, NoFiles(), modified), options, uploaded, cleanup)
     layout = _layout(opener, options)
     if uploaded:
@@ -185,7 +204,12 @@ def _zipped(
     source.photos = folders.archive_photos(archive)
     feed = None if options.format == "folder" else _feed_in(archive, source, options, cleanup)
     if feed is None:
-        source.files = ArchiveFiles(archive)
+        if any(map(archive.is_garbled, source.photos)):
+            raise FormatError(UNKNOWN_NAMES)
+        source.files, source.as_written = ArchiveFiles(archive), archive.as_written
+        source.naming = folders.usual_naming(source.photos, Path(source.name).name)
+        unread = filter(folders.UNREAD_IMAGE.fullmatch, archive.members)
+        source.skipped = [name for name in unread if not folders.is_hidden(name)]
         return source
     member, source.layout = feed
     usual, root = source.layout.image_folders, options.image_root.replace("\\", "/").strip("/")
@@ -225,7 +249,8 @@ def _feed_in(
         raise FormatError(f"it holds several feeds ({listed}); choose one with --feed")
     if refusals and not feeds:
         hint = "; or use --format folder to take only the photos" if source.photos else ""
-        raise FormatError(f"{refusals[0]}{hint}")
+        refusals[0].args = (f"{refusals[0]}{hint}",)
+        raise refusals[0]
     return next(iter(feeds.items()), None)
 
 

@@ -71,7 +71,8 @@ def errors_of(name: str) -> Iterator[None]:
     try:
         yield
     except FormatError as error:
-        raise FormatError(f"{name}: {error}") from None
+        error.args = (f"{name}: {error}",)
+        raise
     except DAMAGE as error:
         raise FormatError(f"{name}: the archive is truncated or damaged ({error})") from None
 

@@ -82,7 +82,7 @@ def open_text(opener: Opener, encoding: str = "") -> Text:
             "it is an old (.xls) or password-protected Excel file; save it as .xlsx or CSV"
         )
     if encoding:
-        return Text(opener, _known(encoding))
+        return Text(opener, known_encoding(encoding))
     for mark, name in _MARKS:
         if start.startswith(mark):
             return Text(opener, name)
@@ -112,7 +112,7 @@ def _without_a_mark(opener: Opener, start: bytes) -> str:
         return "utf-8"
     declared = _DECLARED.match(start)
     if declared and not declared[1].lower().startswith(b"utf"):
-        return _known(declared[1].decode())
+        return known_encoding(declared[1].decode())
     if valid:  # Partly UTF-8: any single reading would garble some of it.
         raise Text(opener, "UTF-8")._undecodable(first_invalid_line)
     _check_western(opener)
@@ -143,7 +143,7 @@ def _read(stream: io.TextIOWrapper, size: int, line: int) -> str:
         ) from None
 
 
-def _known(encoding: str) -> str:
+def known_encoding(encoding: str) -> str:
     try:
         io.TextIOWrapper(io.BytesIO(), encoding)
     except (LookupError, ValueError):

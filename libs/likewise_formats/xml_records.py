@@ -13,13 +13,25 @@ def local_name(tag: str) -> str:
 
 
 def xml_records(
-    chunks: Iterable[str] | Iterable[bytes], names: Collection[str]
+    chunks: Iterable[str] | Iterable[bytes], names: Collection[str], marks: Collection[str] = ()
 ) -> Iterator[tuple[int, Element]]:
     """Each outermost element with one of these local names, and its line.
 
-    Tags are as written, with their prefix: hand-made feeds often forget to declare it.
+    An element that `marks` names comes without its content, where it starts. Tags are as written,
+    with their prefix: hand-made feeds often forget to declare it.
     """
-    reader = _Reader(names)
+    return _read(_Reader(names, marks), chunks)
+
+
+def xml_fields(chunks: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """For every element and attribute, the local name of the element that has it, and its own."""
+    for _, element in _read(_Outline((), ()), chunks):
+        yield element.tag, element.attrib["field"]
+
+
+def _read(
+    reader: "_Reader", chunks: Iterable[str] | Iterable[bytes]
+) -> Iterator[tuple[int, Element]]:
     for chunk in chunks:
         reader.feed(chunk)
         yield from reader.records
@@ -29,9 +41,10 @@ def xml_records(
 
 
 class _Reader:
-    def __init__(self, names: Collection[str]) -> None:
+    def __init__(self, names: Collection[str], marks: Collection[str]) -> None:
         self.records: list[tuple[int, Element]] = []
         self._names = names
+        self._marks = marks
         self._builder: TreeBuilder | None = None
         self._depth = self._record_depth = self._line = self._pending = 0
         self._parser = expat.ParserCreate()
@@ -60,11 +73,16 @@ class _Reader:
             raise self._refusal(f"elements nest deeper than the limit of {limits.XML_DEPTH}")
         if self._builder is None:
             if local_name(tag) not in self._names:
+                self._outside(local_name(tag), attributes)
                 return
             self._builder = TreeBuilder()
             self._parser.CharacterDataHandler = self._builder.data
             self._record_depth, self._line = self._depth, self._parser.CurrentLineNumber
         self._builder.start(tag, attributes)
+
+    def _outside(self, name: str, attributes: dict[str, str]) -> None:
+        if name in self._marks:
+            self.records.append((self._parser.CurrentLineNumber, Element(name, attributes)))
 
     def _end(self, tag: str) -> None:
         self._depth -= 1
@@ -81,3 +99,14 @@ class _Reader:
 
     def _refusal(self, cause: str) -> FormatError:
         return FormatError(f"line {self._parser.CurrentLineNumber}: {cause}")
+
+
+class _Outline(_Reader):
+    _above: tuple[str, ...] = ()
+
+    def _outside(self, name: str, attributes: dict[str, str]) -> None:
+        above = self._above[: self._depth - 1]
+        pairs = [(parent, name) for parent in above[-1:]]
+        for parent, field in pairs + [(name, key) for key in attributes if ":" not in key]:
+            self.records.append((0, Element(parent, field=field)))
+        self._above = (*above, name)

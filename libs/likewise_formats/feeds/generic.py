@@ -2,80 +2,68 @@
 
 import re
 
-from likewise_formats.feeds.layout import Layout, Part, levels, split, split_images, split_tags
+from likewise_formats.feeds.layout import Layout, Part
 from likewise_formats.feeds.offers import CURRENCY, SALE_PRICE
 from likewise_formats.feeds.options import SourceOptions
+from likewise_formats.feeds.store import Store
 from likewise_formats.safe_csv import unescape
 from likewise_formats.tables import Table
 
-_ID = ("id", "sku", "product id", "item id", "product sku", "handle", "product code", "item code",
-       "article number", "item number", "reference", "code")  # fmt: skip
-_TITLE = ("title", "name", "product name", "product title", "item name")
-_TAGS = ("tags", "tag", "product tags", "keywords", "labels")
-_CATEGORY = ("category", "categories", "category path", "product category", "product type")
-_IMAGE = re.compile(
-    r"(?P<later>additional|other|extra|gallery)?(product|main|primary)?(image|img|photo|picture)s?"
-    r"\d*(url|link|src|path|file|filename|name)?s?\d*"
-)
 _FILE = ("file name", "file", "file path", "path", "thumbnail")
-_ATTRIBUTES = {
-    "brand": ("brand", "brand name", "manufacturer", "vendor"),
-    "price": ("price", "regular price", "retail price", "product price", "unit price",
-              "price usd", "price eur", "price gbp"),
-    SALE_PRICE: ("sale price", "special price", "discounted price"),
-    CURRENCY: ("currency", "price currency"),
-    "in_stock": ("availability", "in stock", "stock status", "available", "stock", "quantity"),
-    "url": ("product url", "product link", "permalink", "url", "link"),
-}  # fmt: skip
-_PATH_SEPARATOR = re.compile(r"[|\n]")
+_IMAGE = re.compile(
+    r"(?P<later>additional|other|extra|gallery)?(product|main|primary|featured)?"
+    r"(image|img|photo|picture)s?\d*(url|link|src|path|file|filename|name)?s?\d*"
+)
+GENERIC = Store(
+    name="generic",
+    label="Table",
+    key=("id", "sku", "product id", "item id", "product sku", "handle", "product code",
+         "item code", "article number", "item number", "reference", "code"),
+    title=("title", "name", "product name", "product title", "item name"),
+    description=("description", "product description", "long description", "body html",
+                 "short description"),
+    images=(*_FILE, "image", "images", "image url", "image path", "image 1", "img", "photo",
+            "picture"),
+    tags=("tags", "tag", "product tags", "keywords", "labels"),
+    category=("category", "categories", "category path", "product category", "product type",
+              "google product category"),
+    attributes={
+        "brand": ("brand", "brand name", "manufacturer", "vendor"),
+        "price": ("price", "regular price", "retail price", "product price", "unit price",
+                  "price usd", "price eur", "price gbp"),
+        SALE_PRICE: ("sale price", "special price", "discounted price"),
+        CURRENCY: ("currency", "price currency"),
+        "in_stock": ("availability", "in stock", "stock status", "available", "stock", "quantity"),
+        "url": ("product url", "product link", "permalink", "url", "link"),
+    },
+)  # fmt: skip
 
 
 class Generic(Layout):
-    name = "generic"
-    usual_columns = (*_ID, *_TITLE, *_TAGS, *_CATEGORY, *_FILE, "image", "images", "image url",
-                     "image path", "image 1", "img", "photo", "picture")  # fmt: skip
-    description_columns = ("description", "product description", "long description", "body html",
-                           "short description")  # fmt: skip
-    attribute_columns = _ATTRIBUTES
     _unescape = staticmethod(unescape)
 
-    @staticmethod
-    def recognises(table: Table, sample: list[list[str]]) -> bool:
-        return True
-
-    def __init__(self, table: Table, options: SourceOptions) -> None:
-        super().__init__(table, options)
-        named = [table.require(name, "--image-column") for name in options.image_columns]
-        self._images = [self._use("images", index) for index in named or image_columns(table)]
-        if not self._images and options.needs_images:
-            raise table.missing(
-                "image column",
-                "name the column of paths or URLs with --image-column, "
-                "or store the products by their words with --without-photos",
-            )
-        self._id = self._choose("id", options.id_column, _ID)
-        self._title = self._choose("title", options.title_column, _TITLE)
-        self._tags = self._choose("tags", options.tags_column, _TAGS)
-        self._category = self._choose("category", options.category_column, _CATEGORY)
-        if self._id < 0 and not self._images:
+    def __init__(self, store: Store, table: Table, options: SourceOptions) -> None:
+        super().__init__(store, table, options)
+        self._id = self._named_id if options.id_column else self._id_column(*store.key)
+        self._named_id = -1  # Here it is the key itself.
+        if self._id < 0 and not self._image_columns:
             raise table.missing("id column", "name it with --id-column")
 
-    def part(self, cells: list[str]) -> Part:
-        images = [image for at in self._images for image in split_images(unescape(cells[at]))]
-        paths = split(unescape(cells[self._category]), _PATH_SEPARATOR)
-        return Part(
-            unescape(cells[self._id]) if self._id >= 0 else next(iter(images), ""),
-            unescape(cells[self._title]),
-            images,
-            split_tags(unescape(cells[self._tags])),
-            self._facets(cells),
-            [levels(path, ">" if ">" in path else "/") for path in paths],
-        )
+    def _placed(self, part: Part, cells: list[str]) -> Part:
+        key = unescape(cells[self._id]) if self._id >= 0 else next(iter(part.images), "")
+        return Part(key, *part[1:])
 
-    def _choose(self, role: str, named: str, usual: tuple[str, ...]) -> int:
-        if named:
-            return self._use(role, self.table.require(named, f"--{role}-column"))
-        return self._column(role, *usual)
+    def _own_images(self) -> list[int]:
+        return [] if self.options.image_columns else image_columns(self.table)
+
+    def _own_tags(self) -> list[int]:
+        return [] if self.options.tags_column else self._single(*self.store.tags)
+
+    def _own_categories(self) -> list[list[int]]:
+        return [] if self.options.category_column else [self._single(*self.store.category)]
+
+    def _single(self, *names: str) -> list[int]:
+        return [at] if (at := self.table.find(*names)) >= 0 else []
 
 
 def image_columns(table: Table) -> list[int]:

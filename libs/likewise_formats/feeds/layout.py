@@ -1,105 +1,239 @@
-"""What every feed layout is given, and what it gives back."""
+"""Reads the cells that every store has, by its description and the user's choice of columns."""
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import ClassVar, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from likewise_formats import limits
 from likewise_formats.attributes import USUAL, attribute_name, split_type
 from likewise_formats.errors import FormatError, quoted
+from likewise_formats.feeds.lists import levels as levels
+from likewise_formats.feeds.lists import split, split_images, split_paths, split_tags, split_values
 from likewise_formats.feeds.offers import SALE_PRICE, Cells
 from likewise_formats.feeds.options import SourceOptions
+from likewise_formats.feeds.store import Header, Store
 from likewise_formats.products import is_url
-from likewise_formats.tables import ListCell, Table, column_key
+from likewise_formats.safe_csv import unescape
+from likewise_formats.tables import LinkCell, ListCell, Table, column_key
 
 Facets = dict[str, list[str]]
+Paths = list[list[str]]
 
-_TAG_SEPARATOR = re.compile(r"[|\n,]")
-_VALUE_SEPARATOR = re.compile(r"[|\n]|(?<!\d),|,(?!\d)")  # But not the comma in 1,5 l.
-_MAY_HOLD_SEVERAL = re.compile(r"[|,;\s]")
-# A comma may be part of a URL or a file name, so it separates only where one ends or starts.
-_BEFORE_URL = r"(?i)[|\n]|(?<![,;\s])[,;\s]++(?=https?://)"
-_AFTER_FILE = r"(?:(?<=\.(?:jpg|png|gif|tif|bmp))|(?<=\.(?:jpeg|webp|tiff|avif|heic|heif)))\s*[,;]"
-_PATH_SEPARATOR = re.compile(f"{_BEFORE_URL}|{_AFTER_FILE}")
-_URL_SEPARATOR = re.compile(rf"{_BEFORE_URL}|{_AFTER_FILE}\s")  # a.jpg;width=300 is one URL.
+UNNAMED = "\x1f"
+"""Starts the key of a product whose rows have none."""
+
+_SLASH_OR_ARROW = {False: re.compile(r"(?<!\\)/"), True: re.compile(">")}
 
 
 class Part(NamedTuple):
     """What one row says about a product."""
 
     product_id: str
+    """The key that its product's rows share."""
     title: str
     images: list[str]
     tags: list[str]
     facets: Facets
-    categories: list[list[str]]
+    categories: Paths
+    description: str = ""
+    """It may be HTML."""
+    attributes: Cells | None = None
+    vector: str = ""
     store_fields: dict[str, str] | None = None
+    """Without blank cells."""
     variant_id: str = ""
     variant_fields: dict[str, str] | None = None
+    variant_key: str = ""
+    """Tells it from the product's other variants, where their ids need not."""
     is_variant: bool = False
     """Such rows count after the product's own, wherever they stand."""
     image_ranks: list[float] | None = None
     """Lower ranks come first; without ranks, images keep the order of their rows."""
     adopts: list[str] | None = None
     """Rows with these product ids belong to this product instead."""
-    description: str = ""
-    """It may be HTML."""
-    attributes: Cells | None = None
-    vector: str = ""
+    ids: list[str] | None = None
+    """What the product may be called instead of its key, the best first."""
 
 
 class Layout(ABC):
-    name: ClassVar[str]
-    usual_columns: ClassVar[Sequence[str]]
-    image_folders: ClassVar[Sequence[str]] = ()
-    """Where, beside the feed, this store's images usually are."""
-    hallmarks: ClassVar[Sequence[str]] = ()
-    """Two of these columns tell the store of an export that has no images."""
-    description_columns: ClassVar[Sequence[str]] = ()
-    """A row's description is the first of them that is filled."""
-    attribute_columns: ClassVar[Mapping[str, Sequence[str]]] = {}
-    """An attribute is read from the first of its columns that the feed has."""
+    """A subclass says how rows make up products."""
 
-    def __init__(self, table: Table, options: SourceOptions) -> None:
+    def __init__(self, store: Store, table: Table, options: SourceOptions) -> None:
+        self.store = store
         self.table = table
         self.options = options
+        self.header = self.header_of(store, table)
         self.columns: dict[str, list[str]] = {}
         """The columns in use, by role, for the user to check."""
+        self._taken = {column_key(name) for name in options.named_columns()}
+        self._find_labels()
+        self._find_images()
         self._facet_columns = {
             name: self._use("facets", table.require(name, "--tag-columns"))
             for name in map(str.strip, options.tag_columns)
             if name and (table.find(name) >= 0 or not self._has_packed(name))
         }
-        self._taken = {column_key(name) for name in options.named_columns()}
         if named := options.description_column:
             described = [table.require(named, "--description-column")]
         else:
-            described = [self._optional(name) for name in self.description_columns]
+            described = [self._optional(name) for name in store.description]
         self._descriptions = [self._use("description", at) for at in described if at >= 0]
-        self._vector = -1
-        if named := options.vector_column:
-            self._vector = self._use("vector", table.require(named, "--vector-column"))
+        self._vector = self._named("vector", options.vector_column)
+        self._named_id = self._named("id", options.id_column)
         self.attribute_types: dict[str, str] = {}
         """The attributes that the feed has columns for, with the type where that is fixed."""
         self._attribute_places: dict[str, int] = {}
         self._packed_attributes: dict[str, str] = {}
         self._find_attributes()
+        self._echoed = {name: at for name in store.echoed if (at := self.header.first(name)) >= 0}
+        self.store_fields = dict.fromkeys(self._echoed, "") | self._spellings(self._echoed)
+        """What every product's record starts from."""
 
-    @staticmethod
-    @abstractmethod
-    def recognises(table: Table, sample: list[list[str]]) -> bool: ...
+    @property
+    def name(self) -> str:
+        return self.store.name
 
-    @abstractmethod
-    def part(self, cells: list[str]) -> Part: ...
+    @property
+    def image_folders(self) -> Sequence[str]:
+        return self.store.image_folders
+
+    @classmethod
+    def header_of(cls, store: Store, table: Table) -> Header:
+        return Header(table, store)
+
+    @classmethod
+    def recognises(cls, store: Store, table: Table) -> bool:
+        return cls.header_of(store, table).has_one_of(store.marks)
+
+    def has_column(self, name: str) -> bool:
+        return column_key(name) in self.table.keys or self._has_packed(name)
 
     def read(self, cells: list[str]) -> Part:
-        """The store's `part`, with what every format gives in the same way."""
-        return self.part(cells)._replace(
-            description=self._description(cells),
-            attributes={name: cell for name, cell in self._attributes(cells).items() if cell},
-            vector=cells[self._vector],
+        """Give it the rows in their order."""
+        tags = [tag for at in self._tag_columns if cells[at] for tag in self._split_tags(cells[at])]
+        part = Part(
+            "",
+            self._text(cells[self._title]),
+            self._images(cells),
+            tags,
+            {
+                name: split_values(cells[at])
+                for name, at in self._facet_columns.items()
+                if cells[at]
+            },
+            self._categories(cells),
+            self._description(cells),
+            {name: cell for name, cell in self._attributes(cells).items() if cell},
+            cells[self._vector],
         )
+        part = self._placed(part, cells)
+        if self._named_id >= 0 and (named := self._unescape(cells[self._named_id])):
+            if not part.product_id:
+                return part._replace(product_id=named)
+            if named != part.product_id:
+                return part._replace(ids=[named, *(part.ids or [part.product_id])])
+            return part._replace(ids=[named])
+        return part
+
+    @abstractmethod
+    def _placed(self, part: Part, cells: list[str]) -> Part:
+        """With its product's key, and whatever else is particular to the store."""
+
+    def _find_labels(self) -> None:
+        """A column that is not the store's own is read as one of anyone's table."""
+        store, options, header = self.store, self.options, self.header
+        self._title = self._named("title", options.title_column)
+        if self._title < 0:
+            self._title = self._use("title", header.only(*store.title))
+        self._tag_columns = self._own_tags()
+        self._split_tags: Callable[[str], list[str]] = self._tags_of
+        if (at := self._named("tags", options.tags_column)) >= 0:
+            if at not in self._tag_columns:
+                self._split_tags = lambda cell: split_tags(unescape(cell))
+            self._tag_columns = [at]
+        self._category_columns = self._own_categories()
+        self._split_paths: Callable[[str, int], Paths] = self._paths_of
+        if (at := self._named("category", options.category_column)) >= 0:
+            if not any(at in group for group in self._category_columns):
+                self._split_paths = lambda cell, _: split_paths(unescape(cell))
+            self._category_columns = [[at]]
+        for at in self._tag_columns:
+            self._use("tags", at)
+        for at in (at for group in self._category_columns for at in group):
+            self._use("category", at)
+
+    def _own_tags(self) -> list[int]:
+        return next(filter(None, map(self.header.every, self.store.tags)), [])
+
+    def _own_categories(self) -> list[list[int]]:
+        return list(filter(None, map(self.header.every, self.store.category)))
+
+    def _find_images(self) -> None:
+        self._image_columns = self._own_images()
+        self._spare_images = [at for n in self.store.spare_images for at in self.header.every(n)]
+        self._store_images = {*self._image_columns, *self._spare_images}
+        if named := self.options.image_columns:
+            self._image_columns = [self.table.require(name, "--image-column") for name in named]
+            self._spare_images = []
+        for at in (*self._image_columns, *self._spare_images):
+            self._use("images", at)
+        if "images" not in self.columns and self.options.needs_images:
+            raise self.table.missing(
+                "image column",
+                "name the column of paths or URLs with --image-column, "
+                "or store the products by their words with --without-photos",
+            )
+
+    def _own_images(self) -> list[int]:
+        return [at for name in self.store.images for at in self.header.every(name)]
+
+    def _images(self, cells: list[str]) -> list[str]:
+        found = [i for at in self._image_columns if cells[at] for i in self._images_in(cells, at)]
+        return found or [i for at in self._spare_images for i in self._images_in(cells, at)]
+
+    def _images_in(self, cells: list[str], at: int) -> list[str]:
+        cell, store = self._unescape(cells[at]), self.store
+        if at not in self._store_images or not store.image_separator:
+            return split_images(cell)
+        images = split_images(cell, re.compile(store.image_separator))
+        if store.image_noise:
+            return list(filter(None, (re.sub(store.image_noise, "", image) for image in images)))
+        return images
+
+    def _categories(self, cells: list[str]) -> Paths:
+        for group in self._category_columns:
+            found = [p for at in group if cells[at] for p in self._split_paths(cells[at], at) if p]
+            if found:
+                return found
+        return []
+
+    def _text(self, cell: str) -> str:
+        return self._unescape(cell)
+
+    def _tags_of(self, cell: str) -> list[str]:
+        if separator := self.store.tag_separator:
+            return split(cell, re.compile(separator))
+        return split_tags(self._unescape(cell))
+
+    def _paths_of(self, cell: str, at: int) -> Paths:
+        store = self.store
+        if not (store.path_separator or store.level_separator or store.category_noise):
+            return split_paths(self._unescape(cell))
+        paths = []
+        for path in split(cell, re.compile(store.path_separator or r"\n")):
+            path = re.sub(store.category_noise, "", path) if store.category_noise else path
+            between = store.level_separator or _SLASH_OR_ARROW[">" in path]
+            paths.append([level.replace("\\/", "/") for level in split(path, re.compile(between))])
+        return paths
+
+    def _echo(self, cells: list[str]) -> dict[str, str]:
+        return {name: cells[at] for name, at in self._echoed.items() if cells[at]}
+
+    def _spellings(self, places: dict[str, int]) -> dict[str, str]:
+        """An update file is written with the headers that the store wrote."""
+        written = {name: self.table.header[at] for name, at in places.items()}
+        return {f"header:{name}": text for name, text in written.items() if text != name}
 
     def _description(self, cells: list[str]) -> str:
         for at in self._descriptions:
@@ -110,6 +244,9 @@ class Layout(ABC):
     def _attributes(self, cells: list[str]) -> Cells:
         """Stores add their own rules for sales and stock."""
         found = {name: self._cell(cells[at], ", ") for name, at in self._attribute_places.items()}
+        link = cells[self._attribute_places.get("url", -1)]
+        if type(link) is LinkCell and not is_url(link):
+            found["url"] = link.target
         if self._packed_attributes:
             packed = self._packed(cells)
             found |= {name: packed.get(key, "") for name, key in self._packed_attributes.items()}
@@ -128,13 +265,14 @@ class Layout(ABC):
         return {}
 
     def _has_packed(self, name: str) -> bool:
-        return any(column_key(name) in self._packed(cells) for _, cells in self.table.rows())
+        packs = type(self)._packed is not Layout._packed
+        return packs and any(column_key(name) in self._packed(row) for _, row in self.table.rows())
 
     def _find_attributes(self) -> None:
         for written in filter(None, map(str.strip, self.options.attribute_columns)):
             self._keep(written)
         self._kept = set(self.attribute_types)
-        for name, columns in self.attribute_columns.items():
+        for name, columns in self.store.attributes.items():
             if ("price" if name == SALE_PRICE else name) in self._kept:
                 continue
             if (at := self._optional(*columns)) >= 0:
@@ -163,52 +301,25 @@ class Layout(ABC):
             self._attribute_places[name] = self._use("attributes", at)
 
     def _optional(self, *names: str) -> int:
-        """Unlike `Table.find`, it takes the first of two like-named columns: none is needed."""
-        keys = [key for key in map(column_key, names) if key not in self._taken]
-        return next((self.table.keys.index(key) for key in keys if key in self.table.keys), -1)
+        """A column that the user gave another role is not also read in its usual one."""
+        found = (self.header.first(name) for name in names)
+        return next((at for at in found if at >= 0 and self.table.keys[at] not in self._taken), -1)
 
-    def _image_column(self, *names: str) -> int:
-        return (self._required if self.options.needs_images else self._column)("images", *names)
+    def _named(self, role: str, name: str) -> int:
+        return self._use(role, self.table.require(name, f"--{role}-column")) if name else -1
 
-    def _column(self, role: str, *names: str) -> int:
-        return self._use(role, self.table.find(*names))
+    def _id_column(self, *names: str) -> int:
+        at = self.header.only(*names)
+        return at if self._named_id >= 0 else self._use("id", at)
 
-    def _required(self, role: str, *names: str) -> int:
-        if (index := self._column(role, *names)) < 0:
+    def _require_id(self, name: str) -> None:
+        if "id" not in self.columns:
             raise self.table.missing(
-                f"{role} column ({names[0]!r})",
-                f"a {self.name} feed needs it; export it too, or use --format generic",
+                f"id column ({name!r})",
+                f"a {self.store.label} feed needs it; export it too, or name one with --id-column",
             )
-        return index
 
     def _use(self, role: str, index: int) -> int:
         if index >= 0 and self.table.header[index] not in self.columns.get(role, ()):
             self.columns.setdefault(role, []).append(self.table.header[index])
         return index
-
-    def _facets(self, cells: list[str]) -> Facets:
-        columns = self._facet_columns.items()
-        return {name: split(cells[at], _VALUE_SEPARATOR) for name, at in columns if cells[at]}
-
-
-def split(cell: str, separator: re.Pattern[str]) -> list[str]:
-    if not cell:
-        return []
-    pieces = cell.values if isinstance(cell, ListCell) else separator.split(cell)
-    return [p for piece in pieces if (p := piece if type(piece) is ListCell else piece.strip())]
-
-
-def split_tags(cell: str) -> list[str]:
-    return [str(tag) for tag in split(cell, _TAG_SEPARATOR)]
-
-
-def split_images(cell: str) -> list[str]:
-    single = not isinstance(cell, ListCell) and not _MAY_HOLD_SEVERAL.search(cell)
-    separator = _URL_SEPARATOR if is_url(cell) else _PATH_SEPARATOR
-    pieces = [cell] if single and cell else split(cell, separator)
-    return [str(piece) if is_url(piece) else piece.replace("\\", "/") for piece in pieces]
-
-
-def levels(path: str, separator: str = ">") -> list[str]:
-    pieces = path.values if isinstance(path, ListCell) else path.split(separator)
-    return [level for piece in pieces if (level := piece.strip())]

@@ -4,9 +4,11 @@ import html
 import re
 
 from likewise_formats import limits
-from likewise_formats.feeds.layout import Facets, Layout, Part, split, split_images
+from likewise_formats.feeds.layout import Facets, Layout, Part, Paths
+from likewise_formats.feeds.lists import SEMICOLON, split
 from likewise_formats.feeds.offers import SALE_PRICE, Cells, is_running
 from likewise_formats.feeds.options import SourceOptions
+from likewise_formats.feeds.store import Store
 from likewise_formats.tables import Table, column_key
 
 ROOT_CATEGORY = "Default Category"
@@ -21,17 +23,40 @@ SYSTEM_ATTRIBUTE = re.compile(
     r"|(price|sku|weight|giftcard)_type|(url|links|samples|msrp|meta|custom|gift|ts|news)_\w+"
     r"|\w+_label|(\w+_)?size|ean|gtin|upc|mpn|barcode"
 )
-_ATTRIBUTE = re.compile(r'\b(\w+)=((?:"(?:[^"]|"")*+"\|?)++|.*?)(?:,\s*(?=\w+=)|$)', re.DOTALL)
-_ATTRIBUTES = {
-    "brand": ("brand", "manufacturer"),
-    "price": ("price",),
-    SALE_PRICE: ("special_price",),
-    "in_stock": ("is_in_stock", "qty"),
-}
+# The exporter's "multiple value separator" is a comma unless the shop chose another.
+_ATTRIBUTE = re.compile(
+    r'\b(\w+)=((?:"(?:[^"]|"")*+"(?:\|(?="))?)++|.*?)(?:[,;|]\s*(?=\w+=)|$)', re.DOTALL
+)
 _NAMES_BRAND = re.compile(r"\b(?:brand|manufacturer)=")
 _DIRECTIVE = re.compile(r"\{\{[^{}]*\}\}")
 _PIPE = re.compile(r"\|")
 _LEVEL = re.compile(r"(?<!\\)/")
+_BETWEEN_PATHS = rf"(?=[,;|])(?<!\\)(?:[,|]|{SEMICOLON})"
+
+MAGENTO = Store(
+    name="magento",
+    label="Magento",
+    marks=[("sku", name) for name in _OWN_COLUMNS],
+    key=["sku"],
+    title=["name"],
+    description=["description", "short_description"],
+    images=["base_image", "additional_images"],
+    category=["categories"],
+    attributes={
+        "brand": ["brand", "manufacturer"],
+        "price": ["price"],
+        SALE_PRICE: ["special_price"],
+        "in_stock": ["is_in_stock", "qty"],
+    },
+    echoed=[
+        *("sku", "product_type", "attribute_set_code", "visibility", "categories"),
+        *("additional_attributes", "related_skus", "related_position"),
+    ],
+    image_folders=[
+        *("images", "pub/media/catalog/product", "media/catalog/product", "catalog/product"),
+        *("pub/media/import", "var/import/images"),
+    ],
+)
 
 
 def attributes(cell: str) -> dict[str, str]:
@@ -44,77 +69,50 @@ def attribute_values(written: str) -> list[str]:
     return [v[1:-1].replace('""', '"') if v[0] == v[-1] == '"' else v for v in values if v != EMPTY]
 
 
-def category_paths(cell: str) -> list[list[str]]:
-    """With their root. A comma before a space is part of a name, unless a root follows."""
-    root = re.escape(re.split("[/,]", cell, maxsplit=1)[0])
-    paths = re.split(rf"(?<!\\),(?!\s)|,\s+(?={root}\b)", cell) if ", " in cell else cell.split(",")
+def category_paths(cell: str) -> Paths:
+    """With their root. A separator before a space is part of a name, unless a root follows."""
+    root = re.escape(re.split("[/,;|]", cell, maxsplit=1)[0].strip())
+    paths = re.split(rf"{_BETWEEN_PATHS}(?:(?!\s)|\s+(?={root}\b))", cell)
     return [[re.sub(r"\\([/,])", r"\1", level) for level in split(p, _LEVEL)] for p in paths if p]
 
 
 class Magento(Layout):
-    name = "magento"
-    usual_columns = (*_OWN_COLUMNS, "additional_images")
-    image_folders = (
-        "images",
-        "pub/media/catalog/product",
-        "media/catalog/product",
-        "catalog/product",
-        "pub/media/import",
-        "var/import/images",
-    )
-    description_columns = ("description", "short_description")
-    attribute_columns = _ATTRIBUTES
-
-    @staticmethod
-    def recognises(table: Table, sample: list[list[str]]) -> bool:
-        return table.find("sku") >= 0 and table.find(*_OWN_COLUMNS) >= 0
-
-    def __init__(self, table: Table, options: SourceOptions) -> None:
+    def __init__(self, store: Store, table: Table, options: SourceOptions) -> None:
         self._wanted = set(map(column_key, options.tag_columns))
         self._additional = table.find("additional_attributes")
-        super().__init__(table, options)
+        super().__init__(store, table, options)
         self._use("facets", self._additional)
-        self._sku = self._required("id", "sku")
-        self._title = self._column("title", "name")
-        self._images = [
-            self._image_column("base_image"),
-            self._column("images", "additional_images"),
-        ]
-        self._categories = self._column("category", "categories")
-        self._variations = self._column("variants", "configurable_variations")
+        self._sku = self._id_column("sku")
+        self._require_id("sku")
+        self._variations = self._use("variants", table.find("configurable_variations"))
         self._store_view = table.find("store_view_code")
         self._type = self._optional("product_type")
         self._online = self._optional("product_online")
         self._sale_dates = [self._optional(f"special_price_{end}_date") for end in ("from", "to")]
 
-    def part(self, cells: list[str]) -> Part:
-        sku, title = cells[self._sku], html.unescape(cells[self._title])
-        images = [
-            image
-            for at in self._images
-            for image in split_images(cells[at])
-            if not image.endswith("no_selection")
-        ]
+    def _placed(self, part: Part, cells: list[str]) -> Part:
+        images = [image for image in part.images if not image.endswith("no_selection")]
+        part = part._replace(product_id=cells[self._sku], images=images)
         if cells[self._store_view]:  # A translation: it counts only where the default row is blank.
-            return Part(sku, title, images, [], {}, [], is_variant=True)
+            return part._replace(tags=[], facets={}, categories=[], is_variant=True)
         facets = self._attribute_facets(cells[self._additional])
         tags = facets.pop(TAGS_ATTRIBUTE, [])
         variations = [attributes(one) for one in split(cells[self._variations], _PIPE)]
-        kept = {"additional_attributes": self._additional, "categories": self._categories}
-        fields = {name: cells[at] for name, at in kept.items() if at >= 0}
+        fields = self._echo(cells)
         if options := {code for variation in variations for code in variation} - {"sku"}:
             fields["variant_options"] = ",".join(sorted(options))
-        paths = category_paths(cells[self._categories])
-        return Part(
-            sku,
-            title,
-            images,
-            tags,
-            facets | self._facets(cells),
-            [path[1:] if path[:1] == [ROOT_CATEGORY] else path for path in paths],
+        return part._replace(
+            tags=part.tags if self.options.tags_column else tags,
+            facets=facets | part.facets,
             store_fields=fields,
             adopts=[variation["sku"] for variation in variations if "sku" in variation],
         )
+
+    def _text(self, cell: str) -> str:
+        return html.unescape(cell)
+
+    def _paths_of(self, cell: str, at: int) -> Paths:
+        return [path[1:] if path[:1] == [ROOT_CATEGORY] else path for path in category_paths(cell)]
 
     def _attribute_facets(self, cell: str) -> Facets:
         facets = {}

@@ -6,15 +6,17 @@ from likewise_formats import limits
 from likewise_formats.errors import FormatError, quoted
 from likewise_formats.feeds.layout import Facets, Part
 from likewise_formats.feeds.offers import Offers
-from likewise_formats.products import Product, Variant, checked
+from likewise_formats.products import Product, Variant
 from likewise_formats.tags import distinct_tags
 from likewise_formats.vectors import read_vector
 
 _ROUNDED_BY_EXCEL = re.compile(r"\d([.,]\d+)?E\+\d\d")
 
 
-def merge(product_id: str, line: int, parts: list[Part], offers: Offers) -> Product:
-    """Its description is still as written."""
+def merge(
+    product_id: str, line: int, parts: list[Part], offers: Offers, blank_fields: dict[str, str]
+) -> Product:
+    """Its id is still its rows' key, and its description as written."""
     own = [part for part in parts if part.product_id == product_id and not part.is_variant]
     variants = [part for part in parts if part.product_id != product_id or part.is_variant]
     parts = own + variants
@@ -25,24 +27,25 @@ def merge(product_id: str, line: int, parts: list[Part], offers: Offers) -> Prod
         *([part.attributes for part in rows if part.attributes] for rows in (own, variants))
     )
     product.images = _images(parts)
-    for part in own:
-        for name, cell in (part.store_fields or {}).items():
-            product.store_fields[name] = product.store_fields.get(name) or cell
+    for part in reversed(own):
+        if part.store_fields is not None:
+            product.store_fields = (product.store_fields or blank_fields) | part.store_fields
     facets = _facets(own, variants, product)
     product.tags = distinct_tags(
-        [tag for part in own for tag in part.tags]
+        [tag for part in own or variants for tag in part.tags]
         + [f"{name}:{value}" for name, values in facets.items() for value in values]
     )
     paths = (tuple(path) for part in own or variants for path in part.categories if path)
     product.categories = [list(path) for path in dict.fromkeys(paths)]
     product.variants = _variants(product_id, parts)
     product.problem = _conflict(product_id, parts, own)
+    product.clash = _clash(own, variants)
     if vector := next((part.vector for part in parts if part.vector), ""):
         try:
             product.vector = read_vector(vector)
         except FormatError as error:
             product.problem = product.problem or str(error)
-    return checked(product)
+    return product
 
 
 def _images(parts: list[Part]) -> list[str]:
@@ -77,9 +80,10 @@ def _variants(product_id: str, parts: list[Part]) -> list[Variant]:
     variants: dict[str, Variant] = {}
     for part in parts:
         adopted = part.product_id != product_id and not part.is_variant
-        if variant_id := part.product_id if adopted else part.variant_id:
+        variant_id = part.product_id if adopted else part.variant_id
+        if key := part.variant_key or variant_id:
             image = part.images[0] if part.images else ""
-            variants.setdefault(variant_id, Variant(variant_id, image, part.variant_fields or {}))
+            variants.setdefault(key, Variant(variant_id, image, part.variant_fields or {}))
     return list(variants.values())
 
 
@@ -95,4 +99,16 @@ def _conflict(product_id: str, parts: list[Part], own: list[Part]) -> str:
         )
     if len(numbers := {(part.store_fields or {}).get("ID", "") for part in own} - {""}) > 1:
         return f"the products with ID {' and '.join(sorted(numbers))} share it; give each a SKU"
+    return ""
+
+
+def _clash(own: list[Part], variants: list[Part]) -> str:
+    """Rows of one product have one title, except that each variant may have its own."""
+    if len(own) + len(variants) == 1:
+        return ""
+    titles: dict[str, str] = {}
+    named = [("", p) for p in own] + [(p.variant_id, p) for p in variants if p.variant_id]
+    for key, part in named:
+        if part.title and titles.setdefault(key, part.title).casefold() != part.title.casefold():
+            return f"{quoted(titles[key], 40)} and {quoted(part.title, 40)} are read as one product"
     return ""

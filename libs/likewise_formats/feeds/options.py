@@ -31,7 +31,7 @@ class SourceOptions(TableOptions):
     """The feed to read, in a zip that holds several."""
 
     def named_columns(self) -> list[str]:
-        """Those that make any feed a generic one."""
+        """Those that stand in for one of the format's own."""
         names = self.id_column, self.title_column, self.tags_column, self.category_column
         return [name for name in (*names, *self.image_columns) if name]
 

@@ -2,22 +2,46 @@
 
 import html
 import re
+from itertools import islice
 
 from likewise_formats.descriptions import is_html
-from likewise_formats.feeds.layout import Layout, Part, levels, split, split_images
+from likewise_formats.feeds.layout import Layout, Part, Paths
+from likewise_formats.feeds.lists import levels, split
 from likewise_formats.feeds.offers import SALE_PRICE, Cells, is_running
 from likewise_formats.feeds.options import SourceOptions
+from likewise_formats.feeds.store import Header, Store
+from likewise_formats.feeds.woocommerce_headers import (
+    PLAIN_PRICES,
+    TRANSLATIONS,
+    TYPES,
+    places_by_order,
+)
 from likewise_formats.tables import Table, column_key
 
-_OWN_COLUMNS = ("Parent", "Is featured?", "Visibility in catalog", "Regular price")
-_TYPES = {"simple", "variable", "variation", "grouped", "external"}
-_ATTRIBUTES = {
-    "brand": ("Brands", "Brand"),
-    "price": ("Regular price",),
-    SALE_PRICE: ("Sale price",),
-    "in_stock": ("In stock?",),
-    "url": ("External URL",),
-}
+_OWN = ("Parent", "Is featured?", "Visibility in catalog", "Regular price")
+
+WOOCOMMERCE = Store(
+    name="woocommerce",
+    label="WooCommerce",
+    marks=[("Images", key, own) for key in ("SKU", "ID") for own in _OWN],
+    wordy_marks=[(one, other) for one in _OWN for other in _OWN if one < other],
+    translations=TRANSLATIONS,
+    ids=[["SKU"], ["ID"]],
+    kind=["Type"],
+    title=["Name"],
+    description=["Description", "Short description"],
+    images=["Images"],
+    tags=["Tags"],
+    category=["Categories"],
+    attributes={
+        "brand": ["Brands"],
+        "price": ["Regular price", *PLAIN_PRICES],
+        SALE_PRICE: ["Sale price"],
+        "in_stock": ["In stock?"],
+        "url": ["External URL"],
+    },
+    echoed=["ID", "SKU", "Type", "Published", "Tags", "Categories", "Upsells"],
+)
 _SHORTCODE = re.compile(r"\[(?:/[a-z]|[a-z]++_|[a-z][\w-]*+ [\w-]++=)[^\[\]]*+\]")
 _LINE_BREAK = re.compile(r"(?<!\\)\\n")
 _COMMA = re.compile(r"(?<!\\),")
@@ -32,69 +56,67 @@ def split_list(cell: str) -> list[str]:
     return [value.replace("\\,", ",") for value in split(cell, _COMMA)]
 
 
-def category_paths(cell: str) -> list[list[str]]:
+def category_paths(cell: str) -> Paths:
     return [[html.unescape(level) for level in levels(path)] for path in split_list(cell)]
 
 
 class WooCommerce(Layout):
-    name = "woocommerce"
-    usual_columns = (*_OWN_COLUMNS, "Type")
-    hallmarks = _OWN_COLUMNS
-    description_columns = ("Description", "Short description")
-    attribute_columns = _ATTRIBUTES
     _unescape = staticmethod(unescape)
 
-    @staticmethod
-    def recognises(table: Table, sample: list[list[str]]) -> bool:
-        if table.keys.count("images") != 1 or table.find("SKU", "ID") < 0:
-            return False
-        kinds = {cells[table.find("Type")].split(",")[0].lower() for cells in sample}
-        return table.find(*_OWN_COLUMNS) >= 0 or bool(kinds & _TYPES)
+    @classmethod
+    def header_of(cls, store: Store, table: Table) -> Header:
+        return Header(table, store, places_by_order(table))
 
-    def __init__(self, table: Table, options: SourceOptions) -> None:
+    @classmethod
+    def recognises(cls, store: Store, table: Table) -> bool:
+        header = cls.header_of(store, table)
+        if len(header.every("Images")) != 1 or header.first("SKU", "ID") < 0:
+            return False
+        at = header.first("Type")
+        kinds = {cells[at].split(",")[0].lower() for _, cells in islice(table.rows(), 20)}
+        return header.has_one_of(store.marks) or bool(kinds & TYPES)
+
+    def __init__(self, store: Store, table: Table, options: SourceOptions) -> None:
         self._wanted = {column_key(name): name.strip() for name in options.tag_columns}
+        every = Header(table, store).every
+        values = {re.sub(r"\D", "", table.keys[at]): at for at in every("Attribute {n} value(s)")}
         self._pairs = [
-            (index, table.find(f"Attribute {number[1]} value(s)"))
-            for index, key in enumerate(table.keys)
-            if (number := re.fullmatch(r"attribute(\d+)name", key))
+            (at, values.get(re.sub(r"\D", "", table.keys[at]), -1))
+            for at in every("Attribute {n} name")
         ]
-        super().__init__(table, options)
-        self._sku = self._column("id", "SKU")
-        self._number = (self._required if self._sku < 0 else self._column)("id", "ID")
-        self._title = self._column("title", "Name")
-        self._images = self._image_column("Images")
-        self._tags = self._column("tags", "Tags")
-        self._categories = self._column("category", "Categories")
-        self._parent = self._column("variants", "Parent")
+        super().__init__(store, table, options)
+        self._sku, self._number = self._id_column("SKU"), self._id_column("ID")
+        self._require_id("ID")
+        self._parent = self._use("variants", self.header.only("Parent"))
         self._published = self._optional("Published")
         self._sale_dates = [self._optional(f"Date sale price {e}") for e in ("starts", "ends")]
 
-    def part(self, cells: list[str]) -> Part:
+    def _placed(self, part: Part, cells: list[str]) -> Part:
         sku, number = unescape(cells[self._sku]), cells[self._number].removesuffix(".0")
-        title = html.unescape(unescape(cells[self._title]))
-        images = split_images(unescape(cells[self._images]))
-        facets = self._facets(cells)
         for name_at, values_at in self._pairs if self._wanted else ():
             values = split_list(unescape(cells[values_at]))
             # A variable product lists every variant's value; its variants say which is pictured.
             if (name := self._wanted.get(column_key(cells[name_at]))) and len(values) == 1:
-                facets[name] = values
+                part.facets[name] = values
         if parent := unescape(cells[self._parent]):
-            return Part(
-                parent, title, images, [], facets, [], variant_id=sku or number, is_variant=True
+            return part._replace(
+                product_id=parent, tags=[], categories=[], variant_id=sku or number, is_variant=True
             )
-        kept = {"SKU": self._sku, "Tags": self._tags, "Categories": self._categories}
-        fields = {name: unescape(cells[at]) for name, at in kept.items() if at >= 0}
-        return Part(
-            sku or number,
-            title,
-            images,
-            [html.unescape(tag) for tag in split_list(unescape(cells[self._tags]))],
-            facets,
-            category_paths(unescape(cells[self._categories])),
-            store_fields=fields | {"ID": number} if self._number >= 0 else fields,
+        fields = {name: unescape(cell) for name, cell in self._echo(cells).items()}
+        return part._replace(
+            product_id=sku or number,
+            store_fields=fields | {"ID": number} if number else fields,
             adopts=[f"id:{number}"] if number else None,
         )
+
+    def _text(self, cell: str) -> str:
+        return html.unescape(unescape(cell))
+
+    def _tags_of(self, cell: str) -> list[str]:
+        return [html.unescape(tag) for tag in split_list(unescape(cell))]
+
+    def _paths_of(self, cell: str, at: int) -> Paths:
+        return category_paths(unescape(cell))
 
     def _description(self, cells: list[str]) -> str:
         # The exporter writes a line break as \n, and WordPress shows it even within HTML.

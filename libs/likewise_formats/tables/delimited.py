@@ -8,6 +8,7 @@ from itertools import islice
 
 from likewise_formats import limits
 from likewise_formats.errors import FormatError, quoted
+from likewise_formats.tables.formulas import linked
 from likewise_formats.tables.table import (
     HEADER_SEARCH_ROWS,
     Row,
@@ -84,6 +85,8 @@ def _rows(lines: Iterator[str], line: int, delimiter: str, width: int) -> Iterat
             )
         if '="' in first:
             cells = [kept[1] if (kept := _AS_TEXT.fullmatch(cell)) else cell for cell in cells]
+        if "=HYPERLINK(" in first or "=IMAGE(" in first:
+            cells = [(cell[:1] == "=" and linked(cell, "")) or cell for cell in cells]
         if not (first.startswith(("# ", "```")) and len(cells) < width):
             yield line, cells
         line += len(feeder.record) - 1

@@ -1,43 +1,29 @@
-"""JSON Lines and XML feeds as tables: their columns are the names that any record uses.
+"""JSON and XML feeds as tables: their columns are the names that any record uses."""
 
-Not ijson: it respells numeric ids (1e3 as 1E+3), refuses NaN, and names no line in its errors.
-"""
-
-import json
 import re
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from xml.etree.ElementTree import Element
 
 from likewise_formats import limits
 from likewise_formats.errors import FormatError
+from likewise_formats.tables.json_records import LONE_SURROGATE, json_records, list_path
 from likewise_formats.tables.table import ListCell, Row, Table, column_key
 from likewise_formats.text import Text
-from likewise_formats.xml_records import local_name, xml_records
+from likewise_formats.xml_records import local_name, xml_fields, xml_records
 
 _Records = Iterator[tuple[int, dict[str, str]]]
-_BETWEEN_OBJECTS = re.compile(r"(?:[\s,\[\]\ufeff\x1a]+|(?:#|//|```).*(?:\n|(?<=```)$))*")
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
-
-
-def looks_like_json(start: str) -> bool:
-    return (
-        re.match(r'\ufeff?(?:\s*(?:#|//|```).*\n)*\s*(?:\[\s*\]\s*$|\[?\s*\{\s*["}])', start)
-        is not None
-    )
+_USUAL_ELEMENTS = {"item", "entry", "product", "offer"}
+_NAMING = ("src", "url", "href", "path", "loc", "name")
 
 
 def json_table(text: Text) -> Table:
-    """One object a line; also a JSON array of objects, and objects spread over several lines."""
-
-    def records() -> _Records:
-        for line, record in _json_objects(text):
-            yield line, {name: _cell(value) for name, value in record.items()}
-
-    return _table("jsonl", text, records)
+    path = list_path(text)
+    return _table("jsonl", text, lambda: json_records(text, path))
 
 
-def xml_table(text: Text) -> Table:
-    """The `item` elements of an RSS feed, or the `entry` elements of an Atom feed."""
+def xml_table(text: Text, expected: Collection[str]) -> Table:
+    """The items of an RSS feed, the entries of an Atom feed, or whichever element is a product."""
     if re.match(r"\W*(!doctype )?html", next(text.chunks()), re.IGNORECASE):
         raise FormatError("it is a web page (HTML), not a feed; download the export again")
 
@@ -46,19 +32,59 @@ def xml_table(text: Text) -> Table:
             # XML allows nothing before its declaration, but templates leave blank lines there.
             yield chunk if index else re.sub(r"\A\ufeff?(\s*)(<\?xml[^>]*>)?", r"\1", chunk)
 
+    name = _record_name(xml_fields(chunks()), expected)
+
     def records() -> _Records:
-        for line, element in xml_records(chunks(), ("item", "entry")):
-            plain: dict[str, list[str]] = {}
-            prefixed: dict[str, list[str]] = {}
-            for child in element:
-                if value := (child.text or "").strip():
-                    values = prefixed if ":" in child.tag else plain
-                    values.setdefault(local_name(child.tag), []).append(value)
-            # Atom has an `id` of its own, beside Google's `g:id`.
-            found = plain | prefixed
-            yield line, {name: v[0] if len(v) == 1 else ListCell(v) for name, v in found.items()}
+        return ((line, _fields(element)) for line, element in xml_records(chunks(), [name]))
 
     return _table("xml", text, records)
+
+
+def _record_name(fields: Iterable[tuple[str, str]], expected: Collection[str]) -> str:
+    """A usual one, or else the element with the most kinds of expected field, or of any."""
+    kinds: dict[str, set[str]] = defaultdict(set)
+    counts: Counter[str] = Counter()
+    for element, field in fields:
+        key = column_key(field)
+        if element.lower() in _USUAL_ELEMENTS and key in expected and key not in _NAMING:
+            return element
+        counts[element] += 1
+        if len(kinds[element]) <= limits.COLUMNS:
+            kinds[element].add(key)
+        if len(kinds) > limits.COLUMNS:
+            break
+
+    def rank(name: str) -> tuple[int, int]:
+        several = len(kinds[name]) > 1
+        return several * sum(key in expected for key in kinds[name]), several * counts[name]
+
+    return max(kinds, key=rank, default="")
+
+
+def _fields(record: Element) -> dict[str, str]:
+    plain: dict[str, list[str]] = {}
+    prefixed: dict[str, list[str]] = {}
+    for child in record:
+        if values := _values(child):
+            name = local_name(child.tag)
+            if name.lower() in ("param", "attribute", "field", "property"):
+                name = child.get("name", name)
+            (prefixed if ":" in child.tag else plain).setdefault(name, []).extend(values)
+    own = {name: [value] for name, value in record.items() if ":" not in name}
+    # Atom has an `id` of its own, beside Google's `g:id`.
+    found = own | plain | prefixed
+    return {name: v[0] if len(v) == 1 else ListCell(v) for name, v in found.items()}
+
+
+def _values(element: Element) -> list[str]:
+    """As in <image>a</image>, <image src="a"/> or <images><image><url>a</url></image></images>."""
+    if (element.text or "").strip():
+        return ["".join(element.itertext()).strip()]
+    for name in _NAMING:
+        if named := [v for c in element if local_name(c.tag).lower() == name for v in _values(c)]:
+            return named
+    within = [value for child in element for value in _values(child)]
+    return within or [element.attrib[name] for name in _NAMING[:-1] if element.get(name)][:1]
 
 
 def _table(kind: str, text: Text, records: Callable[[], _Records]) -> Table:
@@ -72,11 +98,11 @@ def _table(kind: str, text: Text, records: Callable[[], _Records]) -> Table:
             if name not in places:
                 places[name] = columns.setdefault(column_key(name), len(header))
                 if places[name] == len(header):
-                    header.append(_LONE_SURROGATE.sub("\ufffd", name))
+                    header.append(LONE_SURROGATE.sub("\ufffd", name))
         if len(places) > limits.COLUMNS:
             raise FormatError(f"line {line}: more than the limit of {limits.COLUMNS:,} field names")
     if not header:
-        raise FormatError("it has no <item> or <entry>" if kind == "xml" else "it has no records")
+        raise FormatError("it has no records")
 
     def rows() -> Iterator[Row]:
         for line, record in records():
@@ -86,52 +112,3 @@ def _table(kind: str, text: Text, records: Callable[[], _Records]) -> Table:
             yield line, cells
 
     return Table(kind, header, first_line, rows, text.encoding)
-
-
-def _json_objects(text: Text) -> Iterator[tuple[int, dict[str, Any]]]:
-    # Numbers stay as written: 90.750 is an id, not 90.75.
-    decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _: None)
-    chunks = text.chunks(1 << 20)
-    buffer, position, line = "", 0, 1
-    while True:
-        gap = _BETWEEN_OBJECTS.match(buffer, position)
-        start = gap.end() if gap else position
-        line += buffer.count("\n", position, start)
-        try:
-            record, position = decoder.raw_decode(buffer, start)
-        except RecursionError:
-            raise FormatError(f"line {line} nests too deeply") from None
-        except json.JSONDecodeError as error:
-            # Running out of text is the only failure that has no line break after it.
-            cut_short = "\n" not in buffer[error.pos :]
-            rest, more = buffer[start:], next(chunks, "") if cut_short else ""
-            if not more and not rest:
-                return
-            if not more:
-                raise FormatError(f"line {line} is not valid JSON ({error.msg})") from None
-            if len(rest) > limits.LINE_CHARACTERS:
-                raise FormatError(
-                    f"line {line} is longer than the limit of {limits.LINE_CHARACTERS:,} characters"
-                ) from None
-            buffer, position = rest + more, 0
-            continue
-        if not isinstance(record, dict):
-            raise FormatError(f'line {line} is not a JSON object such as {{"id": "a1", ...}}')
-        yield line, record
-        line += buffer.count("\n", start, position)
-
-
-def _cell(value: Any, depth: int = 0) -> str:
-    if isinstance(value, str):
-        value = value.replace("\0", "")
-        return value if value.isascii() else _LONE_SURROGATE.sub("\ufffd", value)
-    if value is None or depth > 3:
-        return ""
-    if isinstance(value, list):
-        return ListCell([_cell(member, depth + 1) for member in value])
-    if isinstance(value, dict):  # As in {"src": "a.jpg", "alt": ""} or {"id": 4, "name": "wool"}.
-        named = next((key for key in ("src", "url", "path", "name") if key in value), None)
-        if named:
-            return _cell(value[named], depth + 1)
-        return ListCell([_cell(f"{key}:{_cell(v, depth + 1)}") for key, v in value.items() if v])
-    return str(value).lower()

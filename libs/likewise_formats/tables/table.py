@@ -3,11 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 
 from likewise_formats import limits
-from likewise_formats.errors import FormatError, quoted
+from likewise_formats.errors import FormatError, MissingColumn, quoted
 
 HEADER_SEARCH_ROWS = 100
 
@@ -35,6 +37,17 @@ class ListCell(str):
         return cell
 
 
+class LinkCell(str):
+    """A cell that shows a text and leads to an address."""
+
+    target: str
+
+    def __new__(cls, shown: str, target: str) -> "LinkCell":
+        cell = super().__new__(cls, shown)
+        cell.target = target
+        return cell
+
+
 @lru_cache(maxsize=4096)
 def column_key(name: str) -> str:
     """`Image URL`, `image_url` and `g:imageUrl` are one column."""
@@ -49,7 +62,7 @@ def header_score(cells: Iterable[str], expected: Collection[str]) -> int:
 @dataclass
 class Table:
     kind: str
-    """csv, tsv, xlsx, jsonl or xml."""
+    """csv, tsv, xlsx, ods, jsonl or xml."""
     header: list[str]
     header_line: int
     read: Callable[[], Iterator[Row]]
@@ -76,7 +89,7 @@ class Table:
                 continue
             if len(content) > limits.CELL_CHARACTERS < max(map(len, cells)):
                 raise cell_too_long(line)
-            cells = [cell if type(cell) is ListCell else cell.strip() for cell in cells[:width]]
+            cells = [cell.strip() if type(cell) is str else cell for cell in cells[:width]]
             cells += [""] * (width + 1 - len(cells))
             if width > 1 and cells[named] == self.header[named] and cells[:-1] == self.header:
                 continue  # Exports that were joined together repeat their header.
@@ -99,13 +112,24 @@ class Table:
         if self.header.count(name) == 1:
             return self.header.index(name)
         if (index := self.find(name)) < 0:
-            raise self.missing(f"column {quoted(name)}", f"check {option}")
+            raise self.missing(f"column {quoted(name)}", f"check {option}", name)
         return index
 
-    def missing(self, what: str, fix: str) -> FormatError:
+    def missing(self, what: str, fix: str, name: str = "") -> FormatError:
         names = ", ".join(quoted(name, 30) for name in self.header[:30] if name)
         more = ", ..." if len(self.header) > 30 else ""
-        return FormatError(f"line {self.header_line} has no {what}, only {names}{more}; {fix}")
+        message = f"line {self.header_line} has no {what}, only {names}{more}; {fix}"
+        return MissingColumn(message, name, self.examples())
+
+    def examples(self) -> list[tuple[str, str]]:
+        """Each column's name, and its first value."""
+        rows: list[list[str]] = []
+        with suppress(FormatError):  # Whoever reads the rows reports it.
+            rows.extend(cells for _, cells in islice(self.rows(), 50))
+        return [
+            (name, next((cells[at][:200] for cells in rows if cells[at]), ""))
+            for at, name in enumerate(self.header)
+        ]
 
 
 def cell_too_long(line: int) -> FormatError:
