@@ -28,6 +28,7 @@ lint: .venv/.ready-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python scripts/generate_stubs.py --check
+	$(BIN)/python scripts/generate_async_types.py --check
 	$(BIN)/python -m scripts.generate_docs --check
 	buf lint
 	buf breaking --against protos/baseline.binpb
@@ -37,6 +38,7 @@ check-install:
 
 stubs: .venv/.ready-dev
 	$(BIN)/python scripts/generate_stubs.py
+	$(BIN)/python scripts/generate_async_types.py
 
 docs: .venv/.ready-dev
 	$(BIN)/python -m scripts.generate_docs

@@ -63,7 +63,8 @@ class Webhooks(Part):
         """Newest first."""
         if state is not None and state not in STATES:
             raise ValueError(f"the state is one of {', '.join(STATES)}, not {state!r}")
-        request = pb.ListDeliveriesRequest(webhook_id=webhook_id, state=STATES.get(state or ""))
+        only = STATES[state] if state else pb.DELIVERY_STATE_UNSPECIFIED
+        request = pb.ListDeliveriesRequest(webhook_id=webhook_id, state=only)
         for page in pages(self._rpc.webhooks.ListDeliveries, request):
             yield from page.deliveries
 

@@ -6,6 +6,7 @@ import uuid
 import grpc
 import pytest
 import sqlalchemy as sa
+from click.testing import CliRunner
 from prometheus_client import REGISTRY
 from standardwebhooks import Webhook, WebhookVerificationError
 
@@ -14,6 +15,7 @@ from likewise.webhooks import state_name
 from likewise_catalog.tables import deliveries, webhooks
 from likewise_catalog.webhooks.attempts import Attempt
 from likewise_catalog.webhooks.gauges import webhook_gauges
+from likewise_cli.main import cli
 from likewise_cli.recovery.backups import back_up, restore
 from likewise_cli.recovery.doctor import examine
 from likewise_cli.system import System
@@ -111,7 +113,9 @@ def test_a_refused_change_holds_up_no_other_and_is_given_up_shown_and_replayed(
     def gauges():
         with allowing.records.read() as sql:
             samples = [sample for family in webhook_gauges(sql) for sample in family.samples]
-        return {s.labels.get("state"): s.value for s in samples if webhook.id in s.labels.values()}
+        return {
+            s.labels.get("state"): s.value for s in samples if shop.catalog in s.labels.values()
+        }
 
     receiver.replies["/"] = [lambda request: 500 if b"odd" in request.body else 204]
     webhook, before = shop.webhooks.create(receiver.url).webhook, failures()
@@ -235,10 +239,6 @@ def test_a_restored_webhook_waits_to_be_resumed_and_a_deleted_catalog_leaves_non
 
 
 def test_the_commands(allowing, shop, receiver):
-    from click.testing import CliRunner
-
-    from likewise_cli.main import cli
-
     def run(*arguments, code=0):
         target = ["--server", shop.address, "--catalog", shop.catalog]
         done = CliRunner().invoke(cli, [*target, "webhooks", *arguments], catch_exceptions=False)

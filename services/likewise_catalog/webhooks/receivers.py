@@ -1,6 +1,7 @@
 """Requests to receivers. Like downloads, they ignore proxy settings and pass the address guard."""
 
 import json
+import re
 import socket
 import ssl
 import time
@@ -22,6 +23,7 @@ from likewise_runtime.errors import InvalidArgument
 
 TIMEOUT_S = 15
 
+_HOST = re.compile(rb"[\w.:-]+")
 _LONGEST_URL = 2000
 _LONGEST_ERROR = 400
 _NETWORK_ERRORS = (httpcore2.NetworkError, httpcore2.ProtocolError, FormatError)
@@ -34,10 +36,10 @@ def checked_url(text: str, guard: AddressGuard) -> str:
         raise InvalidArgument(f"a webhook's URL has at most {_LONGEST_URL:,} characters")
     try:
         url = httpx2.URL(text)
-        is_web = url.scheme in ("http", "https") and url.host and len(text.split()) == 1
+        is_web = url.scheme in ("http", "https") and _HOST.fullmatch(url.raw_host)
     except (httpx2.InvalidURL, UnicodeError):
         is_web = False
-    if not is_web or not (url.port is None or 0 < url.port < 65536):
+    if not is_web or len(text.split()) > 1 or not (url.port is None or 0 < url.port < 65536):
         raise InvalidArgument(f"{quoted(text)} is not a URL such as https://shop.example/likewise")
     if url.userinfo:
         raise InvalidArgument("leave the user and password out of the URL; requests are signed")

@@ -5,7 +5,7 @@ from typing import Any
 from starlette.responses import Response
 
 from likewise.v1.changes_pb2 import ListChangesRequest
-from likewise.v1.webhooks_pb2 import ListDeliveriesRequest
+from likewise.v1.webhooks_pb2 import DELIVERY_STATE_UNSPECIFIED, ListDeliveriesRequest
 from likewise.webhooks import STATES, state_name
 from likewise_domain.change_words import MEANINGS, summary
 from likewise_gateway.web.page_links import LIST_PAGE
@@ -44,7 +44,7 @@ def add(visit: Visit) -> Response:
 def webhook(visit: Visit) -> Response:
     request = ListDeliveriesRequest(
         webhook_id=visit.text("id"),
-        state=STATES.get(visit.text("state")),
+        state=STATES.get(visit.text("state"), DELIVERY_STATE_UNSPECIFIED),
         page_size=LIST_PAGE,
         page_token=visit.pager.token,
     )
