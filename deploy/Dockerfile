@@ -1,6 +1,6 @@
 # One image runs every service, TorchServe and Ray. From the repository's root:
-#   docker build -f deploy/Dockerfile --target cpu  -t likewise:0.1.0 .
-#   docker build -f deploy/Dockerfile --target cuda -t likewise:0.1.0-cuda .
+#   docker build -f deploy/Dockerfile --target cpu  -t likewise:0.2.0 .
+#   docker build -f deploy/Dockerfile --target cuda -t likewise:0.2.0-cuda .
 ARG BASE=python:3.11-slim-bookworm
 
 FROM ${BASE} AS venv

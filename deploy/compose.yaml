@@ -4,7 +4,7 @@
 name: likewise
 
 x-image: &image
-  image: likewise:0.1.0
+  image: likewise:0.2.0
   pull_policy: never
   restart: unless-stopped
   read_only: true

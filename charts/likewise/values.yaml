@@ -128,6 +128,13 @@ networkPolicy:
   enabled: true
   # NetworkPolicy peers that may reach the gateway. Empty is everyone.
   gatewayFrom: []
+  egress:
+    # Keeps the catalog service, which sends webhooks and downloads images, to DNS, this release,
+    # public addresses and `settings.allow_networks`.
+    enabled: false
+    # Further NetworkPolicy egress rules, for whatever else it calls at a private address: external
+    # stores, a trace collector, or a receiver in this cluster.
+    rules: []
   # Those that may read the metrics.
   metricsFrom:
     - namespaceSelector:

@@ -394,3 +394,20 @@ tests:
             exp_annotations:
               summary: People reject most of the tags that they review in shop.
               runbook_url: docs/runbook.md#likewisetagsrejected
+
+  - name: a webhook's short outage passes, and a long one is reported
+    interval: 1m
+    input_series:
+      - series: likewise_webhook_wait_seconds{job="likewise", catalog="shop"}
+        values: 0+60x70
+      - series: likewise_webhook_wait_seconds{job="likewise", catalog="mended"}
+        values: 0+60x50 0x20
+    alert_rule_test:
+      - {alertname: LikewiseWebhookFailing, eval_time: 65m}
+      - alertname: LikewiseWebhookFailing
+        eval_time: 67m
+        exp_alerts:
+          - exp_labels: {job: likewise, severity: warning, catalog: shop}
+            exp_annotations:
+              summary: A change of shop has not reached a webhook for over an hour.
+              runbook_url: docs/runbook.md#likewisewebhookfailing

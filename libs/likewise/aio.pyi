@@ -13,6 +13,7 @@ import likewise.attributes
 import likewise.items
 import likewise.keys
 import likewise.operations
+import likewise.publishable_keys
 import likewise.search
 import likewise.sorting
 import likewise.trees
@@ -25,6 +26,7 @@ import likewise.v1.operations_pb2
 import likewise.v1.search_pb2
 import likewise.v1.sorting_pb2
 import likewise.v1.standards_pb2
+import likewise.v1.storefront_pb2
 import likewise.v1.tagging_pb2
 import likewise.v1.training_pb2
 import likewise.v1.triplets_pb2
@@ -190,6 +192,27 @@ class _Keys:
     def list(self) -> collections.abc.AsyncIterator[likewise.v1.access_pb2.Key]: ...
     async def revoke(self, key_id: str) -> likewise.v1.access_pb2.Key: ...
 
+class _PublishableKeys:
+    async def create(
+        self,
+        name: str,
+        origins: likewise.publishable_keys.Names,
+        attributes: likewise.publishable_keys.Names = ...,
+        *,
+        rate_limit: float = ...,
+    ) -> likewise.v1.storefront_pb2.PublishableKey: ...
+    async def all(self) -> list[likewise.v1.storefront_pb2.PublishableKey]: ...
+    async def update(
+        self,
+        key: str,
+        *,
+        name: str | None = ...,
+        origins: likewise.publishable_keys.Names | None = ...,
+        attributes: likewise.publishable_keys.Names | None = ...,
+        rate_limit: float | None = ...,
+    ) -> likewise.v1.storefront_pb2.PublishableKey: ...
+    async def revoke(self, key: str) -> likewise.v1.storefront_pb2.PublishableKey: ...
+
 class _Lenses:
     async def create(
         self,
@@ -348,6 +371,7 @@ class _Sorting:
         kinds: collections.abc.Sequence[likewise.sorting.Kind] = ...,
         held: collections.abc.Sequence[str] = ...,
         holder: str = ...,
+        target: float = ...,
     ) -> list[likewise.v1.sorting_pb2.SortQuestion]: ...
     async def answer(
         self,
@@ -542,6 +566,7 @@ class AsyncClient:
     encoders: _Encoders
     feeds: _Feeds
     keys: _Keys
+    publishable_keys: _PublishableKeys
     lenses: _Lenses
     answers: _Answers
     metrics: _Metrics

@@ -13,5 +13,5 @@ def cluster_extra(setting: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise FailedPrecondition(
-            f"{setting} needs the package {error.name}: pip install 'likewise[cluster]'"
+            f"{setting} needs the package {error.name}: in a clone, pip install '.[cluster]'"
         ) from None

@@ -31,7 +31,7 @@ def test_embedded_use_needs_no_cluster_client(tmp_path):
     variables = environment(tmp_path / "home")
     done = subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
     assert "Backed up" in done.stdout, done.stderr
-    assert "needs the package psycopg: pip install 'likewise[cluster]'" in done.stderr
+    assert "needs the package psycopg: in a clone, pip install '.[cluster]'" in done.stderr
 
 
 def test_peers_come_from_a_template_and_from_entries():

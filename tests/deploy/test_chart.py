@@ -1,11 +1,13 @@
 """What the chart renders, held against the code and against itself."""
 
 import json
+from ipaddress import ip_address, ip_network
 
 import pytest
 import yaml
 
 from likewise_cli.main import cli
+from likewise_formats.addresses import AddressGuard
 from likewise_gateway.api.routes import ROUTES
 from likewise_runtime.rpc.exposure import check_exposure
 from likewise_runtime.rpc.peers import EVERY_SERVICE, peer_targets
@@ -78,6 +80,39 @@ def test_only_the_gateway_and_the_metrics_are_open(release):
     assert open_to(PROMETHEUS, "shop") <= gateway
     assert open_to(release.pod("embedding").labels, "elsewhere") <= gateway
     assert open_to(PROMETHEUS, "monitoring") - gateway == {(n, "metrics") for n in EVERY_SERVICE}
+
+
+def test_the_sender_of_webhooks_can_be_kept_from_private_addresses():
+    def egress(values):
+        policies = [policy["spec"] for policy in Release(values).all("NetworkPolicy")]
+        return [spec for spec in policies if "Egress" in spec["policyTypes"]]
+
+    def is_open(address):
+        def within(*ranges):
+            return any(ip_address(address) in ip_network(one) for one in ranges)
+
+        return any(within(b["cidr"]) and not within(*b.get("except", [])) for b in blocks)
+
+    assert egress({}) == []
+    allowed, own = "10.20.0.0/16, 192.168.1.7,fd00::1", {"ports": [{"port": 5432}]}
+    chosen = {"egress": {"enabled": True, "rules": [own]}}
+    (spec,) = egress({"networkPolicy": chosen, "settings": {"allow_networks": allowed}})
+    assert [pod.name for pod in Release({}).pods if selects(spec["podSelector"], pod.labels)] == [
+        "catalog"
+    ]
+    assert own in spec["egress"]
+    blocks = [p["ipBlock"] for rule in spec["egress"] for p in rule.get("to", []) if "ipBlock" in p]
+    guard = AddressGuard(allowed.split(","))
+    addresses = [
+        "10.20.3.4",
+        "10.21.0.1",
+        "192.168.1.7",
+        "192.168.1.8",
+        "172.31.0.1",
+        "169.254.0.9",
+    ]
+    addresses += ["100.64.0.1", "172.32.0.1", "fd00::1", "fd00::2", "2600::1"]
+    assert list(filter(is_open, addresses)) == list(filter(guard.permits, addresses))
 
 
 def test_only_embedding_reaches_torchserve():

@@ -72,5 +72,7 @@ def test_the_image_is_built_from_what_exists_under_the_packages_version(services
     context = re.findall(r"^!(.+)", (ROOT / ".dockerignore").read_text(), re.MULTILINE)
     assert [name for name in context if not (ROOT / name).exists()] == []
     chart = yaml.safe_load((CHART / "Chart.yaml").read_text())
-    assert chart["appVersion"] == project["version"]
+    light = tomllib.loads((ROOT / "libs/likewise/pyproject.toml").read_text())["project"]
+    assert chart["appVersion"] == project["version"] == light["version"]
+    assert set(light["dependencies"]) <= set(project["dependencies"])
     assert services["gateway"]["image"] == f"likewise:{project['version']}"

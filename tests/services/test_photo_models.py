@@ -126,6 +126,14 @@ def test_a_checkpoint_that_lacks_a_layer_is_refused(tmp_path):
         load_photo_model(str(tmp_path))
 
 
+def test_a_model_of_transformers_says_what_to_install(tmp_path, monkeypatch):
+    for part in vit(tmp_path)[:2]:
+        part.save_pretrained(tmp_path)
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(FailedPrecondition, match=r"not installed: pip install 'transformers>=5"):
+        LocalInference(str(tmp_path)).describe("photo")
+
+
 def test_a_thin_strip_is_read_from_its_middle():
     strip = Image.new("RGB", (448, 1), "red")
     strip.paste("blue", (200, 0, 248, 1))

@@ -72,6 +72,12 @@ networkPolicy:
   gatewayFrom:
     - namespaceSelector:
         matchLabels: {kubernetes.io/metadata.name: ingress-nginx}
+  egress:
+    enabled: true
+    # The catalog service calls PostgreSQL and Redis in the stores' subnet.
+    rules:
+      - to: [{ipBlock: {cidr: 10.0.8.0/24}}]
+        ports: [{port: 5432}, {port: 6379}]
 
 monitoring:
   serviceMonitor:

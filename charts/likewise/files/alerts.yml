@@ -158,6 +158,14 @@ groups:
           summary: Operations of the kind {{ $labels.kind }} keep failing.
           runbook_url: docs/runbook.md#likewiseoperationsfailing
 
+      - alert: LikewiseWebhookFailing
+        expr: max by (job, catalog) (likewise_webhook_wait_seconds{job="likewise"}) > 3600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A change of {{ $labels.catalog }} has not reached a webhook for over an hour.
+          runbook_url: docs/runbook.md#likewisewebhookfailing
+
   - name: likewise-learning
     interval: 1m
     rules:

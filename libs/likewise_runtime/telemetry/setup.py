@@ -31,7 +31,8 @@ def observed(settings: Settings, records: Records, components: Sequence[str]) ->
                 from likewise_runtime.telemetry.otel import OtlpRecorder
             except ModuleNotFoundError:
                 raise FailedPrecondition(
-                    "LIKEWISE_OTLP_ENDPOINT needs OpenTelemetry: pip install 'likewise[traces]'"
+                    "LIKEWISE_OTLP_ENDPOINT needs OpenTelemetry: "
+                    "in a clone, pip install '.[traces]'"
                 ) from None
             recorder = OtlpRecorder(settings.otlp_endpoint, settings.trace_sample, components)
             stack.enter_context(closing(recorder))

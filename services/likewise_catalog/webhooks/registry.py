@@ -90,10 +90,10 @@ def secrets_of(webhook: Row) -> list[str]:
     return [webhook.secret, *earlier]
 
 
-def pause_restored(sql: sa.Connection) -> int:
+def pause_restored(sql: sa.Connection) -> None:
     """A copy that someone restores to try something out must not speak to the shop's receivers."""
     active = webhooks.update().filter_by(pause_reason="")
-    return sql.execute(active.values(pause_reason="it was restored from a backup")).rowcount
+    sql.execute(active.values(pause_reason="it was restored from a backup"))
 
 
 def as_message(sql: sa.Connection, webhook: Row) -> pb.Webhook:

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from likewise.stubs import SERVICES
 from likewise_catalog.tables import catalogs
+from likewise_catalog.webhooks.registry import pause_restored
 from likewise_cli.recovery.copies import copy_blobs, copy_rows, holdings, keys_of
 from likewise_cli.recovery.references import referenced_blobs
 from likewise_runtime.errors import FailedPrecondition, NotFound, is_out_of_room
@@ -111,6 +112,7 @@ def restore(settings: Settings, folder: Path) -> Copied:
             for table in (catalogs, *_by_catalog("runtime", *SERVICES)):
                 target.execute(table.delete())
             rows = copy_rows(saved, target)
+            pause_restored(target)
             for index in indexes.find(target, state=indexes.LIVE):
                 Transaction(target, "search").schedule(BUILD_JOB, index.catalog, index.lens)
         return Copied(names, rows, new, missing)
