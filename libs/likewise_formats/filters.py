@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Generic, TypeVar
+from typing import Generic, TypeAlias, TypeVar
 
 from likewise_formats.errors import FormatError, quoted
 
@@ -56,7 +56,7 @@ class Not(Generic[Leaf]):
     part: "Logic[Leaf]"
 
 
-Logic = And[Leaf] | Or[Leaf] | Not[Leaf] | Leaf
+Logic: TypeAlias = And[Leaf] | Or[Leaf] | Not[Leaf] | Leaf
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Comparison:
     value_position: int = 0
 
 
-Filter = Logic[Comparison]
+Filter: TypeAlias = Logic[Comparison]
 
 
 @lru_cache(maxsize=256)
@@ -91,6 +91,17 @@ def comparisons(parsed: Filter, field: str) -> Iterator[Comparison]:
         yield from comparisons(parsed.part, field)
     elif parsed.field == field:
         yield parsed
+
+
+def tag_of(comparison: Comparison) -> str:
+    """The tag that stands for a comparison of `TAG` or `CATEGORY`."""
+    if comparison.field == CATEGORY:
+        return f"{CATEGORY}:{' > '.join(level.strip() for level in comparison.value.split('>'))}"
+    return f"{comparison.name}:{comparison.value}" if comparison.name else comparison.value
+
+
+def tags_named(text: str) -> list[str]:
+    return [tag_of(c) for field in (TAG, CATEGORY) for c in comparisons(parse_filter(text), field)]
 
 
 def folded_name(name: str) -> str:

@@ -102,8 +102,9 @@ class Context:
         descriptions: bool = False,
         attributes: bool = False,
         vectors: bool = False,
+        labels: bool = True,
     ) -> Iterator[catalog_pb2.Item]:
-        """Those of `ids` that exist, or all items by id."""
+        """Those of `ids` that exist, or all items by id, which always come with labels."""
         stub = self.peers.catalog
         parts: dict[str, Any] = {
             "with_descriptions": descriptions,
@@ -113,6 +114,7 @@ class Context:
         if ids is not None:
             for chunk in chunks(ids):
                 batch = catalog_pb2.BatchGetItemsRequest(catalog=catalog, item_ids=chunk, **parts)
+                batch.without_labels = not labels
                 yield from stub.BatchGetItems(batch).items
             return
         request = catalog_pb2.ListItemsRequest(catalog=catalog, page_size=1000, **parts)

@@ -13,6 +13,7 @@ from likewise_formats.products import problem_of
 from likewise_formats.vectors import vector_problem
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument
+from likewise_runtime.events.topics import Topic
 from likewise_runtime.storage.records import upsert
 from likewise_runtime.transaction import Transaction
 
@@ -124,5 +125,8 @@ def _write(tx: Transaction, catalog: str, before: Rows, after: Rows) -> None:
     images.count_uses(tx.sql, catalog, old_images, new_images)
     for topic in dict.fromkeys(kind.topic for kind in FIELDS.values() if kind.topic):
         ids = [i for i, names in changes.items() if any(FIELDS[n].topic is topic for n in names)]
+        if topic is Topic.ATTRIBUTES_CHANGED:
+            # A new item's attributes are indexed together with its vector.
+            ids = [item for item in ids if item in before]
         if ids:
             tx.emit(topic, catalog, item_ids=ids)

@@ -89,6 +89,7 @@ FIELDS = {
             old.get("attributes"), attributes.values_of(draft.item)
         ),
         read=lambda cell: pb.Item.FromString(cell).attributes,
+        topic=Topic.ATTRIBUTES_CHANGED,
         flag="with_attributes",
     ),
     "vector": Field(

@@ -1,4 +1,4 @@
-"""Changes attributes alone. Nothing is learned from them, so this emits no event."""
+"""Changes attributes alone. Nothing is learned from them, so only search hears of it."""
 
 from collections.abc import Sequence
 
@@ -9,13 +9,16 @@ from likewise_catalog import attributes, items, tables
 from likewise_catalog.schema import Schema
 from likewise_formats import limits
 from likewise_runtime.errors import InvalidArgument
+from likewise_runtime.events.topics import Topic
+from likewise_runtime.transaction import Transaction
 
 
 def patch_items(
-    sql: sa.Connection, catalog: str, patches: Sequence[pb.ItemPatch]
+    tx: Transaction, catalog: str, patches: Sequence[pb.ItemPatch]
 ) -> pb.PatchItemsResponse:
     if len(patches) > items.MOST_IDS:
         raise InvalidArgument(f"a batch holds at most {items.MOST_IDS:,} patches")
+    sql = tx.sql
     ids = [patch.id for patch in patches]
     rows = items.rows_of(sql, catalog, [item for item in ids if "\0" not in item], ["attributes"])
     cells = {item: row[1] or b"" for item, row in rows.items()}
@@ -39,4 +42,5 @@ def patch_items(
     if changed:
         update = tables.items.update().filter_by(catalog=catalog, id=sa.bindparam("item"))
         sql.execute(update, [{"item": item, "attributes": cell} for item, cell in changed.items()])
+        tx.emit(Topic.ATTRIBUTES_CHANGED, catalog, item_ids=changed)
     return reply

@@ -66,6 +66,7 @@ def build(context: Context) -> Service:
         servicer,
         tables.metadata,
         jobs=jobs,
+        direct=("BatchGetItems",),
         sweep=sweep,
         close=close,
         steps=[sender.step],
@@ -114,7 +115,10 @@ class CatalogServicer(FeedServicer):
 
     def BatchGetItems(self, request: pb.BatchGetItemsRequest, _: Call) -> pb.BatchGetItemsResponse:
         with self._context.read() as sql:
-            found = items.get_many(sql, request.catalog, request.item_ids, asked_for(request))
+            if request.without_labels:
+                found = items.get_unlabelled(sql, request)
+            else:
+                found = items.get_many(sql, request.catalog, request.item_ids, asked_for(request))
         return pb.BatchGetItemsResponse(items=found)
 
     def ListItems(self, request: pb.ListItemsRequest, _: Call) -> pb.ListItemsResponse:
@@ -169,7 +173,7 @@ class CatalogServicer(FeedServicer):
 
     def PatchItems(self, request: pb.PatchItemsRequest, _: Call) -> pb.PatchItemsResponse:
         def patch(tx: Transaction) -> pb.PatchItemsResponse:
-            return patch_items(tx.sql, request.catalog, request.patches)
+            return patch_items(tx, request.catalog, request.patches)
 
         return self._context.once(request, pb.PatchItemsResponse, patch)
 

@@ -2,7 +2,7 @@
 
 import shutil
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,21 @@ import qdrant_edge as edge
 
 from likewise_core.arrays import Floats
 from likewise_core.keywords import Keywords
+from likewise_formats.attributes import NUMBER
+from likewise_formats.filters import And, Not, Or
 from likewise_runtime.errors import Unavailable
+from likewise_runtime.storage.records import chunks
+from likewise_search.payloads import (
+    ITEM,
+    TAGS,
+    Among,
+    Condition,
+    Missing,
+    Payloads,
+    Range,
+    Types,
+    key_of,
+)
 from likewise_search.vector_store import (
     GRAPH_FROM_POINTS,
     KEYWORDS,
@@ -20,8 +34,9 @@ from likewise_search.vector_store import (
     Hit,
     Points,
     Target,
-    by_tags,
+    alike,
     candidates,
+    hit_of,
     point_id,
 )
 
@@ -29,6 +44,8 @@ _LINKS = 16
 # With fewer, some of the tight clusters that a learned metric makes cannot be reached.
 _BUILD_CANDIDATES = 128
 _SCAN_BELOW_KB = 10_000
+# Edge holds the GIL, so long work is cut into pieces that searches can get between.
+_POINTS_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -36,7 +53,13 @@ class EdgeBuilder:
     root: Path
 
     def build(
-        self, name: str, dimension: int, batches: Iterable[Points], *, keywords: bool = False
+        self,
+        name: str,
+        dimension: int,
+        batches: Iterable[Points],
+        types: Types,
+        *,
+        keywords: bool = False,
     ) -> None:
         folder = self.root / name
         shutil.rmtree(folder, ignore_errors=True)
@@ -54,9 +77,10 @@ class EdgeBuilder:
         )
         shard = edge.EdgeShard.create(str(folder), config)
         try:
-            for field in ("item", "tags"):
-                keyword = edge.KeywordIndexParams(enable_hnsw=field == "tags")
+            for field in (ITEM, TAGS):
+                keyword = edge.KeywordIndexParams(enable_hnsw=field == TAGS)
                 shard.update(edge.UpdateOperation.create_field_index(field, keyword))
+            _index_attributes(shard, types)
             count = sum(_upsert(shard, points) for points in batches)
             if count >= GRAPH_FROM_POINTS:
                 shard.optimize()
@@ -66,6 +90,8 @@ class EdgeBuilder:
 
 
 class EdgeStore:
+    mends_graphs = False
+
     def __init__(self, root: Path) -> None:
         self.builder: Builder = EdgeBuilder(root)
         self._root = root
@@ -82,20 +108,30 @@ class EdgeStore:
 
     def replace(self, name: str, item_ids: Sequence[str], points: Points) -> None:
         kept = edge.HasIdCondition(set(map(point_id, points.item_ids, points.positions)))
-        others = edge.Filter(must=[_of_items(item_ids)], must_not=[kept])
+        others = edge.Filter(must=[_part(Among(ITEM, tuple(item_ids)))], must_not=[kept])
         with self._open(name) as shard:
             _upsert(shard, points)
             shard.update(edge.UpdateOperation.delete_points_by_filter(others))
             shard.flush()
 
-    def set_tags(self, name: str, tags: Mapping[str, Sequence[str]]) -> None:
-        for shared, items in by_tags(tags).items():
-            chosen = edge.Filter(must=[_of_items(items)])
+    def set_payloads(self, names: Sequence[str], payloads: Payloads) -> None:
+        for some in chunks(alike(payloads), _POINTS_AT_ONCE):
+            # Making a change takes longer than applying it, so all collections share them.
+            changes = [
+                edge.UpdateOperation.set_payload_by_filter(_of_items(items), payload)
+                for payload, items in some
+            ]
+            for name in names:
+                with self._open(name) as shard:
+                    for change in changes:
+                        shard.update(change)
+        for name in names:
             with self._open(name) as shard:
-                shard.update(
-                    edge.UpdateOperation.set_payload_by_filter(chosen, {"tags": [*shared]})
-                )
+                shard.flush()
+
+    def index_attributes(self, name: str, types: Types) -> None:
         with self._open(name) as shard:
+            _index_attributes(shard, types)
             shard.flush()
 
     def vector(self, name: str, item_id: str) -> Floats | None:
@@ -108,27 +144,38 @@ class EdgeStore:
         name: str,
         target: Target,
         limit: int,
-        tags: Sequence[str] = (),
-        among: Sequence[str] | None = None,
+        where: Condition | None = None,
+        *,
+        key: str = "",
+        exact: bool = False,
     ) -> list[Hit]:
-        must = [edge.FieldCondition("tags", match=edge.MatchValue(tag)) for tag in tags]
-        if among is not None:
-            must.append(_of_items(among))
         rescored = edge.QuantizationSearchParams(False, True, candidates(limit) / limit)
         if isinstance(target, Keywords):
             query, sign = edge.Query.Nearest(_sparse(target), KEYWORDS), -1
         else:
             query, sign = edge.Query.Nearest(target.tolist()), 1
+        # Where a filter leaves few of a point's links, the walk also follows their links.
+        detours = edge.AcornSearchParams(enable=where is not None)
         request = edge.SearchRequest(
             query,
             limit,
-            filter=edge.Filter(must=[*must]) if must else None,
-            params=edge.SearchParams(hnsw_ef=candidates(limit), quantization=rescored),
-            with_payload=["item", "hash"],
+            filter=_filter(where) if where else None,
+            params=edge.SearchParams(candidates(limit), exact, rescored, acorn=detours),
+            with_payload=[ITEM, "hash", key] if key else [ITEM, "hash"],
         )
         with self._open(name) as shard:
             found = shard.search(request)
-        return [Hit(p["item"], p["hash"], sign * hit.score) for hit in found if (p := hit.payload)]
+        return [hit_of(p, sign * hit.score, key) for hit in found if (p := hit.payload)]
+
+    def select(self, name: str, where: Condition | None, key: str = "") -> Iterator[Hit]:
+        chosen, keys = _filter(where) if where else None, [ITEM, "hash", *filter(None, [key])]
+        offset = None
+        while True:
+            with self._open(name) as shard:
+                found, offset = shard.scroll(edge.ScrollRequest(offset, 8192, chosen, keys, False))
+            yield from (hit_of(p, 0, key) for point in found if (p := point.payload))
+            if offset is None:
+                return
 
     def publish(self, name: str, catalog: str, lens: str) -> None:
         """No other program can open these collections, so they have no aliases."""
@@ -171,5 +218,34 @@ def _sparse(keywords: Keywords) -> edge.SparseVector:
     return edge.SparseVector(keywords.indices, keywords.values)
 
 
-def _of_items(item_ids: Sequence[str]) -> edge.FieldCondition:
-    return edge.FieldCondition("item", match=edge.MatchAny(list(item_ids)))
+def _index_attributes(shard: edge.EdgeShard, types: Types) -> None:
+    for name, kind in types.items():
+        # Links for each attribute would multiply the time that a graph takes to build.
+        params = (edge.FloatIndexParams if kind == NUMBER else edge.KeywordIndexParams)(
+            enable_hnsw=False
+        )
+        shard.update(edge.UpdateOperation.create_field_index(key_of(name), params))
+
+
+def _of_items(item_ids: list[str]) -> edge.Filter:
+    return edge.Filter([edge.FieldCondition(ITEM, edge.MatchAny(item_ids))])
+
+
+def _filter(where: Condition) -> edge.Filter:
+    if isinstance(where, Or):
+        return edge.Filter(should=[*map(_part, where.parts)])
+    parts = where.parts if isinstance(where, And) else (where,)
+    must = [_part(part) for part in parts if not isinstance(part, Not)]
+    must_not = [_part(part.part) for part in parts if isinstance(part, Not)]
+    return edge.Filter(must or None, must_not=must_not or None)
+
+
+def _part(where: Condition) -> "edge.ConditionType":
+    match where:
+        case Among(key, texts):
+            return edge.FieldCondition(key, edge.MatchAny(list(texts)))
+        case Range(key, gt, gte, lt, lte):
+            return edge.FieldCondition(key, range=edge.RangeFloat(gte, gt, lte, lt))
+        case Missing(key):
+            return edge.IsEmptyCondition(key)
+    return _filter(where)

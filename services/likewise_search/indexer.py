@@ -1,25 +1,29 @@
 """Keeps each lens's index in step with the items."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from likewise.v1.catalog_pb2 import Item
 from likewise_runtime.context import Context
 from likewise_runtime.errors import Unavailable
 from likewise_runtime.events.topics import Event, Topic
 from likewise_runtime.names import DEFAULT
-from likewise_runtime.storage.records import upsert
+from likewise_runtime.storage.records import chunks, upsert
+from likewise_runtime.transaction import Transaction
 from likewise_search import indexes, live_metrics
 from likewise_search.indexes import BUILDING, LIVE, IndexRow
 from likewise_search.live_metrics import LiveMetric
-from likewise_search.points import keep_vectors, points_of, tags_of, texts_of
+from likewise_search.payloads import ATTRIBUTES, TAGS, attributes_of, payloads_of, tags_of
+from likewise_search.points import keep_vectors, points_of, read_items
 from likewise_search.spaces import TEXT, WORDS, is_lens
 from likewise_search.tables import missed_items, vector_rows
 from likewise_search.vector_store import GRAPH_FROM_POINTS, VectorStore
 
 BUILD_JOB = "build-index"
 
-_REBUILD_AT_GROWTH = 1.25
+_REBUILD_AT_CHANGE = 0.25
 
 
 class Indexer:
@@ -35,11 +39,39 @@ class Indexer:
                 self.refresh(index, event.item_ids)
 
     def follow_tags(self, event: Event) -> None:
-        with self._context.lock(event.catalog):
-            if filled := [index for index in self._indexes_to_update(event) if index.dimension]:
-                tags = tags_of(self._context.items(event.catalog, event.item_ids))
-                for index in filled:
-                    self._store.set_tags(index.id, tags)
+        self._follow_payloads(event, TAGS, tags_of)
+
+    def follow_attributes(self, event: Event) -> None:
+        self._follow_payloads(event, ATTRIBUTES, attributes_of)
+
+    def complete(self, catalog: str) -> None:
+        """Gives indexes of the first release the categories and attributes that they lack."""
+        context = self._context
+        with context.lock(catalog):
+            with context.read() as sql:
+                live = indexes.find(sql, catalog=catalog, state=LIVE)
+            old = [index for index in live if index.attributes is None]
+            if not old:
+                return
+            # A damaged index is rebuilt with its payloads.
+            names = [index.id for index in old if self._store.count(index.id) is not None]
+            types, written = indexes.attribute_types(context, catalog), 0
+            for name in names:
+                self._store.index_attributes(name, types)
+            every = context.items(catalog, attributes=True)
+            for items in chunks((i for i in every if i.categories or i.attributes), 4096):
+                self._store.set_payloads(names, payloads_of(items))
+                written += len(items)
+            with context.write() as tx:
+                for index in old:
+                    self._count_changes(tx, index, written, attributes=json.dumps(types))
+
+    def has_outgrown(self, index: IndexRow) -> bool:
+        """On Edge, a point that is added or changed lies outside the graph, and is scanned."""
+        if self._store.mends_graphs or index.item_count < GRAPH_FROM_POINTS:
+            return False
+        outside = max(index.changed_count, index.item_count - index.built_count)
+        return bool(outside >= _REBUILD_AT_CHANGE * index.built_count)
 
     def rebuild(self, catalog: str, lens: str) -> None:
         with self._context.write() as tx:
@@ -50,7 +82,7 @@ class Indexer:
         space = indexes.space_of(context, index)
         features = space.features(context, ids)
         dimension, rows, vectors = index.dimension, [], np.empty((0, 0), np.float32)
-        was_empty, of_words = not dimension, index.lens == WORDS
+        was_empty = not dimension
         if len(features):
             vectors = np.asarray(space.vectors(features), np.float32)
             shard = keep_vectors(space, indexes.shard_prefix(context, index), vectors)
@@ -60,13 +92,12 @@ class Indexer:
             if not dimension:
                 self._store.drop(index.id)
                 dimension = vectors.shape[1]
-                self._store.builder.build(index.id, dimension, [], keywords=of_words)
+                self._store.builder.build(index.id, dimension, [], {}, keywords=index.lens == WORDS)
         if dimension:
-            items = list(context.items(index.catalog, features.row_of, descriptions=of_words))
-            points = points_of(
-                features, vectors, tags_of(items), texts_of(items) if of_words else None
-            )
+            items, texts = read_items(context, space, features.row_of)
+            points = points_of(features, vectors, payloads_of(items), texts)
             try:
+                self._index_attributes([index], items)
                 self._store.replace(index.id, ids, points)
             except Unavailable:
                 self.rebuild(index.catalog, index.lens)
@@ -78,11 +109,9 @@ class Indexer:
             gone = list(tx.sql.scalars(old.returning(vector_rows.c.position))).count(0)
             upsert(tx.sql, vector_rows, rows)
             count = index.item_count - gone + len(features.row_of)
-            index = indexes.update(tx.sql, index, dimension=dimension, item_count=count)
+            index = self._count_changes(tx, index, len(ids), dimension=dimension, item_count=count)
             if index.state == LIVE and is_lens(index.lens):
                 tx.emit(Topic.ITEMS_INDEXED, index.catalog, index.lens, ids)
-            if index.state == LIVE and has_outgrown(index):
-                tx.schedule(BUILD_JOB, index.catalog, index.lens, delay=30, items=count)
         if was_empty:
             self.publish(index)
         return index
@@ -92,6 +121,44 @@ class Indexer:
             live = indexes.live(sql, index.catalog, index.lens)
             if live and live.dimension:
                 self._store.publish(live.id, live.catalog, live.lens)
+
+    def _follow_payloads(self, event: Event, key: str, value_of: Callable[[Item], object]) -> None:
+        context = self._context
+        with context.lock(event.catalog):
+            filled = [index for index in self._indexes_to_update(event) if index.dimension]
+            if not filled:
+                return
+            parts = {"attributes": key == ATTRIBUTES, "labels": key == TAGS}
+            items = list(context.items(event.catalog, event.item_ids, **parts))
+            self._index_attributes(filled, items)
+            payloads = {item.id: {key: value_of(item)} for item in items}
+            self._store.set_payloads([index.id for index in filled], payloads)
+            with context.read() as sql:
+                # A new item's tags come before its points do.
+                written = indexes.held_count(sql, filled[0], payloads)
+            with context.write(lazy=True) as tx:
+                for index in filled:
+                    self._count_changes(tx, index, written)
+
+    def _index_attributes(self, filled: Sequence[IndexRow], items: Sequence[Item]) -> None:
+        """Those that are new to an index, or have changed their type."""
+        if not any(item.attributes for item in items):
+            return
+        types = indexes.attribute_types(self._context, filled[0].catalog)
+        for index in filled:
+            known = types if index.attributes is None else json.loads(index.attributes)
+            if news := dict(types.items() - known.items()):
+                self._store.index_attributes(index.id, news)
+                with self._context.write() as tx:
+                    indexes.update(tx.sql, index, attributes=json.dumps(types))
+
+    def _count_changes(
+        self, tx: Transaction, index: IndexRow, count: int, **values: object
+    ) -> IndexRow:
+        index = indexes.update(tx.sql, index, changed_count=index.changed_count + count, **values)
+        if index.state == LIVE and self.has_outgrown(index):
+            tx.schedule(BUILD_JOB, index.catalog, index.lens, delay=30, items=index.item_count)
+        return index
 
     def _start_first_indexes(self, catalog: str) -> None:
         """Every other lens gets its first index when its metric is promoted."""
@@ -120,8 +187,3 @@ class Indexer:
                 with self._context.write() as tx:
                     upsert(tx.sql, missed_items, rows)
         return [index for index in known if index.state == LIVE]
-
-
-def has_outgrown(index: IndexRow) -> bool:
-    """Points added since the last build are outside the graph, and are scanned one by one."""
-    return bool(index.item_count >= max(GRAPH_FROM_POINTS, _REBUILD_AT_GROWTH * index.built_count))

@@ -7,14 +7,17 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from likewise.v1 import catalog_pb2
 from likewise.v1 import search_pb2 as pb
 from likewise.v1.common_pb2 import RowSelection
 from likewise_core.encoders import IMAGE_TEXT, Encoders, dump_encoders, load_encoders
 from likewise_runtime.context import Context
 from likewise_runtime.rpc.encoders import encoders_of
 from likewise_runtime.storage.locations import locate, location
+from likewise_runtime.storage.records import chunks
 from likewise_runtime.storage.shards import ArraySet
 from likewise_search.live_metrics import LiveMetric
+from likewise_search.payloads import Types
 from likewise_search.spaces import TEXT, Space
 from likewise_search.tables import indexes, vector_rows
 
@@ -62,6 +65,15 @@ def as_message(index: IndexRow | None) -> pb.Index:
     return pb.Index(metric_version=index.metric_version, **sizes)
 
 
+def attribute_types(context: Context, catalog: str) -> Types:
+    """The catalog's, which an index follows a moment later."""
+    listed = context.peers.catalog.ListAttributes(
+        catalog_pb2.ListAttributesRequest(catalog=catalog)
+    )
+    named = catalog_pb2.AttributeType.Name
+    return {a.name: named(a.type).rpartition("_")[2].lower() for a in listed.attributes}
+
+
 def space_of(context: Context, index: IndexRow) -> Space:
     encoders = _encoders(context, index, index.encoders)
     return Space(context.blobs, index.catalog, index.lens, index.weights_key, encoders)
@@ -85,6 +97,15 @@ def _encoders(context: Context, index: IndexRow, recorded: str) -> Encoders:
 
 def shard_prefix(context: Context, index: IndexRow) -> str:
     return f"{context.blob_prefix(index.catalog)}/{index.id}"
+
+
+def held_count(sql: sa.Connection, index: IndexRow, ids: Iterable[str]) -> int:
+    """How many of these items it has."""
+    count = sa.select(sa.func.count()).select_from(vector_rows)
+    count = count.filter_by(index_id=index.id, position=0)
+    return sum(
+        sql.execute(count.where(vector_rows.c.item_id.in_(i))).scalar_one() for i in chunks(ids)
+    )
 
 
 def rows_for(

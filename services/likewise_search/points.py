@@ -7,45 +7,34 @@ from itertools import chain
 from likewise.v1 import catalog_pb2
 from likewise_core.arrays import Floats, Progress
 from likewise_core.keywords import item_keywords
-from likewise_core.tagging.terms import CATEGORY
-from likewise_formats.tags import tag_key
 from likewise_runtime.context import Context
 from likewise_runtime.storage.features import FeatureRows
 from likewise_runtime.storage.shards import write_shard
+from likewise_search.payloads import Payloads, Types, payloads_of
 from likewise_search.spaces import WORDS, Space, is_lens
 from likewise_search.vector_store import Builder, Points
 
 SHARD_ROWS = 4096
+STAGED = "staged"
 
-Tags = Mapping[str, Sequence[str]]
 Texts = Mapping[str, Sequence[str]]
 """For the index of words: each item's title, description and first image."""
-
-
-def tags_of(items: Iterable[catalog_pb2.Item]) -> Tags:
-    """The tags that searches filter by. A category brings all those above it."""
-    return {item.id: _tags(item) for item in items}
-
-
-def _tags(item: catalog_pb2.Item) -> list[str]:
-    paths = (path.levels[:n] for path in item.categories for n in range(1, len(path.levels) + 1))
-    held = {tag_key(f"{CATEGORY}:{' > '.join(levels)}"): True for levels in paths}
-    held |= {tag.tag: tag.state != catalog_pb2.TAG_STATE_REJECTED for tag in item.tags}
-    return [tag for tag, holds in held.items() if holds]
 
 
 def texts_of(items: Iterable[catalog_pb2.Item]) -> Texts:
     return {i.id: (i.title, i.description, next(iter(i.image_hashes), "")) for i in items}
 
 
-def points_of(features: FeatureRows, vectors: Floats, tags: Tags, texts: Texts | None) -> Points:
+def points_of(
+    features: FeatureRows, vectors: Floats, payloads: Payloads, texts: Texts | None
+) -> Points:
     ids, positions = features.ids, features.positions.tolist()
     if texts is None:
-        return Points(ids, positions, features.hashes, vectors, tags)
+        return Points(ids, positions, features.hashes, vectors, payloads)
     # An item that was deleted a moment ago still has features.
     rows = [(item, *texts.get(item, ("", "", ""))) for item in ids]
     keywords = [item_keywords(item, title, description) for item, title, description, _ in rows]
-    return Points(ids, positions, [row[-1] for row in rows], vectors, tags, keywords)
+    return Points(ids, positions, [row[-1] for row in rows], vectors, payloads, keywords)
 
 
 def keep_vectors(space: Space, prefix: str, vectors: Floats) -> str:
@@ -53,11 +42,21 @@ def keep_vectors(space: Space, prefix: str, vectors: Floats) -> str:
     return write_shard(space.blobs, prefix, {"vectors": vectors}) if is_lens(space.lens) else ""
 
 
-def stage_texts(context: Context, catalog: str, features: FeatureRows, prefix: str) -> None:
-    """Puts what `fill` needs in blobs, since a whole catalog's descriptions are large."""
+def read_items(
+    context: Context, space: Space, ids: Iterable[str]
+) -> tuple[list[catalog_pb2.Item], Texts | None]:
+    """With what their points need."""
+    of_words = space.lens == WORDS
+    items = list(context.items(space.catalog, ids, descriptions=of_words, attributes=True))
+    return items, texts_of(items) if of_words else None
+
+
+def stage_items(context: Context, space: Space, features: FeatureRows, prefix: str) -> None:
+    """Puts what `fill` needs in blobs, since a whole catalog's words and attributes are large."""
     for number, batch in enumerate(features.batches(SHARD_ROWS)):
-        texts = texts_of(context.items(catalog, batch.ids, descriptions=True))
-        context.blobs.put(f"{prefix}/{number}.json", json.dumps(texts).encode())
+        items, texts = read_items(context, space, dict.fromkeys(batch.ids))
+        staged = json.dumps([payloads_of(items), texts])
+        context.blobs.put(f"{prefix}/{STAGED}/{number}.json", staged.encode())
 
 
 def fill(
@@ -66,23 +65,22 @@ def fill(
     name: str,
     space: Space,
     features: FeatureRows,
-    tags: Tags,
+    types: Types,
     prefix: str,
 ) -> tuple[int, list[str]]:
     """Returns the dimension, and a shard for each of `features.batches(SHARD_ROWS)`."""
     shards: list[str] = []
-    of_words = space.lens == WORDS
 
     def batches() -> Iterator[Points]:
         for number, batch in enumerate(features.batches(SHARD_ROWS)):
             progress(number * SHARD_ROWS, len(features))
             vectors = space.vectors(batch)
             shards.append(keep_vectors(space, prefix, vectors))
-            texts = json.loads(space.blobs.get(f"{prefix}/{number}.json")) if of_words else None
-            yield points_of(batch, vectors, tags, texts)
+            payloads, texts = json.loads(space.blobs.get(f"{prefix}/{STAGED}/{number}.json"))
+            yield points_of(batch, vectors, payloads, texts)
 
     rest = batches()
     first = next(rest)
     dimension = first.vectors.shape[1]
-    builder.build(name, dimension, chain([first], rest), keywords=of_words)
+    builder.build(name, dimension, chain([first], rest), types, keywords=space.lens == WORDS)
     return dimension, shards

@@ -1,7 +1,8 @@
 """A Qdrant server, which any number of replicas can share."""
 
 import ssl
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
@@ -13,23 +14,38 @@ from qdrant_client.http.exceptions import ResponseHandlingException, UnexpectedR
 
 from likewise_core.arrays import Floats
 from likewise_core.keywords import Keywords
+from likewise_formats.attributes import NUMBER
+from likewise_formats.filters import And, Not, Or
 from likewise_runtime.errors import FailedPrecondition, InvalidArgument, Unavailable
 from likewise_runtime.storage.records import chunks
+from likewise_search.payloads import (
+    ITEM,
+    TAGS,
+    Among,
+    Condition,
+    Missing,
+    Payloads,
+    Range,
+    Types,
+    key_of,
+)
 from likewise_search.vector_store import (
     KEYWORDS,
     Builder,
     Hit,
     Points,
     Target,
-    by_tags,
+    alike,
     candidates,
+    hit_of,
     point_id,
 )
 
 # A request's body must stay under 32 MB.
 _VALUES_PER_REQUEST = 400_000
-_ITEMS_PER_REQUEST = 20_000
+_POINTS_PER_PAGE = 8192
 _CHANGES_PER_REQUEST = 256
+_GRAPH_POLL_S = 0.5
 
 Connect = Callable[[], QdrantClient]
 """Can be pickled, and gives the same client each time within a process."""
@@ -68,13 +84,20 @@ class ServerStore:
 
     connect: Connect
     prefix: str
+    mends_graphs = True
 
     @property
     def builder(self) -> Builder:
         return self
 
     def build(
-        self, name: str, dimension: int, batches: Iterable[Points], *, keywords: bool = False
+        self,
+        name: str,
+        dimension: int,
+        batches: Iterable[Points],
+        types: Types,
+        *,
+        keywords: bool = False,
     ) -> None:
         collection = self._collection(name)
         self.drop(name)
@@ -83,10 +106,12 @@ class ServerStore:
             sparse = {KEYWORDS: models.SparseVectorParams(modifier=models.Modifier.IDF)}
             client.create_collection(collection, vectors, sparse if keywords else None)
             # Before the points, so that the graph gets links for filtered searches.
-            for payload in ("item", "tags"):
+            for payload in (ITEM, TAGS):
                 client.create_payload_index(collection, payload, models.PayloadSchemaType.KEYWORD)
+        self.index_attributes(name, types)
         for points in batches:
             self._upsert(collection, points)
+        self._await_graph(collection)
 
     def count(self, name: str) -> int | None:
         with self._reaching() as client:
@@ -99,20 +124,26 @@ class ServerStore:
         self._upsert(collection, points)
         kept = models.HasIdCondition(has_id=[*map(point_id, points.item_ids, points.positions)])
         with self._reaching() as client:
-            client.delete(collection, models.Filter(must=[_of_items(item_ids)], must_not=[kept]))
+            theirs = _part(Among(ITEM, tuple(item_ids)))
+            client.delete(collection, models.Filter(must=[theirs], must_not=[kept]))
 
-    def set_tags(self, name: str, tags: Mapping[str, Sequence[str]]) -> None:
-        collection = self._collection(name)
+    def set_payloads(self, names: Sequence[str], payloads: Payloads) -> None:
         changes = (
-            models.SetPayload(
-                payload={"tags": [*shared]}, filter=models.Filter(must=[_of_items(i)])
-            )
-            for shared, i in by_tags(tags).items()
+            models.SetPayload(payload=payload, filter=_filter(Among(ITEM, tuple(items))))
+            for payload, items in alike(payloads)
         )
         for some in chunks(changes, _CHANGES_PER_REQUEST):
-            with self._reaching() as client:
-                operations = [models.SetPayloadOperation(set_payload=change) for change in some]
-                client.batch_update_points(collection, operations)
+            operations = [models.SetPayloadOperation(set_payload=change) for change in some]
+            for name in names:
+                with self._reaching() as client:
+                    client.batch_update_points(self._collection(name), operations)
+
+    def index_attributes(self, name: str, types: Types) -> None:
+        collection = self._collection(name)
+        with self._reaching() as client:
+            for attribute, kind in types.items():
+                schema = models.PayloadSchemaType("float" if kind == NUMBER else "keyword")
+                client.create_payload_index(collection, key_of(attribute), schema)
 
     def vector(self, name: str, item_id: str) -> Floats | None:
         ids = [point_id(item_id, 0)]
@@ -125,34 +156,41 @@ class ServerStore:
         name: str,
         target: Target,
         limit: int,
-        tags: Sequence[str] = (),
-        among: Sequence[str] | None = None,
+        where: Condition | None = None,
+        *,
+        key: str = "",
+        exact: bool = False,
     ) -> list[Hit]:
-        tagged = [models.FieldCondition(key="tags", match=models.MatchValue(value=t)) for t in tags]
-        parts = (
-            [[]] if among is None else [[_of_items(i)] for i in chunks(among, _ITEMS_PER_REQUEST)]
-        )
         query, using, sign = (
             (_sparse(target), KEYWORDS, -1)
             if isinstance(target, Keywords)
             else (target.tolist(), None, 1)
         )
-        hits: list[Hit] = []
-        for part in parts:
+        detours = models.AcornSearchParams(enable=True) if where else None
+        params = models.SearchParams(hnsw_ef=candidates(limit), exact=exact, acorn=detours)
+        with self._reaching() as client:
+            found = client.query_points(
+                self._collection(name),
+                query,
+                using,
+                query_filter=_filter(where) if where else None,
+                search_params=params,
+                limit=limit,
+                with_payload=[ITEM, "hash", *filter(None, [key])],
+            ).points
+        return [hit_of(p, sign * hit.score, key) for hit in found if (p := hit.payload)]
+
+    def select(self, name: str, where: Condition | None, key: str = "") -> Iterator[Hit]:
+        chosen, keys = _filter(where) if where else None, [ITEM, "hash", *filter(None, [key])]
+        offset = None
+        while True:
             with self._reaching() as client:
-                found = client.query_points(
-                    self._collection(name),
-                    query,
-                    using,
-                    query_filter=models.Filter(must=[*tagged, *part]) if tagged or part else None,
-                    search_params=models.SearchParams(hnsw_ef=candidates(limit)),
-                    limit=limit,
-                    with_payload=["item", "hash"],
-                ).points
-            hits += (
-                Hit(p["item"], p["hash"], sign * hit.score) for hit in found if (p := hit.payload)
-            )
-        return sorted(hits, key=lambda hit: hit.distance)[:limit]
+                found, offset = client.scroll(
+                    self._collection(name), chosen, _POINTS_PER_PAGE, None, offset, keys
+                )
+            yield from (hit_of(p, 0, key) for point in found if (p := point.payload))
+            if offset is None:
+                return
 
     def publish(self, name: str, catalog: str, lens: str) -> None:
         alias = f"{self.prefix}.{catalog}.{lens.replace('#', '_')}"
@@ -183,6 +221,20 @@ class ServerStore:
     def _collection(self, name: str) -> str:
         return f"{self.prefix}.{name}"
 
+    def _await_graph(self, collection: str) -> None:
+        """Until the server has built it, every search would scan every point."""
+        while True:
+            with self._reaching() as client:
+                info = client.get_collection(collection)
+                if info.status == models.CollectionStatus.GREY:
+                    # A restart has put the work off until the next change.
+                    client.update_collection(collection, models.OptimizersConfigDiff())
+            if info.status == models.CollectionStatus.GREEN:
+                return
+            if info.status == models.CollectionStatus.RED:
+                raise Unavailable(f"Qdrant could not build an index: {info.optimizer_status}")
+            time.sleep(_GRAPH_POLL_S)
+
     def _upsert(self, collection: str, points: Points) -> None:
         size = max(1, min(1024, _VALUES_PER_REQUEST // max(1, points.vectors.shape[1])))
         for some in chunks(points.described(_sparse), size):
@@ -211,5 +263,22 @@ def _sparse(keywords: Keywords) -> models.SparseVector:
     return models.SparseVector(indices=keywords.indices, values=keywords.values)
 
 
-def _of_items(item_ids: Sequence[str]) -> models.FieldCondition:
-    return models.FieldCondition(key="item", match=models.MatchAny(any=list(item_ids)))
+def _filter(where: Condition) -> models.Filter:
+    if isinstance(where, Or):
+        return models.Filter(should=[*map(_part, where.parts)])
+    parts = where.parts if isinstance(where, And) else (where,)
+    must = [_part(part) for part in parts if not isinstance(part, Not)]
+    must_not = [_part(part.part) for part in parts if isinstance(part, Not)]
+    return models.Filter(must=must or None, must_not=must_not or None)
+
+
+def _part(where: Condition) -> models.Condition:
+    match where:
+        case Among(key, texts):
+            return models.FieldCondition(key=key, match=models.MatchAny(any=list(texts)))
+        case Range(key, gt, gte, lt, lte):
+            bounds = models.Range(gt=gt, gte=gte, lt=lt, lte=lte)
+            return models.FieldCondition(key=key, range=bounds)
+        case Missing(key):
+            return models.IsEmptyCondition(is_empty=models.PayloadField(key=key))
+    return _filter(where)

@@ -1,5 +1,6 @@
 """Builds an index aside, catches up on what changed meanwhile, and swaps it in."""
 
+import json
 import time
 
 import sqlalchemy as sa
@@ -10,9 +11,9 @@ from likewise_runtime.events.topics import Topic
 from likewise_runtime.operations.run import Run
 from likewise_runtime.storage.records import ROWS_PER_WRITE, chunks
 from likewise_search import indexes, live_metrics
-from likewise_search.indexer import Indexer, has_outgrown
+from likewise_search.indexer import Indexer
 from likewise_search.indexes import BUILDING, LIVE, RETIRED, IndexRow
-from likewise_search.points import SHARD_ROWS, fill, stage_texts, tags_of
+from likewise_search.points import SHARD_ROWS, STAGED, fill, stage_items
 from likewise_search.spaces import WORDS, is_lens
 from likewise_search.tables import missed_items, vector_rows
 from likewise_search.upkeep import Upkeep
@@ -41,7 +42,7 @@ class Rebuilds:
             return
         if current and not indexes.follows(self._context, current, metric):
             current = None
-        if current and self._upkeep.is_whole(current) and not has_outgrown(current):
+        if current and self._upkeep.is_whole(current) and not self._indexer.has_outgrown(current):
             return
         with self._context.lock(catalog), run.write() as tx:
             for abandoned in indexes.find(tx.sql, catalog=catalog, lens=lens, state=BUILDING):
@@ -55,15 +56,13 @@ class Rebuilds:
         features = space.features(context)
         if not len(features):
             return index
-        tags = {item: its for item, its in tags_of(context.items(run.catalog)).items() if its}
+        types = indexes.attribute_types(context, run.catalog)
         prefix = indexes.shard_prefix(context, index)
-        if index.lens == WORDS:
-            stage_texts(context, run.catalog, features, prefix)
+        stage_items(context, space, features, prefix)
         dimension, shards = run.compute(
-            "Indexing", fill, self._builder, index.id, space, features, tags, prefix
+            "Indexing", fill, self._builder, index.id, space, features, types, prefix
         )
-        if index.lens == WORDS:
-            context.blobs.delete(prefix)
+        context.blobs.delete(f"{prefix}/{STAGED}")
         # By id, in which order neighbouring rows share the table's pages.
         places = (
             divmod(place, SHARD_ROWS) for place in features.storage_order().argsort().tolist()
@@ -75,7 +74,7 @@ class Rebuilds:
         count = len(features.row_of)
         with run.write() as tx:
             sizes = {"dimension": dimension, "item_count": count, "built_count": count}
-            return indexes.update(tx.sql, index, **sizes)
+            return indexes.update(tx.sql, index, attributes=json.dumps(types), **sizes)
 
     def _swap_in(self, run: Run, index: IndexRow, *, is_new_metric: bool) -> None:
         with self._context.lock(run.catalog):
@@ -90,7 +89,7 @@ class Rebuilds:
                 indexes.update(tx.sql, index, state=LIVE, changed=time.time())
                 if is_lens(run.lens) and is_new_metric:
                     tx.emit(Topic.INDEX_SWITCHED, run.catalog, run.lens)
-                    if index.metric_version or (old and old.item_count):
+                    if index.metric_version != (old.metric_version if old else 0):
                         version = index.metric_version
                         tx.record(
                             ChangeType.METRIC_CHANGED, run.catalog, lens=run.lens, version=version

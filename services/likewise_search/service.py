@@ -17,8 +17,9 @@ from likewise_search import duplicates, indexes, live_metrics
 from likewise_search.duplicate_servicer import DuplicateServicer
 from likewise_search.indexer import BUILD_JOB, Indexer
 from likewise_search.lookalikes import Lookalikes
-from likewise_search.lookups import Lookups, among_of
+from likewise_search.lookups import Lookups
 from likewise_search.rebuilds import Rebuilds
+from likewise_search.related import RelatedItems
 from likewise_search.spaces import WORDS, is_lens
 from likewise_search.stores import open_store
 from likewise_search.tables import metadata
@@ -41,16 +42,25 @@ def build(context: Context) -> Service:
         if event.topic == Topic.ITEMS_EMBEDDED:
             duplicates.note_arrivals(context, event.catalog, event.item_ids)
 
+    def sweep() -> None:
+        upkeep.sweep()
+        with context.read() as sql:
+            live = indexes.find(sql, state=indexes.LIVE)
+        for catalog in {index.catalog for index in live if index.attributes is None}:
+            indexer.complete(catalog)
+
     return Service(
-        SearchServicer(context, Lookups(context, store, upkeep.repair)),
+        SearchServicer(context, Lookups(context, store, indexer, upkeep)),
         metadata,
         handlers={
             Topic.ITEMS_EMBEDDED: follow_items,
             Topic.ITEMS_DELETED: follow_items,
             Topic.TAGS_CHANGED: indexer.follow_tags,
+            Topic.ATTRIBUTES_CHANGED: indexer.follow_attributes,
             Topic.ENCODERS_CHANGED: lambda event: indexer.rebuild(event.catalog, WORDS),
             # Only the first release addressed these to search.
             Topic.METRIC_PROMOTED: lambda e: live_metrics.ask_for(context, e.catalog, e.lens),
+            Topic.LENS_DELETED: lambda event: upkeep.discard_all(event.catalog, lens=event.lens),
             Topic.CATALOG_DELETED: lambda event: upkeep.discard_all(event.catalog),
         },
         jobs={
@@ -60,7 +70,7 @@ def build(context: Context) -> Service:
         },
         direct=("SearchSimilar",),
         batch_items=1024,
-        sweep=upkeep.sweep,
+        sweep=sweep,
         close=store.close,
     )
 
@@ -68,14 +78,20 @@ def build(context: Context) -> Service:
 class SearchServicer(DuplicateServicer):
     def __init__(self, context: Context, lookups: Lookups) -> None:
         self._context = context
+        self._related = RelatedItems(context, lookups)
         self._similar = Lookalikes(context, lookups)
         self._text = TypedSearch(context, lookups)
 
     def SearchSimilar(self, request: pb.SearchSimilarRequest, _: Call) -> pb.SearchSimilarResponse:
-        return self._similar(request, among_of(request))
+        return self._similar(request)
 
     def SearchText(self, request: pb.SearchTextRequest, _: Call) -> pb.SearchTextResponse:
-        return self._text(request, among_of(request))
+        return self._text(request)
+
+    def ExportRelated(
+        self, request: pb.ExportRelatedRequest, _: Call
+    ) -> Iterator[pb.ExportRelatedResponse]:
+        return self._related(request)
 
     def GetIndex(self, request: pb.GetIndexRequest, call: Call) -> pb.GetIndexResponse:
         first = next(self._located(request.catalog, request.lens, RowSelection()))

@@ -9,7 +9,9 @@ metadata = sa.MetaData(naming_convention=NAMING)
 
 # `state` is "building", "live" or "retired". `built_count` is the size when it was last built
 # whole, and `changed` when it entered its state. `encoders` is empty if its metric recorded none.
-# An index of the first release lacks categories among its tags, until a search asks for one.
+# `changed_count` is how often an item was written since. `attributes` has, as JSON, the type of
+# each attribute that has a payload index; it is null until an index of the first release has been
+# given its payloads.
 indexes = sa.Table(
     "search_indexes",
     metadata,
@@ -24,9 +26,8 @@ indexes = sa.Table(
     sa.Column("item_count", sa.BigInteger, nullable=False, default=0),
     sa.Column("built_count", sa.BigInteger, nullable=False, default=0),
     sa.Column("changed", sa.Double, nullable=False),
-    sa.Column(
-        "has_categories", sa.Boolean, nullable=False, default=True, server_default=sa.false()
-    ),
+    sa.Column("changed_count", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("attributes", sa.Text, default="{}"),
     sa.Index(None, "catalog", "lens"),
 )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -10,12 +10,15 @@ from likewise.v1 import embedding_pb2
 from likewise.v1 import search_pb2 as pb
 from likewise_core import relevance
 from likewise_core.arrays import Floats
+from likewise_core.encoders import Encoders
 from likewise_core.keywords import query_keywords
 from likewise_runtime.context import Context
 from likewise_runtime.errors import FailedPrecondition, InvalidArgument
 from likewise_search import indexes
 from likewise_search.indexes import IndexRow
-from likewise_search.lookups import Among, Lookups, Scope
+from likewise_search.lookups import Lookups
+from likewise_search.result_pages import Find, page_of
+from likewise_search.scopes import Scope, only
 from likewise_search.spaces import TEXT, WORDS, word_encoders
 from likewise_search.vector_store import Hit, Target
 
@@ -29,14 +32,14 @@ class TypedSearch:
         self._context = context
         self._lookups = lookups
 
-    def __call__(self, request: pb.SearchTextRequest, among: Among = None) -> pb.SearchTextResponse:
-        catalog, scope = request.catalog, Scope.of(request, among)
-        if not request.text.strip() or len(request.text) > _LONGEST_TEXT:
+    def __call__(self, request: pb.SearchTextRequest) -> pb.SearchTextResponse:
+        catalog, text = request.catalog, request.text
+        if not text.strip() or len(text) > _LONGEST_TEXT:
             raise InvalidArgument(f"give a text of up to {_LONGEST_TEXT:,} characters, not blank")
 
         @cache
         def caption() -> Floats:
-            asked = embedding_pb2.EmbedTextRequest(catalog=catalog, texts=[request.text])
+            asked = embedding_pb2.EmbedTextRequest(catalog=catalog, texts=[text])
             return np.array(self._context.peers.embedding.EmbedText(asked).vectors[0].values)
 
         def by_photos(within: Scope) -> list[Hit]:
@@ -47,27 +50,35 @@ class TypedSearch:
                 self._lookups.using(catalog, TEXT, lambda i: nearest(i, caption(), within))[1] or []
             )
 
-        def by_all(index: IndexRow) -> list[Hit]:
+        @cache
+        def meaning(encoders: Encoders) -> Floats:
+            features = self._context.embed(catalog, encoders, [embedding_pb2.Query(title=text)])
+            return np.asarray(features[encoders[0].main.name][0])
+
+        def by_all(index: IndexRow, scope: Scope) -> list[Hit]:
             deep = replace(scope, limit=max(scope.limit, relevance.DEPTH))
             seen = by_photos(deep)
-            meant, exact = self._by_words(index, request.text, deep, seen)
+            vector = meaning(indexes.space_of(self._context, index).encoders)
+            meant, exact = self._by_words(index, text, vector, deep, seen)
             if seen:
-                seen = by_photos(_only([*meant, *(hit.item_id for hit in seen)]))
-            return _ranked(meant, exact, {hit.item_id: hit for hit in seen}, index.item_count)
+                seen = by_photos(only({*meant, *(hit.item_id for hit in seen)}, scope.one_per))
+            ranked = _ranked(meant, exact, {hit.item_id: hit for hit in seen}, index.item_count)
+            return ranked[: scope.limit]
 
-        index, hits = self._lookups.using(catalog, WORDS, by_all)
+        def page(index: IndexRow | None, find: Find) -> list[Hit]:
+            return page_of(self._context, catalog, self._lookups.scope(request, index), find)
+
+        index, hits = self._lookups.using(catalog, WORDS, lambda i: page(i, partial(by_all, i)))
         if index is None and not self._context.settings.text_model:
             raise self._no_words(catalog)
-        hits = by_photos(scope) if hits is None else hits[: scope.limit]
+        if hits is None:
+            hits = page(self._lookups.live(catalog, TEXT), by_photos)
         return pb.SearchTextResponse(matches=self._lookups.matches(request, hits))
 
     def _by_words(
-        self, index: IndexRow, text: str, scope: Scope, seen: Sequence[Hit]
+        self, index: IndexRow, text: str, meaning: Floats, scope: Scope, seen: Sequence[Hit]
     ) -> tuple[Hits, Hits]:
         """By meaning and by keywords, each for all the items that any source puts forward."""
-        encoders = indexes.space_of(self._context, index).encoders
-        features = self._context.embed(index.catalog, encoders, [embedding_pb2.Query(title=text)])
-        meaning = features[encoders[0].main.name][0]
         keywords = query_keywords(text)
 
         def found(target: Target, within: Scope) -> dict[str, Hit]:
@@ -77,7 +88,7 @@ class TypedSearch:
         candidates = {*meant, *exact, *(hit.item_id for hit in seen)}
         for hits, target in ((meant, meaning), (exact, keywords)):
             if rest := candidates - hits.keys():
-                hits |= found(target, _only([*rest]))
+                hits |= found(target, only(rest, scope.one_per))
         if not meaning.any():  # The sentence model is not at hand.
             meant = {item: replace(meant[item], distance=0) for item in exact if item in meant}
         return meant, exact
@@ -90,10 +101,6 @@ class TypedSearch:
             "`likewise encoders set --words default`; "
             "or set LIKEWISE_TEXT_MODEL to search its photos by words"
         )
-
-
-def _only(item_ids: Sequence[str]) -> Scope:
-    return Scope(len(item_ids), among=item_ids)
 
 
 def _ranked(meant: Hits, exact: Hits, seen: Hits, item_count: int) -> list[Hit]:

@@ -1,13 +1,13 @@
 """The interface to Qdrant. A collection holds one index's points, and can always be rebuilt."""
 
 import uuid
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from likewise_core.arrays import Floats
 from likewise_core.keywords import Keywords
+from likewise_search.payloads import ITEM, Condition, Payloads, Types, Value, value_at
 
 GRAPH_FROM_POINTS = 20_000
 """Below this many points an exact scan is about as quick as a graph, and needs no building."""
@@ -28,7 +28,7 @@ class Points:
     positions: Sequence[int]
     hashes: Sequence[str]
     vectors: Floats
-    tags: Mapping[str, Sequence[str]]
+    payloads: Payloads
     keywords: Sequence[Keywords] | None = None
 
     def described(
@@ -40,7 +40,7 @@ class Points:
             vectors = dense.tolist()
             if self.keywords is not None:
                 vectors = {"": vectors, KEYWORDS: sparse(self.keywords[row])}
-            payload = {"item": item, "hash": image_hash, "tags": list(self.tags.get(item, ()))}
+            payload = {ITEM: item, "hash": image_hash, **self.payloads.get(item, {})}
             yield point_id(item, position), vectors, payload
 
 
@@ -49,6 +49,14 @@ class Hit:
     item_id: str
     image_hash: str
     distance: float
+    value: Value | None = None
+    """Of the attribute that the search asked for."""
+    like: str = ""
+    """The item of a basket that found it."""
+
+
+def hit_of(payload: Mapping[str, Any], distance: float, key: str) -> Hit:
+    return Hit(payload[ITEM], payload["hash"], distance, value_at(payload, key) if key else None)
 
 
 def point_id(item_id: str, position: int) -> str:
@@ -60,19 +68,25 @@ def candidates(limit: int) -> int:
     return max(_LEAST_CANDIDATES, 2 * limit)
 
 
-def by_tags(tags: Mapping[str, Sequence[str]]) -> Mapping[tuple[str, ...], list[str]]:
-    """The items that have the same tags, which one request can set."""
-    alike = defaultdict(list)
-    for item, its_tags in tags.items():
-        alike[tuple(its_tags)].append(item)
-    return alike
+def alike(payloads: Payloads) -> Iterable[tuple[dict[str, Any], list[str]]]:
+    """Each payload with the items that are to have it, which one request can set."""
+    groups: dict[str, tuple[dict[str, Any], list[str]]] = {}
+    for item, payload in payloads.items():
+        groups.setdefault(repr(payload), (dict(payload), []))[1].append(item)
+    return groups.values()
 
 
 class Builder(Protocol):
     """Can be pickled, so that a collection is filled and its graph built in another process."""
 
     def build(
-        self, name: str, dimension: int, batches: Iterable[Points], *, keywords: bool = False
+        self,
+        name: str,
+        dimension: int,
+        batches: Iterable[Points],
+        types: Types,
+        *,
+        keywords: bool = False,
     ) -> None: ...
 
 
@@ -80,13 +94,21 @@ class VectorStore(Protocol):
     @property
     def builder(self) -> Builder: ...
 
+    @property
+    def mends_graphs(self) -> bool:
+        """Whether new and changed points join the graph without the collection being rebuilt."""
+
     def count(self, name: str) -> int | None:
         """The number of points, or None if the collection is missing or damaged."""
 
     def replace(self, name: str, item_ids: Sequence[str], points: Points) -> None:
         """Makes `points` the only points of these items."""
 
-    def set_tags(self, name: str, tags: Mapping[str, Sequence[str]]) -> None: ...
+    def set_payloads(self, names: Sequence[str], payloads: Payloads) -> None:
+        """In each of these collections. Items that it lacks are passed over."""
+
+    def index_attributes(self, name: str, types: Types) -> None:
+        """Gives each a payload index, in place of one of another type."""
 
     def vector(self, name: str, item_id: str) -> Floats | None:
         """That of an item's first image, if the collection has it."""
@@ -96,13 +118,18 @@ class VectorStore(Protocol):
         name: str,
         target: Target,
         limit: int,
-        tags: Sequence[str] = (),
-        among: Sequence[str] | None = None,
+        where: Condition | None = None,
+        *,
+        key: str = "",
+        exact: bool = False,
     ) -> list[Hit]:
-        """The nearest points that have all `tags` and belong to the items `among`.
+        """The nearest points that meet the condition, each with its value at an attribute's `key`.
 
         For keywords, the distance is minus the sum of the shared ones' weights times their rarity.
         """
+
+    def select(self, name: str, where: Condition | None, key: str = "") -> Iterable[Hit]:
+        """All points that meet the condition, in no order and without distances."""
 
     def publish(self, name: str, catalog: str, lens: str) -> None:
         """Points the lens's alias at this collection in one step, for programs that read Qdrant."""

@@ -34,7 +34,7 @@ class ThisProcess:
 
 def test_the_alias_follows_the_metric_and_a_wiped_server_is_refilled(tmp_path, monkeypatch):
     qdrant = QdrantClient(":memory:")
-    ServerStore(lambda: qdrant, "others").build("theirs", 2, [])
+    ServerStore(lambda: qdrant, "others").build("theirs", 2, [], {})
     monkeypatch.setattr(service, "open_store", lambda _: ServerStore(lambda: qdrant, "ours"))
     monkeypatch.setattr(wiring, "ChildProcesses", ThisProcess)
 

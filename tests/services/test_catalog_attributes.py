@@ -43,14 +43,14 @@ def jug(**fields):
     return NewItem("jug", [A], **usual | fields)
 
 
-def test_attributes_cause_no_work_and_words_do(client, caused):
+def test_attributes_cause_only_a_payload_update_and_words_cause_more(client, caused):
     client.items.ingest([jug()])
     before = client.items.get("jug")
     assert ("catalog", "items.stored") in caused()
 
     assert outcomes(client.items.patch({"jug": {"price": 7, "in_stock": False}})) == ["changed"]
     assert outcomes(client.items.ingest([jug(attributes={"price": 8})])) == ["changed"]
-    assert caused() == []
+    assert caused() == [("catalog", "attributes.changed")] * 2
     after = client.items.get("jug")
     assert attributes_of(after) == {"price": 8, "in_stock": False}
     for item in (before, after):
@@ -58,7 +58,7 @@ def test_attributes_cause_no_work_and_words_do(client, caused):
     assert after == before
 
     for words in ({"description": "Tin"}, {"description": "Tin", "title": "Can"}):
-        client.items.ingest([jug(**words)])
+        client.items.ingest([jug(**words, attributes={})])
         assert [what for service, what in caused() if service == "catalog"] == ["items.stored"]
 
 

@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 
 from likewise_search import edge
+from likewise_search.payloads import Among
 from likewise_search.vector_store import Points
+
+ODD = {"tags": ["odd"]}
 
 
 def test_a_graph_gives_exact_distances_and_takes_changes(tmp_path, monkeypatch):
@@ -14,9 +17,9 @@ def test_a_graph_gives_exact_distances_and_takes_changes(tmp_path, monkeypatch):
     centres = rng.normal(size=(20, 32)) * np.geomspace(3, 0.03, 32)
     vectors = (centres.repeat(100, axis=0) + rng.normal(0, 0.1, (2000, 32))).astype(np.float32)
     ids = [str(row) for row in range(len(vectors))]
-    points = Points(ids, [0] * len(ids), ids, vectors, {item: ["odd"] for item in ids[1::2]})
+    points = Points(ids, [0] * len(ids), ids, vectors, dict.fromkeys(ids[1::2], ODD))
     store = edge.EdgeStore(tmp_path)
-    store.builder.build("index", 32, [points])
+    store.builder.build("index", 32, [points], {})
 
     found = 0
     for row in range(0, len(vectors), 40):
@@ -27,9 +30,9 @@ def test_a_graph_gives_exact_distances_and_takes_changes(tmp_path, monkeypatch):
         found += len(set(rows) & set(distances.argsort()[:10]))
     assert found >= 0.95 * 500
 
-    store.replace("index", ["0", "1"], Points(["0"], [0], ["new"], vectors[1999:], {"0": ["odd"]}))
+    store.replace("index", ["0", "1"], Points(["0"], [0], ["new"], vectors[1999:], {"0": ODD}))
     store.close()
     assert store.count("index") == 1999
-    nearest = store.search("index", vectors[1999], 2, ["odd"])
+    nearest = store.search("index", vectors[1999], 2, Among("tags", ("odd",)))
     assert {hit.image_hash for hit in nearest} == {"new", "1999"}
     store.close()

@@ -18,8 +18,6 @@ from likewise.v1.catalog_pb2 import TAG_STATE_REJECTED as REJECTED
 from likewise.v1.catalog_pb2 import TAG_STATE_SUGGESTED as SUGGESTED
 from likewise_cli.system import System
 from likewise_runtime.settings import Settings
-from likewise_search import points
-from likewise_search.tables import indexes
 from tests.photos import photo, products
 from tests.text_model import tiny_text_model
 
@@ -117,18 +115,9 @@ def test_a_photo_is_tagged_like_a_stored_item(shop):
     assert {tag.tag for tag in best} == {"shape:bars", "colour:green"}
 
 
-def test_a_search_is_filtered_by_category_and_names_an_unknown_tag(
-    client, likewise, system, monkeypatch
-):
-    # The index begins as the first release left it, without categories.
-    with monkeypatch.context() as patch:
-        patch.setattr(points, "_tags", lambda item: [tag.tag for tag in item.tags])
-        client.items.ingest(products(1, tagged=True))
-        client.operations.settle()
-    with system.contexts["search"].write() as tx:
-        tx.sql.execute(
-            indexes.update().filter_by(catalog=client.catalog).values(has_categories=False)
-        )
+def test_a_search_is_filtered_by_category_and_names_an_unknown_tag(client, likewise):
+    client.items.ingest(products(1, tagged=True))
+    client.operations.settle()
     bars = {"bars-red-0", "bars-green-0", "bars-blue-0"}
 
     def found(tag):

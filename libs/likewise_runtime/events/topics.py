@@ -9,6 +9,7 @@ class Topic(StrEnum):
     ITEMS_STORED = "items.stored"
     ITEMS_DELETED = "items.deleted"
     TAGS_CHANGED = "tags.changed"
+    ATTRIBUTES_CHANGED = "attributes.changed"
     CATALOG_DELETED = "catalog.deleted"
     ITEMS_EMBEDDED = "items.embedded"
     ENCODERS_WANTED = "encoders.wanted"
@@ -27,6 +28,7 @@ CONSUMERS: dict[Topic, tuple[str, ...]] = {
     Topic.ITEMS_STORED: ("embedding", "hierarchy"),
     Topic.ITEMS_DELETED: ("embedding", "search", "triplets", "hierarchy", "tagging"),
     Topic.TAGS_CHANGED: ("search", "training", "hierarchy", "tagging"),
+    Topic.ATTRIBUTES_CHANGED: ("search",),
     Topic.CATALOG_DELETED: (
         *("catalog", "embedding", "search", "triplets"),
         *("training", "hierarchy", "tagging"),

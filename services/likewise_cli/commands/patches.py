@@ -13,7 +13,7 @@ from likewise.v1 import catalog_pb2 as pb
 from likewise_cli.commands.catalogs import items
 from likewise_cli.commands.ingest import print_notes
 from likewise_cli.output import PARTLY_FAILED, json_option, print_json, printable
-from likewise_cli.progress import bar
+from likewise_cli.progress import bar, settle
 from likewise_cli.source_options import decimal_mark_option, table_options
 from likewise_cli.target import Target, pass_target
 from likewise_formats.attributes import Value
@@ -39,7 +39,8 @@ def patch(
     """Change attributes, such as price and in_stock, and nothing else.
 
     FILE is a table with the column `id` and a column for each attribute. An empty cell leaves its
-    attribute as it is. Nothing is embedded, trained or named again.
+    attribute as it is. It ends once filters see the new values. Nothing is embedded, trained or
+    named again.
     """
     options = TableOptions(**{name: value for name, value in reading.items() if value})
     with target.connect() as client:
@@ -50,6 +51,7 @@ def patch(
             ]:
                 click.echo(printable(f"New attributes: {', '.join(new)}."), err=True)
             counts, failed = send_patches(client, file, clear_blanks)
+        settle(client, ["search"])
     changed, unchanged = counts[pb.INGEST_OUTCOME_CHANGED], counts[pb.INGEST_OUTCOME_UNCHANGED]
     if as_json:
         print_json({"changed": changed, "unchanged": unchanged, "failed": failed})
