@@ -113,6 +113,12 @@ class Items(Part):
         )
         return {item.id: item for item in self._rpc.catalog.BatchGetItems(request).items}
 
+    def existing(self, item_ids: Iterable[str]) -> set[str]:
+        """Those of any number of ids that the catalog has."""
+        ids = [item_id for item_id in item_ids if "\0" not in item_id]
+        parts = (ids[start : start + 1000] for start in range(0, len(ids), 1000))
+        return {item_id for part in parts for item_id in self.get_many(part)}
+
     def all(self, *, tag: str = "", text: str = "") -> Iterator[pb.Item]:
         """Items by id: all, those with a tag, or those whose id or title holds a text."""
         request = pb.ListItemsRequest(

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol, TextIO
 
 from likewise_formats import safe_csv
 from likewise_formats.errors import FormatError, quoted
+from likewise_formats.exact_ids import ExactIds, Existing
 from likewise_formats.streams import errors_of, open_file
 from likewise_formats.tables import Table, TableOptions, column_key, open_table
 
@@ -39,16 +40,21 @@ class Answer(Protocol):
     def tie(self) -> bool: ...
 
 
-def read_answers(path: str | Path, options: TableOptions | None = None) -> Iterator[AnswerRow]:
+def read_answers(
+    path: str | Path, options: TableOptions | None = None, existing: Existing | None = None
+) -> Iterator[AnswerRow]:
     """Streams the rows. A malformed file raises FormatError before the first of them.
 
     Ids are not checked: a blank or unknown one is the importer's to report, with its line.
     """
     with ExitStack() as cleanup, errors_of(str(path)):
-        table = open_table(open_file(Path(path), cleanup), COLUMNS, options or TableOptions())
-        for _ in _answers(table):
+        opener = open_file(Path(path), cleanup)
+        table = open_table(opener, COLUMNS, options or TableOptions())
+        ids = ExactIds(opener, table, [table.find(name) for name in COLUMNS[:3]], existing)
+        names = ExactIds(opener, table, [table.find("annotator")], None)
+        for _ in _answers(table, ids, names):
             pass
-        yield from _answers(table)
+        yield from _answers(table, ids, names)
 
 
 def write_answers(file: str | Path | TextIO, answers: Iterable[Answer]) -> int:
@@ -60,7 +66,7 @@ def write_answers(file: str | Path | TextIO, answers: Iterable[Answer]) -> int:
     return safe_csv.write_rows(file, COLUMNS, rows)
 
 
-def _answers(table: Table) -> Iterator[AnswerRow]:
+def _answers(table: Table, ids: ExactIds, names: ExactIds) -> Iterator[AnswerRow]:
     *places, outcome_place = (table.find(name) for name in COLUMNS)
     for name, place in zip(COLUMNS[:3], places, strict=False):
         if place < 0:
@@ -72,5 +78,6 @@ def _answers(table: Table) -> Iterator[AnswerRow]:
                 f"line {line} has the outcome {quoted(cells[outcome_place])}; "
                 "write 'tie' for can't tell, and leave it empty where near was chosen"
             )
-        anchor, near, far, annotator = (safe_csv.unescape(cells[place]) for place in places)
+        anchor, near, far = (ids.of(line, cells, place) for place in places[:3])
+        annotator = names.of(line, cells, places[3])
         yield AnswerRow(line, anchor, near, far, annotator, outcome in _TIES)

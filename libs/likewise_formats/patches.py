@@ -8,6 +8,7 @@ from typing import NamedTuple
 from likewise_formats import limits
 from likewise_formats.attributes import USUAL, AttributeColumn, Value, attribute_name, split_type
 from likewise_formats.errors import FormatError, quoted
+from likewise_formats.exact_ids import ExactIds, Existing
 from likewise_formats.safe_csv import unescape
 from likewise_formats.streams import errors_of, open_file
 from likewise_formats.tables import Table, TableOptions, column_key, open_table
@@ -29,7 +30,10 @@ class Patch(NamedTuple):
 class PatchFile:
     """Reads the whole file once, so a malformed line stops it before any patch comes out."""
 
-    def __init__(self, table: Table, types: Mapping[str, str], decimal_mark: str) -> None:
+    def __init__(
+        self, table: Table, types: Mapping[str, str], decimal_mark: str, ids: ExactIds
+    ) -> None:
+        self._ids = ids
         self._table = table
         if (id_at := table.find(*_ID)) < 0:
             raise table.missing("column 'id'", "a patch file has ids, and attributes to change")
@@ -59,7 +63,7 @@ class PatchFile:
 
     def patches(self, clear_blanks: bool = False) -> Iterator[Patch]:
         for line, cells in self._table.rows():
-            item_id = unescape(cells[self._id])
+            item_id = self._ids.of(line, cells, self._id)
             values: dict[str, Value | None] = {}
             try:
                 if not 0 < len(item_id) <= limits.ID_CHARACTERS:
@@ -87,12 +91,17 @@ class PatchFile:
 
 @contextmanager
 def open_patches(
-    path: Path, types: Mapping[str, str], options: TableOptions, decimal_mark: str = ""
+    path: Path,
+    types: Mapping[str, str],
+    options: TableOptions,
+    decimal_mark: str = "",
+    existing: Existing | None = None,
 ) -> Iterator[PatchFile]:
     """`types` are those that the catalog's attributes already have."""
     expected = {column_key(name) for name in (*_ID, *USUAL, *_ALIASES, *types)}
     with ExitStack() as cleanup:
         with errors_of(str(path)):
-            table = open_table(open_file(path, cleanup), expected, options)
-            file = PatchFile(table, types, decimal_mark)
+            table = open_table(opener := open_file(path, cleanup), expected, options)
+            ids = ExactIds(opener, table, [table.find(*_ID)], existing)
+            file = PatchFile(table, types, decimal_mark, ids)
         yield file

@@ -7,6 +7,7 @@ from google.protobuf.message import Message
 
 from likewise_hierarchy import names, rewordings, tables
 from likewise_hierarchy.builder import Builder
+from likewise_hierarchy.deletions import drop_lens
 from likewise_hierarchy.dendrograms import Dendrograms
 from likewise_hierarchy.follower import Follower
 from likewise_hierarchy.servicer import HierarchyServicer
@@ -81,6 +82,7 @@ def build(context: Context) -> Service:
             Topic.TAGS_CHANGED: follow_labels,
             Topic.INDEX_SWITCHED: rebuild,
             Topic.CATALOG_DELETED: drop_placements,
+            Topic.LENS_DELETED: partial(drop_lens, context),
         },
         jobs={
             MAP_STANDARD: partial(map_draft, views),

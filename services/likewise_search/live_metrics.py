@@ -36,7 +36,9 @@ def wanted(context: Context, catalog: str, lens: str) -> LiveMetric | None:
 def record(tx: Transaction, metric: LiveMetric) -> bool:
     """Tells whether it counts: one that a later call has overtaken does not."""
     known = get(tx.sql, metric.catalog, metric.lens)
-    if tx.is_being_deleted(metric.catalog) or (known and known.sequence > metric.sequence):
+    if tx.is_being_deleted(metric.catalog, metric.lens) or (
+        known and known.sequence > metric.sequence
+    ):
         return False
     row = {"catalog": metric.catalog, "lens": metric.lens, "request": metric.SerializeToString()}
     upsert(tx.sql, live_metrics, [row])

@@ -30,6 +30,13 @@ def schedule_change(context: Context, event: Event) -> None:
         tx.schedule(CHANGE_JOB, event.catalog)
 
 
+def forget_lens(sql: sa.Connection, catalog: str, lens: str) -> None:
+    """A rollback must not give a later lens of this name the deleted one's version."""
+    versions = sql.scalar(sa.select(encoder_changes.c.versions).filter_by(catalog=catalog)) or {}
+    if versions.pop(lens, None):
+        sql.execute(encoder_changes.update().filter_by(catalog=catalog).values(versions=versions))
+
+
 def change_encoders(context: Context, run: Run) -> pb.EncoderChange:
     """A background run adds the word encoders that a catalog waits for, finishes what an
     interrupted run left, and drops previous features whose time is up.

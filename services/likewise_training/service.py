@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from functools import partial
 
 import grpc
-import sqlalchemy as sa
 
 from likewise.v1 import training_pb2 as pb
 from likewise.v1 import triplets_pb2
@@ -17,11 +16,10 @@ from likewise_runtime.events.topics import Event, Topic
 from likewise_runtime.operations.run import Run
 from likewise_runtime.operations.tidying import TIDY_JOB
 from likewise_runtime.rpc.encoders import encoder_messages, encoders_of
-from likewise_runtime.rpc.pages import page
 from likewise_runtime.service import Service
 from likewise_runtime.transaction import Transaction
-from likewise_training import pushes, retention, tables
-from likewise_training.encoder_changes import change_encoders, schedule_change
+from likewise_training import annotators, pushes, retention, tables
+from likewise_training.encoder_changes import change_encoders, forget_lens, schedule_change
 from likewise_training.encoder_servicer import EncoderServicer
 from likewise_training.previous_features import CHANGE_JOB
 from likewise_training.versions import UNTRAINED, Versions
@@ -56,6 +54,7 @@ def build(context: Context) -> Service:
         tables=tables.metadata,
         handlers=dict.fromkeys(_DELAYS, partial(_schedule_training, context))
         | dict.fromkeys(_ENCODER_TOPICS, partial(schedule_change, context))
+        | {Topic.LENS_DELETED: partial(_drop_lens, context)}
         | {Topic.METRIC_PROMOTED: partial(pushes.push_live_metric, context)},
         jobs=dict.fromkeys((_TRAIN, _COMPARE), partial(_perform, context))
         | {CHANGE_JOB: partial(change_encoders, context)}
@@ -70,6 +69,12 @@ def _perform(context: Context, run: Run) -> pb.TrainingResult | pb.MetricCompari
 
     job = train if run.kind == _TRAIN else compare
     return job(context, run, _lens_of(context, run.catalog, run.lens))
+
+
+def _drop_lens(context: Context, event: Event) -> None:
+    with context.write() as tx:
+        forget_lens(tx.sql, event.catalog, event.lens)
+    context.blobs.delete(f"{context.blob_prefix(event.catalog)}/{event.lens}")
 
 
 def _lens_of(context: Context, catalog: str, lens: str) -> triplets_pb2.Lens:
@@ -195,11 +200,8 @@ class TrainingServicer(EncoderServicer):
     def ListAnnotators(
         self, request: pb.ListAnnotatorsRequest, _: Call
     ) -> pb.ListAnnotatorsResponse:
-        query = sa.select(tables.annotators).filter_by(catalog=request.catalog, lens=request.lens)
-        with self._versions(request.catalog, request.lens) as versions:
-            rows, token = page(versions.sql, query, request, [tables.annotators.c.name])
-        people = [pb.Annotator.FromString(row.report) for row in rows]
-        return pb.ListAnnotatorsResponse(annotators=people, next_page_token=token)
+        _lens_of(self._context, request.catalog, request.lens)
+        return annotators.list_page(self._context, request)
 
     def _described(self, catalog: str, metrics: list[pb.Metric]) -> list[pb.Metric]:
         """With what version 0 and the first release's versions leave unsaid."""

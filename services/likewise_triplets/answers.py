@@ -42,6 +42,15 @@ def as_message(row: sa.Row[Any]) -> pb.Answer:
     )
 
 
+def counts(sql: sa.Connection, scope: Scope) -> pb.CountAnswersResponse:
+    ties = sa.func.count().filter(answers.c.tie)
+    counted = scope.select(answers, answers.c.annotator, sa.func.count(), ties).where(STANDING)
+    reply = pb.CountAnswersResponse()
+    for name, given, tied in sql.execute(counted.group_by(answers.c.annotator)):
+        reply.answer_counts[name], reply.tie_counts[name] = given, tied
+    return reply
+
+
 def record(tx: Transaction, scope: Scope, question_id: str, choice: int) -> pb.Answer:
     close = leases.update().where(scope.rows_of(leases)).filter_by(id=question_id)
     lease = tx.sql.execute(close.values(open=False).returning(leases)).first()

@@ -5,11 +5,19 @@ from typing import Any
 import sqlalchemy as sa
 
 from likewise.v1 import triplets_pb2 as pb
+from likewise.v1.operations_pb2 import OPERATION_STATE_RUNNING
 from likewise_domain.answers import check_method
-from likewise_runtime.errors import AlreadyExists, InvalidArgument, NotFound
+from likewise_runtime.errors import (
+    AlreadyExists,
+    FailedPrecondition,
+    InvalidArgument,
+    NotFound,
+    Unavailable,
+)
 from likewise_runtime.events.topics import Topic
-from likewise_runtime.names import DEFAULT, check_name
+from likewise_runtime.names import DEFAULT, check_name, checked_title
 from likewise_runtime.storage.records import upsert
+from likewise_runtime.tables import operations
 from likewise_runtime.transaction import Transaction
 from likewise_triplets.identity import Scope
 from likewise_triplets.tables import answers, lenses, queue
@@ -23,6 +31,7 @@ _NEW_LENS = {
     "method": "default",
     "learn_from_tags": False,
     "hide_titles": False,
+    "title": "",
 }
 _DEFAULT_LENS = _NEW_LENS | {
     "question": "Which of these two is more like this one?",
@@ -54,7 +63,25 @@ def create(tx: Transaction, scope: Scope, settings: pb.LensSettings) -> pb.Lens:
     check_name(scope.lens, "lens")
     if scope.lens in names(tx.sql, scope.catalog):
         raise AlreadyExists(f"the catalog {scope.catalog!r} already has a lens {scope.lens!r}")
+    if tx.is_being_deleted(scope.catalog, scope.lens):
+        raise Unavailable(
+            f"an earlier lens {scope.lens!r} is still being deleted; try again shortly"
+        )
     return _store(tx, scope, _NEW_LENS, settings)
+
+
+def delete(tx: Transaction, scope: Scope) -> None:
+    settings_of(tx.sql, scope)
+    if scope.lens == DEFAULT:
+        raise InvalidArgument("every catalog has the lens 'default', so it cannot be deleted")
+    tx.sql.execute(lenses.delete().filter_by(catalog=scope.catalog, name=scope.lens))
+    tx.delete_lens(scope.catalog, scope.lens)
+    # That work refits every lens that it found, and would bring this one's metrics back.
+    refitting = sa.select(operations.c.id).filter_by(
+        catalog=scope.catalog, kind="change-encoders", state=OPERATION_STATE_RUNNING
+    )
+    if tx.sql.execute(refitting).first():
+        raise FailedPrecondition("the catalog's encoders are being changed; delete it after that")
 
 
 def update(tx: Transaction, scope: Scope, settings: pb.LensSettings) -> pb.Lens:
@@ -74,6 +101,12 @@ def _store(tx: Transaction, scope: Scope, old: dict[str, Any], changes: pb.LensS
     if new["picker"] not in PICKERS:
         raise InvalidArgument(f"unknown picker {new['picker']!r}; use {', '.join(PICKERS)}")
     check_method(new["method"])
+    new["title"] = checked_title(new["title"])
+    others = sa.select(lenses.c.name, lenses.c.title).filter_by(catalog=scope.catalog)
+    shown = {DEFAULT: ""} | {row.name: row.title for row in tx.sql.execute(others)}
+    shown.pop(scope.lens, None)
+    if new["title"].casefold() in {(title or name).casefold() for name, title in shown.items()}:
+        raise AlreadyExists(f"another lens is called {new['title']!r}")
     upsert(tx.sql, lenses, [{"catalog": scope.catalog, "name": scope.lens, **new}])
     # Sent for a change of settings too: either way, training has to look at the lens afresh.
     tx.emit(Topic.LENS_CREATED, scope.catalog, scope.lens)

@@ -74,6 +74,15 @@ class TripletServicer:
             lambda tx: pb.UpdateLensResponse(lens=lenses.update(tx, scope, request.settings)),
         )
 
+    def DeleteLens(self, request: pb.DeleteLensRequest, _: Call) -> pb.DeleteLensResponse:
+        scope = self._existing_catalog(request.catalog, request.lens)
+
+        def act(tx: Transaction) -> pb.DeleteLensResponse:
+            lenses.delete(tx, scope)
+            return pb.DeleteLensResponse()
+
+        return self._context.once(request, pb.DeleteLensResponse, act)
+
     def LeaseQuestions(
         self, request: pb.LeaseQuestionsRequest, _: Call
     ) -> pb.LeaseQuestionsResponse:
@@ -135,11 +144,16 @@ class TripletServicer:
             rows, token = page(sql, query, request, [tables.answers.c.id])
         return pb.ListAnswersResponse(answers=map(answers.as_message, rows), next_page_token=token)
 
+    def CountAnswers(self, request: pb.CountAnswersRequest, _: Call) -> pb.CountAnswersResponse:
+        with self._context.read() as sql:
+            return answers.counts(sql, Scope(request.catalog, request.lens))
+
     def SetAnnotatorWeights(
         self, request: pb.SetAnnotatorWeightsRequest, _: Call
     ) -> pb.SetAnnotatorWeightsResponse:
         scope = self._existing_catalog(request.catalog, request.lens)
         with self._context.write() as tx:
+            lenses.settings_of(tx.sql, scope)
             annotators.replace_weights(tx.sql, scope, request.weights)
         return pb.SetAnnotatorWeightsResponse()
 

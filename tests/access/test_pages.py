@@ -126,6 +126,15 @@ def test_no_page_does_more_than_the_role_allows(browser, shop, key, role):
     assert [route for route, status in statuses.items() if status >= 500] == []
 
 
+def test_a_respondent_reaches_only_the_pages_for_answering_and_sorting(browser, shop, key):
+    statuses = visit_all(browser(key("respondent")), shop, ROUTES)
+    served = {path.removeprefix("/c/{catalog}") for (_, path), s in statuses.items() if s < 400}
+    assert served - {"/sort/lease"} == {
+        *("/", "", "/images/{hash}", "/answer", "/answer/lease", "/answer/name"),
+        *("/sort", "/sort/groups"),
+    }
+
+
 def test_a_reader_sees_pages_and_images_that_shared_caches_may_not_keep(browser, shop, key):
     reader, image = browser(key("reader")), next(shop.items.all()).image_hashes[0]
     assert reader.get("/c/shop/items").status_code == 200

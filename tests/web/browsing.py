@@ -22,6 +22,25 @@ _OFFLINE_FLAGS = [
     "--disable-sync",
 ]
 _RULES = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-practice"]
+# Controls and cells that lie beyond the screen's sides, and controls that something floats over.
+_OUT_OF_REACH = """() => {
+  const within = document.querySelector("dialog[open]") ?? document;
+  const floating = [...within.querySelectorAll(":not(dialog, #notice)")]
+    .filter((part) => getComputedStyle(part).position === "fixed" && part.checkVisibility());
+  return [...within.querySelectorAll("a:not(.skip, svg a), button, input, select, th, td")]
+    .filter((part) => {
+      const box = part.getBoundingClientRect();
+      const covers = (other) => {
+        const over = other.getBoundingClientRect();
+        const across = over.left < box.right && over.right > box.left;
+        return !other.contains(part) && across && over.top < box.bottom && over.bottom > box.top;
+      };
+      const sticksOut = box.left < -1 || box.right > innerWidth + 1;
+      return part.checkVisibility() && (sticksOut || floating.some(covers));
+    })
+    .slice(0, 3)
+    .map((part) => part.outerHTML.slice(0, 120));
+}"""
 
 
 @contextmanager
@@ -59,6 +78,8 @@ def faults_of(page: Page) -> list[str]:
     found = [f"{rule['id']} at {node['html']}" for rule in violations for node in rule["nodes"]]
     if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
         found.append("it scrolls sideways")
+    if page.viewport_size["width"] < DESKTOP["width"] / 2:
+        found += [f"out of reach: {html}" for html in page.evaluate(_OUT_OF_REACH)]
     if page.locator("marquee").count():
         found.append("text became markup")
     return [f"{page.url}: {fault}" for fault in found]

@@ -125,13 +125,15 @@ def test_a_sheet_is_named_and_two_groups_are_merged(page, home, titled, system):
     discs = [f"disc-red-{n}" for n in range(5)]
     titled.sorting.import_placements([("bars-red-0", ["Bars"]), ("bars-red-1", ["More bars"])])
     pair = [[int(n.id[1:]), [n.name]] for n in titled.tree.nodes() if n.settled and n.depth]
+    page.context.add_cookies([{"name": "likewise_name", "value": "Ann", "url": home}])
+    page.add_init_script("sessionStorage.setItem('likewise-tab', '')")
     with system.contexts["hierarchy"].write() as tx:
         for kind, items, groups in (
             (pb.SORT_KIND_SHEET, ["triangle-red-0", *discs], []),
             (pb.SORT_KIND_SAME, [], pair),
         ):
             row = {"kind": kind, "item_ids": items, "groups": groups, "open": True, "effort": 0}
-            questions.insert(tx.sql, Lens(titled.catalog, "default"), "", **row)
+            questions.insert(tx.sql, Lens(titled.catalog, "default"), "Ann", **row)
     page.goto(f"{home}/sort")
     for _ in range(2):
         shown(page)

@@ -477,7 +477,7 @@ class Annotator(_message.Message):
     name: _builtins.str
     """As given with their answers; may be empty."""
     answer_count: _builtins.int
-    """Their answers about current photos."""
+    """Their answers as they stand. The figures after the next date from the last training."""
     tie_count: _builtins.int
     """Those that were "can't tell"."""
     weight: _builtins.float
@@ -490,7 +490,9 @@ class Annotator(_message.Message):
     """Those that they answered the same way each time."""
     @_builtins.property
     def reliability(self) -> Global___Estimate:
-        """From 0, no better than guessing, to 1, always with the consensus."""
+        """From 0, no better than guessing, to 1, always with the consensus. Unset until a training
+        has seen them.
+        """
 
     def __init__(
         self,

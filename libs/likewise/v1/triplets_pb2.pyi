@@ -98,6 +98,7 @@ class Lens(_message.Message):
     LEARN_FROM_TAGS_FIELD_NUMBER: _builtins.int
     ANSWER_COUNT_FIELD_NUMBER: _builtins.int
     HIDE_TITLES_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Lower-case letters, digits, "-" and "_", at most 63."""
     question: _builtins.str
@@ -112,6 +113,8 @@ class Lens(_message.Message):
     """Answers that have not been retracted."""
     hide_titles: _builtins.bool
     """Whether questions show photos alone. An item without a photo shows its title all the same."""
+    title: _builtins.str
+    """What pages show in place of the name, if anything."""
     def __init__(
         self,
         *,
@@ -122,10 +125,11 @@ class Lens(_message.Message):
         learn_from_tags: _builtins.bool = ...,
         answer_count: _builtins.int = ...,
         hide_titles: _builtins.bool = ...,
+        title: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer_count", b"answer_count", "hide_titles", b"hide_titles", "learn_from_tags", b"learn_from_tags", "method", b"method", "name", b"name", "picker", b"picker", "question", b"question"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer_count", b"answer_count", "hide_titles", b"hide_titles", "learn_from_tags", b"learn_from_tags", "method", b"method", "name", b"name", "picker", b"picker", "question", b"question", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -142,6 +146,7 @@ class LensSettings(_message.Message):
     METHOD_FIELD_NUMBER: _builtins.int
     LEARN_FROM_TAGS_FIELD_NUMBER: _builtins.int
     HIDE_TITLES_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """What people are asked, at most 500 characters. Creation needs it."""
     picker: _builtins.str
@@ -152,6 +157,8 @@ class LensSettings(_message.Message):
     """On for the lens "default". Off for a new lens, whose question the tags may not be about."""
     hide_titles: _builtins.bool
     """Off by default."""
+    title: _builtins.str
+    """Up to 100 characters of any script; none by default. This is how a lens is renamed."""
     def __init__(
         self,
         *,
@@ -160,10 +167,11 @@ class LensSettings(_message.Message):
         method: _builtins.str | None = ...,
         learn_from_tags: _builtins.bool | None = ...,
         hide_titles: _builtins.bool | None = ...,
+        title: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_hide_titles", b"_hide_titles", "_learn_from_tags", b"_learn_from_tags", "_method", b"_method", "_picker", b"_picker", "_question", b"_question", "hide_titles", b"hide_titles", "learn_from_tags", b"learn_from_tags", "method", b"method", "picker", b"picker", "question", b"question"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_hide_titles", b"_hide_titles", "_learn_from_tags", b"_learn_from_tags", "_method", b"_method", "_picker", b"_picker", "_question", b"_question", "_title", b"_title", "hide_titles", b"hide_titles", "learn_from_tags", b"learn_from_tags", "method", b"method", "picker", b"picker", "question", b"question", "title", b"title"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_hide_titles", b"_hide_titles", "_learn_from_tags", b"_learn_from_tags", "_method", b"_method", "_picker", b"_picker", "_question", b"_question", "hide_titles", b"hide_titles", "learn_from_tags", b"learn_from_tags", "method", b"method", "picker", b"picker", "question", b"question"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_hide_titles", b"_hide_titles", "_learn_from_tags", b"_learn_from_tags", "_method", b"_method", "_picker", b"_picker", "_question", b"_question", "_title", b"_title", "hide_titles", b"hide_titles", "learn_from_tags", b"learn_from_tags", "method", b"method", "picker", b"picker", "question", b"question", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__hide_titles: _TypeAlias = _typing.Literal["hide_titles"]  # noqa: Y015
     _WhichOneofArgType__hide_titles: _TypeAlias = _typing.Literal["_hide_titles", b"_hide_titles"]  # noqa: Y015
@@ -175,6 +183,8 @@ class LensSettings(_message.Message):
     _WhichOneofArgType__picker: _TypeAlias = _typing.Literal["_picker", b"_picker"]  # noqa: Y015
     _WhichOneofReturnType__question: _TypeAlias = _typing.Literal["question"]  # noqa: Y015
     _WhichOneofArgType__question: _TypeAlias = _typing.Literal["_question", b"_question"]  # noqa: Y015
+    _WhichOneofReturnType__title: _TypeAlias = _typing.Literal["title"]  # noqa: Y015
+    _WhichOneofArgType__title: _TypeAlias = _typing.Literal["_title", b"_title"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__hide_titles) -> _WhichOneofReturnType__hide_titles | None: ...
     @_typing.overload
@@ -185,6 +195,8 @@ class LensSettings(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__picker) -> _WhichOneofReturnType__picker | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__question) -> _WhichOneofReturnType__question | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__title) -> _WhichOneofReturnType__title | None: ...
 
 Global___LensSettings: _TypeAlias = LensSettings  # noqa: Y015
 
@@ -633,6 +645,53 @@ class UpdateLensResponse(_message.Message):
 Global___UpdateLensResponse: _TypeAlias = UpdateLensResponse  # noqa: Y015
 
 @_typing.final
+class DeleteLensRequest(_message.Message):
+    """Names the lens to delete."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    LENS_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    lens: _builtins.str
+    """The lens's name."""
+    request_id: _builtins.str
+    """Makes a retry safe."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        lens: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "lens", b"lens", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteLensRequest: _TypeAlias = DeleteLensRequest  # noqa: Y015
+
+@_typing.final
+class DeleteLensResponse(_message.Message):
+    """The lens is gone."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteLensResponse: _TypeAlias = DeleteLensResponse  # noqa: Y015
+
+@_typing.final
 class LeaseQuestionsRequest(_message.Message):
     """Asks for questions."""
 
@@ -985,6 +1044,102 @@ class ListAnswersResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListAnswersResponse: _TypeAlias = ListAnswersResponse  # noqa: Y015
+
+@_typing.final
+class CountAnswersRequest(_message.Message):
+    """Names a lens."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    LENS_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    lens: _builtins.str
+    """The lens's name."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        lens: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "lens", b"lens"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CountAnswersRequest: _TypeAlias = CountAnswersRequest  # noqa: Y015
+
+@_typing.final
+class CountAnswersResponse(_message.Message):
+    """The answers that have not been retracted, by annotator."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class AnswerCountsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class TieCountsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    ANSWER_COUNTS_FIELD_NUMBER: _builtins.int
+    TIE_COUNTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def answer_counts(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """All of them."""
+
+    @_builtins.property
+    def tie_counts(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """Those that were "can't tell"."""
+
+    def __init__(
+        self,
+        *,
+        answer_counts: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        tie_counts: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer_counts", b"answer_counts", "tie_counts", b"tie_counts"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CountAnswersResponse: _TypeAlias = CountAnswersResponse  # noqa: Y015
 
 @_typing.final
 class SetAnnotatorWeightsRequest(_message.Message):

@@ -55,6 +55,11 @@ class TripletServiceStub:
                 request_serializer=likewise_dot_v1_dot_triplets__pb2.UpdateLensRequest.SerializeToString,
                 response_deserializer=likewise_dot_v1_dot_triplets__pb2.UpdateLensResponse.FromString,
                 _registered_method=True)
+        self.DeleteLens = channel.unary_unary(
+                '/likewise.v1.TripletService/DeleteLens',
+                request_serializer=likewise_dot_v1_dot_triplets__pb2.DeleteLensRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_triplets__pb2.DeleteLensResponse.FromString,
+                _registered_method=True)
         self.LeaseQuestions = channel.unary_unary(
                 '/likewise.v1.TripletService/LeaseQuestions',
                 request_serializer=likewise_dot_v1_dot_triplets__pb2.LeaseQuestionsRequest.SerializeToString,
@@ -79,6 +84,11 @@ class TripletServiceStub:
                 '/likewise.v1.TripletService/ListAnswers',
                 request_serializer=likewise_dot_v1_dot_triplets__pb2.ListAnswersRequest.SerializeToString,
                 response_deserializer=likewise_dot_v1_dot_triplets__pb2.ListAnswersResponse.FromString,
+                _registered_method=True)
+        self.CountAnswers = channel.unary_unary(
+                '/likewise.v1.TripletService/CountAnswers',
+                request_serializer=likewise_dot_v1_dot_triplets__pb2.CountAnswersRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_triplets__pb2.CountAnswersResponse.FromString,
                 _registered_method=True)
         self.SetAnnotatorWeights = channel.unary_unary(
                 '/likewise.v1.TripletService/SetAnnotatorWeights',
@@ -114,6 +124,14 @@ class TripletServiceServicer:
 
     def UpdateLens(self, request, context):
         """Changes the settings that the request holds. The lens's answers stay.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteLens(self, request, context):
+        """Deletes a lens with its answers, metrics, index and trees, which the services drop in the
+        background. The lens "default" cannot be deleted.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -157,6 +175,13 @@ class TripletServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CountAnswers(self, request, context):
+        """Counts each person's answers.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def SetAnnotatorWeights(self, request, context):
         """Replaces what each person's answers count for when the lens's questions are chosen.
         """
@@ -187,6 +212,11 @@ def add_TripletServiceServicer_to_server(servicer, server):
                     request_deserializer=likewise_dot_v1_dot_triplets__pb2.UpdateLensRequest.FromString,
                     response_serializer=likewise_dot_v1_dot_triplets__pb2.UpdateLensResponse.SerializeToString,
             ),
+            'DeleteLens': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteLens,
+                    request_deserializer=likewise_dot_v1_dot_triplets__pb2.DeleteLensRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_triplets__pb2.DeleteLensResponse.SerializeToString,
+            ),
             'LeaseQuestions': grpc.unary_unary_rpc_method_handler(
                     servicer.LeaseQuestions,
                     request_deserializer=likewise_dot_v1_dot_triplets__pb2.LeaseQuestionsRequest.FromString,
@@ -211,6 +241,11 @@ def add_TripletServiceServicer_to_server(servicer, server):
                     servicer.ListAnswers,
                     request_deserializer=likewise_dot_v1_dot_triplets__pb2.ListAnswersRequest.FromString,
                     response_serializer=likewise_dot_v1_dot_triplets__pb2.ListAnswersResponse.SerializeToString,
+            ),
+            'CountAnswers': grpc.unary_unary_rpc_method_handler(
+                    servicer.CountAnswers,
+                    request_deserializer=likewise_dot_v1_dot_triplets__pb2.CountAnswersRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_triplets__pb2.CountAnswersResponse.SerializeToString,
             ),
             'SetAnnotatorWeights': grpc.unary_unary_rpc_method_handler(
                     servicer.SetAnnotatorWeights,
@@ -327,6 +362,33 @@ class TripletService:
             '/likewise.v1.TripletService/UpdateLens',
             likewise_dot_v1_dot_triplets__pb2.UpdateLensRequest.SerializeToString,
             likewise_dot_v1_dot_triplets__pb2.UpdateLensResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteLens(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.TripletService/DeleteLens',
+            likewise_dot_v1_dot_triplets__pb2.DeleteLensRequest.SerializeToString,
+            likewise_dot_v1_dot_triplets__pb2.DeleteLensResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -462,6 +524,33 @@ class TripletService:
             '/likewise.v1.TripletService/ListAnswers',
             likewise_dot_v1_dot_triplets__pb2.ListAnswersRequest.SerializeToString,
             likewise_dot_v1_dot_triplets__pb2.ListAnswersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CountAnswers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.TripletService/CountAnswers',
+            likewise_dot_v1_dot_triplets__pb2.CountAnswersRequest.SerializeToString,
+            likewise_dot_v1_dot_triplets__pb2.CountAnswersResponse.FromString,
             options,
             channel_credentials,
             insecure,

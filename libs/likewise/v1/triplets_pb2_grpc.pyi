@@ -41,6 +41,10 @@ class TripletServiceStub:
     """Lists a catalog's lenses: "default", then the others by name."""
     UpdateLens: _grpc.UnaryUnaryMultiCallable[_triplets_pb2.UpdateLensRequest, _triplets_pb2.UpdateLensResponse]
     """Changes the settings that the request holds. The lens's answers stay."""
+    DeleteLens: _grpc.UnaryUnaryMultiCallable[_triplets_pb2.DeleteLensRequest, _triplets_pb2.DeleteLensResponse]
+    """Deletes a lens with its answers, metrics, index and trees, which the services drop in the
+    background. The lens "default" cannot be deleted.
+    """
     LeaseQuestions: _grpc.UnaryUnaryMultiCallable[_triplets_pb2.LeaseQuestionsRequest, _triplets_pb2.LeaseQuestionsResponse]
     """Reserves questions for one person, without waiting for training. Those that they hold and
     have not answered come first, so a reload loses none. FAILED_PRECONDITION below three items.
@@ -57,6 +61,8 @@ class TripletServiceStub:
     """
     ListAnswers: _grpc.UnaryUnaryMultiCallable[_triplets_pb2.ListAnswersRequest, _triplets_pb2.ListAnswersResponse]
     """Lists answers, oldest first, including those about deleted or replaced photos."""
+    CountAnswers: _grpc.UnaryUnaryMultiCallable[_triplets_pb2.CountAnswersRequest, _triplets_pb2.CountAnswersResponse]
+    """Counts each person's answers."""
     SetAnnotatorWeights: _grpc.UnaryUnaryMultiCallable[_triplets_pb2.SetAnnotatorWeightsRequest, _triplets_pb2.SetAnnotatorWeightsResponse]
     """Replaces what each person's answers count for when the lens's questions are chosen."""
 
@@ -73,6 +79,10 @@ class TripletServiceAsyncStub(TripletServiceStub):
     """Lists a catalog's lenses: "default", then the others by name."""
     UpdateLens: _aio.UnaryUnaryMultiCallable[_triplets_pb2.UpdateLensRequest, _triplets_pb2.UpdateLensResponse]  # type: ignore[assignment]
     """Changes the settings that the request holds. The lens's answers stay."""
+    DeleteLens: _aio.UnaryUnaryMultiCallable[_triplets_pb2.DeleteLensRequest, _triplets_pb2.DeleteLensResponse]  # type: ignore[assignment]
+    """Deletes a lens with its answers, metrics, index and trees, which the services drop in the
+    background. The lens "default" cannot be deleted.
+    """
     LeaseQuestions: _aio.UnaryUnaryMultiCallable[_triplets_pb2.LeaseQuestionsRequest, _triplets_pb2.LeaseQuestionsResponse]  # type: ignore[assignment]
     """Reserves questions for one person, without waiting for training. Those that they hold and
     have not answered come first, so a reload loses none. FAILED_PRECONDITION below three items.
@@ -89,6 +99,8 @@ class TripletServiceAsyncStub(TripletServiceStub):
     """
     ListAnswers: _aio.UnaryUnaryMultiCallable[_triplets_pb2.ListAnswersRequest, _triplets_pb2.ListAnswersResponse]  # type: ignore[assignment]
     """Lists answers, oldest first, including those about deleted or replaced photos."""
+    CountAnswers: _aio.UnaryUnaryMultiCallable[_triplets_pb2.CountAnswersRequest, _triplets_pb2.CountAnswersResponse]  # type: ignore[assignment]
+    """Counts each person's answers."""
     SetAnnotatorWeights: _aio.UnaryUnaryMultiCallable[_triplets_pb2.SetAnnotatorWeightsRequest, _triplets_pb2.SetAnnotatorWeightsResponse]  # type: ignore[assignment]
     """Replaces what each person's answers count for when the lens's questions are chosen."""
 
@@ -126,6 +138,16 @@ class TripletServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_triplets_pb2.UpdateLensResponse, _abc.Awaitable[_triplets_pb2.UpdateLensResponse]]:
         """Changes the settings that the request holds. The lens's answers stay."""
+
+    @_abc_1.abstractmethod
+    def DeleteLens(
+        self,
+        request: _triplets_pb2.DeleteLensRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_triplets_pb2.DeleteLensResponse, _abc.Awaitable[_triplets_pb2.DeleteLensResponse]]:
+        """Deletes a lens with its answers, metrics, index and trees, which the services drop in the
+        background. The lens "default" cannot be deleted.
+        """
 
     @_abc_1.abstractmethod
     def LeaseQuestions(
@@ -172,6 +194,14 @@ class TripletServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_triplets_pb2.ListAnswersResponse, _abc.Awaitable[_triplets_pb2.ListAnswersResponse]]:
         """Lists answers, oldest first, including those about deleted or replaced photos."""
+
+    @_abc_1.abstractmethod
+    def CountAnswers(
+        self,
+        request: _triplets_pb2.CountAnswersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_triplets_pb2.CountAnswersResponse, _abc.Awaitable[_triplets_pb2.CountAnswersResponse]]:
+        """Counts each person's answers."""
 
     @_abc_1.abstractmethod
     def SetAnnotatorWeights(

@@ -1,7 +1,6 @@
 """`likewise answers import` and `likewise export answers`."""
 
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -46,15 +45,10 @@ def import_answers(target: Target, file: Path, as_json: bool, **options: str) ->
     from likewise_formats.answers import read_answers
     from likewise_formats.tables import TableOptions
 
-    rows = list(read_answers(file, TableOptions(**options)))
-    with target.connect() as client, bar("Importing", len(rows), "answer", delay=1) as progress:
-
-        def new_answers() -> Iterator[NewAnswer]:
-            for row in rows:
-                yield NewAnswer(row.anchor, row.near, row.far, row.annotator, row.tie)
-                progress.update()
-
-        result = client.answers.add(new_answers())
+    with target.connect() as client:
+        rows = list(read_answers(file, TableOptions(**options), client.items.existing))
+        with bar("Importing", len(rows), "answer", iterable=rows, delay=1) as progress:
+            result = client.answers.add(NewAnswer(*row[1:]) for row in progress)
     failed = [
         {"source": f"{file}:{rows[failure.index].line}", "reason": failure.reason}
         for failure in result.failures

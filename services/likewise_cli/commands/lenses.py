@@ -1,5 +1,6 @@
 """`likewise lens`."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -8,15 +9,16 @@ import click
 from likewise.v1.triplets_pb2 import Lens
 from likewise_cli.commands.metrics import METHOD
 from likewise_cli.groups import cli
-from likewise_cli.output import json_option, print_json, print_table
+from likewise_cli.output import json_option, print_json, print_table, printable
 from likewise_cli.progress import settle
 from likewise_cli.target import Target, pass_target, target_options
+from likewise_runtime.names import DEFAULT
 
 
 @cli.group()
 @target_options
 def lens() -> None:
-    """Create and list lenses: questions with their own answers, metric and tree."""
+    """Create, list, rename and delete lenses: questions with their own answers, metric and tree."""
 
 
 def _settings(command: Callable[..., None]) -> Callable[..., None]:
@@ -36,7 +38,8 @@ def _settings(command: Callable[..., None]) -> Callable[..., None]:
         default=None,
         help="Whether questions show photos alone; for a new lens they show titles too.",
     )
-    return picker(method(tags(titles(json_option(command)))))
+    title = click.option("--title", help="What pages call it, in any script.")
+    return title(picker(method(tags(titles(json_option(command))))))
 
 
 @lens.command()
@@ -64,6 +67,39 @@ def update(target: Target, name: str, as_json: bool, **settings: Any) -> None:
     print_json(updated) if as_json else _print_lenses([updated])
 
 
+@lens.command()
+@click.argument("name")
+@click.argument("title")
+@pass_target
+def rename(target: Target, name: str, title: str) -> None:
+    """Set what pages call a lens. Commands and programs go on using NAME."""
+    with target.connect() as client:
+        renamed = client.lenses.update(name, title=title)
+    click.echo(printable(f"The lens {name} is now shown as {renamed.title or name}."))
+
+
+@lens.command()
+@click.argument("name")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@pass_target
+def delete(target: Target, name: str, yes: bool) -> None:
+    """Delete a lens with its answers, metrics, index and trees. Products and tags stay."""
+    with target.connect() as client:
+        held = client.lenses.contents(name)
+        what = (
+            f"the lens {name} with {held.answers:,} answers, {held.sorting_answers:,} sorting "
+            f"answers, {held.versions:,} learned versions, {held.settled_groups:,} settled groups"
+            + (" and its published tree" if held.published else "")
+        )
+        if not yes and name != DEFAULT:
+            if not sys.stdin.isatty():
+                raise click.ClickException(f"this would delete {what}; add --yes")
+            click.confirm(f"Delete {what}?", abort=True, err=True)
+        client.lenses.delete(name)
+        settle(client)
+    click.echo(f"Deleted {what}.")
+
+
 @lens.command("list")
 @json_option
 @pass_target
@@ -77,7 +113,16 @@ def list_lenses(target: Target, as_json: bool) -> None:
 def _print_lenses(lenses: list[Lens]) -> None:
     yes = {True: "yes", False: "no"}
     print_table(
-        ["lens", "answers", "picker", "method", "learns from tags", "shows titles", "question"],
+        [
+            "lens",
+            "answers",
+            "picker",
+            "method",
+            "learns from tags",
+            "shows titles",
+            "question",
+            "title",
+        ],
         (
             [
                 x.name,
@@ -87,6 +132,7 @@ def _print_lenses(lenses: list[Lens]) -> None:
                 yes[x.learn_from_tags],
                 yes[not x.hide_titles],
                 x.question,
+                x.title,
             ]
             for x in lenses
         ),

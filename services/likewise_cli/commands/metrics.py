@@ -167,7 +167,7 @@ def print_comparison(comparison: pb.MetricComparison) -> None:
 
 def print_annotators(people: Sequence[pb.Annotator]) -> None:
     if not people:
-        click.echo("Nobody has been judged yet; that starts at ten answers.")
+        click.echo("Nobody has answered yet.")
         return
     print_table(
         ["annotator", "answers", "can't tell", "repeats kept", "reliability", "weight", ""],
@@ -177,7 +177,7 @@ def print_annotators(people: Sequence[pb.Annotator]) -> None:
                 p.answer_count,
                 p.tie_count,
                 f"{p.consistent_repeat_count} of {p.repeat_count}",
-                percent(p.reliability),
+                percent(p.reliability) if p.HasField("reliability") else "not known yet",
                 f"{p.weight:.2f}",
                 "flagged: seems to be guessing" if p.flagged else "",
             ]

@@ -92,9 +92,10 @@ def import_placements(
     A category is a path such as "Home > Mugs", and is created if need be. A row answers its
     product's open question. One without a category is passed over, and a bad one fails alone.
     """
-    read = read_placements(file, TableOptions(**{k: v for k, v in reading.items() if v}))
-    rows = [row for row in read if row.path]
+    options = TableOptions(**{name: value for name, value in reading.items() if value})
     with _with_draft(target) as client:
+        read = read_placements(file, options, client.items.existing)
+        rows = [row for row in read if row.path]
         with bar("Importing", len(rows), iterable=rows, delay=1) as progress:
             pairs = ((row.id, row.path) for row in progress)
             result = client.sorting.import_placements(pairs, annotator)

@@ -11,6 +11,7 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 from likewise.errors import LikewiseError
 from likewise_gateway.web.guards import SECURITY_HEADERS
 from likewise_gateway.web.views import render, sentence, wants_json
+from likewise_gateway.web.wording import in_plain_words
 from likewise_runtime.errors import ServiceError
 
 Reply = TypeVar("Reply")
@@ -70,7 +71,7 @@ def _explain(error: Exception) -> tuple[int, str]:
         missing = error.status_code == 404
         return error.status_code, "There is no page at this address." if missing else error.detail
     if isinstance(error, LikewiseError | ServiceError):
-        return _STATUSES.get(error.code.name, 500), sentence(str(error))
+        return _STATUSES.get(error.code.name, 500), sentence(in_plain_words(str(error)))
     return 500, "This is a fault in Likewise. The server's log has the details."
 
 

@@ -1,5 +1,6 @@
 """Who is at the browser. Every route asks, so each is closed unless it is named here."""
 
+import hashlib
 from dataclasses import dataclass
 from urllib.parse import unquote
 
@@ -7,6 +8,7 @@ from starlette.requests import Request
 
 from likewise import Client
 from likewise.v1 import access_pb2, common_pb2
+from likewise_gateway.web.guards import csrf_token
 from likewise_runtime.errors import FailedPrecondition
 from likewise_runtime.rpc.caller import PermissionDenied, Unauthenticated, bearer_of
 
@@ -21,12 +23,17 @@ class Identity:
     client: Client
     """Calls the gateway with this person's rights."""
     name: str
-    """Their answers are recorded under it."""
+    """Empty until they have signed in or typed one."""
     role: int
     """Pages leave out the controls that it does not allow. The gateway is what enforces it."""
     may_rename: bool
     grant: access_pb2.Grant | None = None
     """None unless they have signed in."""
+    annotator: str = ""
+    """Their answers are recorded under it: their name, or else one that is this browser's own."""
+    sign_in: str = ""
+    """The id of their key or invitation. Queued answers belong to it."""
+    invited: bool = False
 
 
 def identify(request: Request) -> Identity:
@@ -44,8 +51,22 @@ def identify(request: Request) -> Identity:
         if request.app.state.needs_keys:
             raise FailedPrecondition("LIKEWISE_ADMIN_KEY is set here, but not for the gateway")
         name = unquote(request.cookies.get(NAME_COOKIE, ""))
-        return Identity(client, name, grant.role, may_rename=True)
+        annotator = name or _guest_name(request)
+        return Identity(client, name, grant.role, may_rename=True, annotator=annotator)
     catalog = request.path_params.get("catalog")
     if catalog is not None and not grant.all_catalogs and catalog not in grant.catalogs:
         raise PermissionDenied(f"you have no access to the catalog {catalog!r}")
-    return Identity(client, grant.name, grant.role, may_rename=False, grant=grant)
+    return Identity(
+        client,
+        grant.name,
+        grant.role,
+        may_rename=False,
+        grant=grant,
+        annotator=grant.name,
+        sign_in=caller.key_id,
+        invited=caller.invited,
+    )
+
+
+def _guest_name(request: Request) -> str:
+    return f"Guest {hashlib.sha256(csrf_token(request).encode()).hexdigest()[:6].upper()}"

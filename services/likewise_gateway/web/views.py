@@ -1,5 +1,7 @@
 """Templates, and the filters that put numbers and names into words."""
 
+import re
+from collections.abc import Sequence
 from datetime import UTC
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,7 @@ from starlette.responses import HTMLResponse
 
 from likewise.v1 import catalog_pb2
 from likewise_gateway.web import assets
+from likewise_gateway.web.wording import in_plain_words
 
 _FORMAT_NAMES = {
     "folder": "Photos",
@@ -37,6 +40,21 @@ def _moment(time: Timestamp) -> Markup:
     return Markup('<time datetime="{}">{}</time>').format(when.isoformat(), f"{when:%F %R} UTC")
 
 
+def _labelled(rows: Markup, headings: Sequence[str]) -> Markup:
+    """Gives each cell its column's heading, which a phone shows beside it."""
+    labels = iter(headings)
+
+    def label(tag: re.Match[str]) -> str:
+        nonlocal labels
+        if tag[0] == "<tr":
+            labels = iter(headings)
+        elif (heading := next(labels, "").lstrip("#")) not in ("", "Actions"):
+            return tag[0] + str(Markup(' data-label="{}"').format(heading))
+        return tag[0]
+
+    return Markup(re.sub(r"<t[rhd](?=[\s>])", label, rows))
+
+
 def state_name(state: catalog_pb2.TagState.ValueType) -> str:
     return catalog_pb2.TagState.Name(state).removeprefix("TAG_STATE_").lower()
 
@@ -53,6 +71,9 @@ _templates.filters.update(
     counted=counted,
     sentence=sentence,
     moment=_moment,
+    labelled=_labelled,
+    plainly=lambda message: sentence(in_plain_words(message)),
+    title_of=lambda record: record.title or record.name,
     state_name=state_name,
     format_name=lambda name: _FORMAT_NAMES.get(name, name.capitalize()),
     number="{:,}".format,

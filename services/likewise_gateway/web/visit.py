@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import quote, unquote, urlencode
 
 from starlette.datastructures import FormData, UploadFile
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
@@ -19,6 +20,8 @@ from likewise_runtime.names import DEFAULT
 
 _NOTICE_COOKIE = "likewise_notice"
 _LARGEST_NUMBER = 2**31 - 1
+_OF_ONE_LENS = ("lens", "node", "node_lens", "published", "after", "page", "start")
+_PAGES_OF_ANY_LENS = ("/item", "/search", "/tag", "/import", "/sort")
 
 
 class Visit:
@@ -71,6 +74,16 @@ class Visit:
         least = "annotator" if role == "respondent" else role
         return self.identity.role >= common_pb2.Role.Value(f"ROLE_{least.upper()}")
 
+    def require(self, role: str) -> None:
+        """For a page that would otherwise start on work, or show controls, that they cannot use."""
+        if not self.may(role):
+            raise HTTPException(403, "Your access does not include this.")
+
+    def require_same_sign_in(self) -> None:
+        """A page stays open, and its answers stay queued, while someone else signs in."""
+        if self.texts("sign_in") not in ([], [self.identity.sign_in]):
+            raise HTTPException(401, "Someone else has signed in on this browser.")
+
     @cached_property
     def catalog_record(self) -> catalog_pb2.Catalog:
         return self.rpc.catalog.GetCatalog(catalog_pb2.GetCatalogRequest()).catalog
@@ -113,6 +126,20 @@ class Visit:
     def here(self) -> str:
         """This page's own address, with its parameters."""
         return f"{self.request.url.path}?{self.request.url.query}"
+
+    def under_lens(self, lens: str, section: str) -> str:
+        """This page with the same product, tag or search. One lens's groups are not another's."""
+        path = self.request.url.path.removeprefix(self.url(lens=DEFAULT))
+        query = self.request.query_params
+        if lens == self.lens:
+            return self.here
+        kept = [pair for pair in query.multi_items() if pair[0] not in _OF_ONE_LENS]
+        if kept and not path.startswith(_PAGES_OF_ANY_LENS):
+            return self.url(section, lens=lens)
+        if "node" in query and not path.startswith("/search"):
+            return self.url(section, lens=lens)
+        address = self.url(path, lens=lens)
+        return f"{address}{'&' if '?' in address else '?'}{urlencode(kept)}" if kept else address
 
     def image_url(self, image_hash: str, large: bool = False) -> str:
         return self.url(f"/images/{image_hash}", lens=DEFAULT, large=large)

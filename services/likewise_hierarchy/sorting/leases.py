@@ -61,6 +61,8 @@ def lease(
             plan = _Round(sql, lens, view, samples, annotator, request)
             kept, stale = plan.held(holder, set(request.held_question_ids), request.count or 1)
             new = plan.new((request.count or 1) - len(kept))
+            if holder and not (kept or new or request.held_question_ids):
+                new = plan.shared(request.count or 1)
             plan.offer_groups([*kept.values(), *new])
         # Nobody waits for the disk to see a question. The answer puts both on it.
         with context.write(lazy=True) as tx:
@@ -186,6 +188,13 @@ class _Round:
         for place, check in checks.items():
             picked.insert(place, check)
         return picked
+
+    def shared(self, count: int) -> list[NewQuestion]:
+        """One tab, perhaps a closed one, can hold all of a small catalog. Both answers are kept."""
+        if not self._open:
+            return []
+        self._open, self._busy = [], self._judgments.items(SKIP, self._annotator)
+        return self.new(count)
 
     def offer_groups(self, asked: Sequence[NewQuestion]) -> None:
         """Gives each placement its options, of which the item's present leaf is always one."""

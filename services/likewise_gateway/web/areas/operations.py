@@ -8,6 +8,7 @@ from starlette.responses import JSONResponse, Response
 from likewise.v1 import operations_pb2 as pb
 from likewise_gateway.web.routes import Area
 from likewise_gateway.web.visit import Visit
+from likewise_gateway.web.wording import in_plain_words
 from likewise_runtime.errors import NotFound
 
 area = Area()
@@ -66,7 +67,7 @@ def activity(visit: Visit) -> Response:
     """The earliest step that is under way, since the later ones wait for it."""
     backlog = visit.client.operations.backlog()
     if error := next((service.error for service in backlog.services if service.error), ""):
-        return JSONResponse({"state": "stuck", "text": f"Held up: {error}"})
+        return JSONResponse({"state": "stuck", "text": f"Held up: {in_plain_words(error)}"})
     texts = {
         waiting.service: _DOINGS.get(waiting.service, "Working") for waiting in backlog.services
     }

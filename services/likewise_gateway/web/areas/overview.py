@@ -14,6 +14,8 @@ area = Area()
 
 @area.get("")
 def overview(visit: Visit) -> Response:
+    if not visit.may("reader"):
+        return visit.done(visit.url("/answer"))
     if not visit.catalog_record.item_count:
         return visit.page("welcome.html")
     root = if_ready(lambda: visit.rpc.hierarchy.GetNode(hierarchy_pb2.GetNodeRequest()))

@@ -16,7 +16,6 @@ area = Area()
 
 _CHOICES = {"a": pb.CHOICE_A, "b": pb.CHOICE_B, "tie": pb.CHOICE_TIE}
 _LONGEST_NAME = 200
-_SHOWN_DESCRIPTION = 400
 
 
 @area.get("/answer")
@@ -26,8 +25,11 @@ def page(visit: Visit) -> Response:
 
 @area.post("/answer/lease")
 def lease(visit: Visit) -> Response:
+    visit.require_same_sign_in()
     request = pb.LeaseQuestionsRequest(
-        annotator=visit.identity.name,
+        annotator=visit.identity.annotator,
+        holder=visit.text("holder"),
+        with_items=True,
         count=visit.number("count"),
         held_question_ids=visit.texts("held"),
     )
@@ -35,14 +37,14 @@ def lease(visit: Visit) -> Response:
     shown = [
         (question.anchor, question.option_a, question.option_b) for question in reply.questions
     ]
-    items = visit.items(each.item_id for three in shown for each in three)
+    items = {item.id: item for item in reply.items}
 
     def described(each: pb.ShownItem) -> dict[str, str]:
         item = items.get(each.item_id, Item())
         words = {"name": item.title or each.item_id, "title": each.title}
         if each.image_hash:
             return words | {"url": visit.image_url(each.image_hash, True)}
-        return words | {"description": item.description[:_SHOWN_DESCRIPTION]}
+        return words | {"description": item.description}
 
     questions = [
         {"id": question.id, "photos": [described(photo) for photo in photos]}
@@ -54,6 +56,7 @@ def lease(visit: Visit) -> Response:
 @area.post("/answer")
 def answer(visit: Visit) -> Response:
     """An undo repeats its answer first, because the browser may never have heard the reply."""
+    visit.require_same_sign_in()
     request = pb.AnswerQuestionRequest(
         question_id=visit.text("question"),
         choice=_CHOICES.get(visit.text("choice"), pb.CHOICE_UNSPECIFIED),

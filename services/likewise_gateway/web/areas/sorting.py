@@ -30,15 +30,17 @@ def page(visit: Visit) -> Response:
 
 @area.post("/lease")
 def lease(visit: Visit) -> Response:
+    visit.require_same_sign_in()
     request = pb.LeaseSortQuestionsRequest(
-        annotator=visit.identity.name,
+        annotator=visit.identity.annotator,
+        holder=visit.text("holder"),
+        with_items=True,
+        target=visit.number("target") / 100 or 0.9,
         count=visit.number("count"),
         held_question_ids=visit.texts("held"),
     )
     reply = visit.rpc.hierarchy.LeaseSortQuestions(request)
-    groups = [group for question in reply.questions for group in question.groups]
-    shown = [*(q.item_ids for q in reply.questions), *(g.example_item_ids for g in groups)]
-    items = visit.items(item for ids in shown for item in ids)
+    items = {item.id: item for item in reply.items}
 
     def html(question: pb.SortQuestion) -> str:
         drawn = visit.fragment(_TEMPLATES[question.kind], question=question, items=items)
@@ -50,6 +52,7 @@ def lease(visit: Visit) -> Response:
 
 @area.post("")
 def answer(visit: Visit) -> Response:
+    visit.require_same_sign_in()
     question, request_id = visit.text("question"), visit.text("request")
     if visit.text("undo"):
         undo = pb.RetractSortAnswerRequest(question_id=question, request_id=request_id)

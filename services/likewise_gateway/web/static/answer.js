@@ -1,25 +1,19 @@
 // Answering. Questions and their photos are fetched ahead, and answers are sent behind.
 
-import { load, post } from "./http.js";
-import { counted } from "./notice.js";
-import { enqueue, flush, newId, outbox, pending } from "./outbox.js";
-import { storedList } from "./storage.js";
+import { asking } from "./asking.js";
+import { newId } from "./storage.js";
 
 const AHEAD = 12;
 const REFILL_BELOW = 8;
-const UNDOABLE = 50;
 
 function start(page) {
-  const { answer: address, lease, curve, person } = page.dataset;
   const part = (selector) => page.querySelector(selector);
-  const unsent = () => pending().filter((entry) => entry.address === address).map((entry) => entry.fields);
-  const history = storedList(`likewise-history:${address}:${person}`);
+  const person = asking(page, { draw, refill });
   const queue = [];
   let shown = null;
-  let answered = null;
-  let changes = 0;
   let leasing = false;
-  let excuse = "Fetching questions…";
+  let isExhausted = false;
+  let retry;
 
   function prepared(question) {
     const views = question.photos.map(viewOf);
@@ -37,24 +31,21 @@ function start(page) {
     return entry;
   }
 
-  async function refill() {
-    if (leasing || queue.length >= REFILL_BELOW) return;
+  async function refill(anyway = false) {
+    if (leasing || (!anyway && queue.length >= REFILL_BELOW)) return;
     leasing = true;
-    try {
-      if (answered === null) await flush();
-      const held = new Set([...queue.map((entry) => entry.question.id), ...unsent().map((fields) => fields.question)]);
-      const fields = [["count", AHEAD - queue.length], ...[...held].slice(-1000).map((id) => ["held", id])];
-      const [wasSaved, changesBefore] = [!unsent().length, changes];
-      const reply = JSON.parse(await post(lease, fields, { timeout: 20000 }));
-      if (answered === null || (wasSaved && changes === changesBefore)) answered = reply.answered;
-      const fresh = reply.questions.filter(({ id }) => !queue.some((entry) => entry.question.id === id));
-      queue.push(...fresh.map(prepared));
-      excuse = fresh.length ? "Fetching photos…" : "You have answered every question that these products allow. Thank you!";
-    } catch (error) {
-      excuse = error.status ? error.message : "Waiting for the connection. Your answers are kept on this device.";
-      setTimeout(refill, 2000);
-    }
+    clearTimeout(retry);
+    const ids = queue.map((entry) => entry.question.id);
+    // With enough in hand it asks for one of those again, and so only for the count.
+    const reply = await (ids.length < AHEAD ? person.lease(AHEAD - ids.length, ids) : person.lease(1, ids.slice(0, -1)));
     leasing = false;
+    if (reply) {
+      const fresh = reply.questions.filter(({ id }) => !ids.includes(id) && !queue.some((entry) => entry.question.id === id));
+      queue.push(...fresh.map(prepared));
+      isExhausted = !fresh.length;
+    }
+    if (!reply || !queue.length) retry = setTimeout(refill, reply ? 15000 : 2000, true);
+    else if (person.needsCount()) refill(true);
     draw();
   }
 
@@ -62,64 +53,39 @@ function start(page) {
     if (!shown) return;
     const { question } = queue.shift();
     const fields = { question: question.id, choice, request: newId() };
-    enqueue(address, fields);
-    history.write([...history.read(), { question, fields }].slice(-UNDOABLE));
-    moveOn(1);
+    person.give(fields, { question, fields });
+    draw();
+    refill();
     part(`[data-choice=${choice}]`).animate({ boxShadow: ["0 0 0 4px var(--accent)", "0 0 0 0 transparent"] }, 300);
   }
 
   function undo() {
-    const earlier = history.read();
-    const { question, fields } = earlier.pop();
-    enqueue(address, { ...fields, undo: newId() });
-    history.write(earlier);
+    const { question } = person.takeBack(({ fields }) => ({ ...fields, undo: newId() }));
     queue.unshift(prepared(question));
-    moveOn(-1);
-  }
-
-  function moveOn(step) {
-    if (answered !== null) answered += step;
-    changes++;
     draw();
-    refill();
   }
 
   function draw() {
-    const next = queue[0]?.ready ? queue[0] : null;
+    const next = queue[0]?.ready && !person.refusal() ? queue[0] : null;
     if (next && next !== shown) {
       page.querySelectorAll("[data-photo]").forEach((frame, index) => frame.replaceChildren(...next.views[index]));
       const [anchor, left, right] = next.question.photos.map((photo) => photo.name);
       part("[data-spoken]").textContent = `Compare with ${anchor}. Left: ${left}. Right: ${right}.`;
+      person.shown();
     }
     shown = next;
     page.dataset.question = shown?.question.id ?? "";
-    Object.assign(part(".pause"), { hidden: Boolean(shown), textContent: queue.length ? "Fetching photos…" : excuse });
-    part("[data-undo]").disabled = !history.read().length;
-    part("[data-count]").textContent = answered === null ? "" : `${counted(answered, "answer")} by you`;
-    const waiting = unsent().length;
-    const stuck = Boolean(waiting && outbox.failure);
-    const why = outbox.failure?.status ? outbox.failure.message : "They are sent when the connection returns.";
-    part("[data-saved]").textContent = stuck ? `${waiting} kept on this device. ${why}` : waiting ? "Saving…" : "All saved";
-    part("[data-saved]").classList.toggle("unsent", stuck);
-  }
-
-  async function showProgress() {
-    const body = await load(curve).catch(() => null);
-    if (!body) return;
-    part("[data-advice]").textContent = body.querySelector("h2").textContent;
-    part("#progress").replaceChildren(...body.childNodes);
-    part("#progress").hidden = false;
+    const none = isExhausted ? "You have had every question that these products allow. Thank you!" : "Fetching questions…";
+    part(".pause").hidden = Boolean(shown);
+    person.explain(part(".pause"), queue.length ? "Fetching photos…" : none);
+    person.drawTally();
   }
 
   for (const button of page.querySelectorAll("[data-choice]")) {
     button.addEventListener("click", () => choose(button.dataset.choice));
   }
   part("[data-undo]").addEventListener("click", undo);
-  outbox.addEventListener("change", draw);
-  document.addEventListener("caught-up", showProgress);
-  setInterval(() => document.hidden || showProgress(), 15000);
   refill();
-  showProgress();
 }
 
 /** What a question shows of one product: its photo over its title, or else its words. */

@@ -6,6 +6,7 @@ import "./forms.js";
 import "./grid.js";
 import "./keys.js";
 import "./targets.js";
+import { notify } from "./notice.js";
 import { flush } from "./outbox.js";
 
 const format = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
@@ -13,10 +14,13 @@ for (const time of document.querySelectorAll("time")) {
   time.textContent = format.format(new Date(time.dateTime));
 }
 
-// On a phone these scroll sideways.
-for (const link of document.querySelectorAll(":is(.sections, .tabs) [aria-current]")) {
-  const [own, strip] = [link, link.parentElement].map((box) => box.getBoundingClientRect());
-  if (own.right > strip.right) link.parentElement.scrollLeft = own.right - strip.right + 60;
-}
+document.addEventListener("click", async ({ target }) => {
+  const field = document.getElementById(target.closest("[data-copy]")?.dataset.copy ?? "");
+  if (!field) return;
+  field.select();
+  // The clipboard's own interface exists only under TLS and on loopback.
+  const copied = await navigator.clipboard?.writeText(field.value).then(() => true, () => false);
+  notify(copied || document.execCommand("copy") ? "Copied." : "It is selected: copy it with your keyboard or menu.");
+});
 
 flush();

@@ -1,20 +1,26 @@
 // Answers wait here, in the browser's storage, until the server has them on disk. Any page of the
-// app sends what an earlier one left. Each carries a request id, so sending it twice is harmless.
+// same sign-in sends what an earlier one left. Each carries a request id, so sending it twice is harmless.
 
 import { post } from "./http.js";
 import { notify } from "./notice.js";
+import { newId } from "./storage.js";
 
 const PREFIX = "likewise-answer:";
 const NEVER_ACCEPTED = [400, 404];
 
 // Where storage is refused or full, answers last as long as the page.
 const unstored = new Map();
+const failures = new Map();
 let clock = 0;
 let sending = null;
 let retry;
 
-export const outbox = Object.assign(new EventTarget(), { failure: null });
-export const newId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+/** Says "change" when an answer has left or failed, and "elsewhere" when another tab did something. */
+export const outbox = new EventTarget();
+export const failureAt = (address) => failures.get(address);
+
+/** Undefined on a page that nobody is signed in to. */
+export const signIn = document.querySelector("meta[name=sign-in]")?.content;
 
 function stored() {
   try {
@@ -24,14 +30,17 @@ function stored() {
   }
 }
 
-/** Oldest first. A key each keeps two tabs from overwriting each other's answers. */
+/** This sign-in's, oldest first. A key each keeps two tabs from overwriting each other's answers. */
 export function pending() {
-  return [...stored(), ...unstored].sort(([a], [b]) => (a < b ? -1 : 1)).map(([key, text]) => ({ key, ...JSON.parse(text) }));
+  if (signIn === undefined) return [];
+  const all = [...stored(), ...unstored].sort(([a], [b]) => (a < b ? -1 : 1)).map(([key, text]) => ({ key, ...JSON.parse(text) }));
+  // The first release's pages noted no sign-in.
+  return all.filter(({ fields }) => (fields.sign_in ?? signIn) === signIn);
 }
 
 export function enqueue(address, fields) {
   clock = Math.max(clock + 1, Date.now());
-  const [key, text] = [`${PREFIX}${clock}:${newId()}`, JSON.stringify({ address, fields })];
+  const [key, text] = [`${PREFIX}${clock}:${newId()}`, JSON.stringify({ address, fields: { ...fields, sign_in: signIn } })];
   try {
     localStorage.setItem(key, text);
   } catch {
@@ -48,33 +57,34 @@ export function flush() {
 
 async function sendAll() {
   clearTimeout(retry);
-  // A refused answer may be that of someone else who signs in here, so it stays but holds up no other.
-  const refused = new Set();
-  let refusal = null;
-  for (let entry; (entry = pending().find(({ fields }) => !refused.has(fields.question))); ) {
+  // Order matters at one address only, so a service that is down holds up no other's answers.
+  const held = new Set();
+  for (let entry; (entry = pending().find(({ address }) => !held.has(address))); ) {
     try {
       await post(entry.address, entry.fields, { timeout: 15000 });
     } catch (error) {
-      if (error.status === 403) {
-        refused.add(entry.fields.question);
-        report((refusal = error));
+      if (!NEVER_ACCEPTED.includes(error.status) && !(error.status === 403 && !("sign_in" in entry.fields))) {
+        held.add(entry.address);
+        failures.set(entry.address, error);
+        outbox.dispatchEvent(new Event("change"));
         continue;
       }
-      if (!NEVER_ACCEPTED.includes(error.status)) {
-        retry = setTimeout(flush, 2000);
-        return report(error);
-      }
-      notify(`An answer could not be saved: ${error.message}`, { bad: true });
+      notify(`An answer could not be saved. ${error.message}`, { bad: true });
+      outbox.dispatchEvent(new Event("elsewhere"));
     }
     if (!unstored.delete(entry.key)) localStorage.removeItem(entry.key);
-    report(refusal);
+    failures.delete(entry.address);
+    outbox.dispatchEvent(new Event("change"));
   }
-}
-
-function report(failure) {
-  outbox.failure = failure;
-  outbox.dispatchEvent(new Event("change"));
+  if (held.size) retry = setTimeout(flush, 2000);
 }
 
 addEventListener("online", flush);
+addEventListener("storage", ({ key }) => {
+  if (!key?.startsWith(PREFIX)) return;
+  for (const address of failures.keys()) {
+    if (!pending().some((entry) => entry.address === address)) failures.delete(address);
+  }
+  for (const type of ["elsewhere", "change"]) outbox.dispatchEvent(new Event(type));
+});
 addEventListener("beforeunload", (event) => unstored.size && event.preventDefault());
