@@ -9,7 +9,9 @@ from contextlib import suppress
 
 import psutil
 
-from benchmarks.chaos.load import Load, insist
+from benchmarks.chaos.insistence import insist
+from benchmarks.chaos.load import Load
+from benchmarks.chaos.network import STORES, Network, degraded
 from likewise.v1.operations_pb2 import OPERATION_STATE_PENDING
 from likewise_cli.cluster.local import LocalCluster
 from likewise_cli.cluster.processes import Process
@@ -22,7 +24,10 @@ _ANSWER_S = 30
 
 
 class Faults:
-    def __init__(self, cluster: LocalCluster, load: Load, rng: random.Random) -> None:
+    def __init__(
+        self, cluster: LocalCluster, load: Load, rng: random.Random, network: Network | None
+    ) -> None:
+        self._network = network
         self._cluster = cluster
         self._load = load
         self._rng = rng
@@ -31,6 +36,9 @@ class Faults:
         self.kinds = [*cluster.replicas, *components, "flush", "freeze"]
         if "ray" in components:
             self.kinds.append("ray-worker")
+        if network:
+            self.kinds += [f"{how}-{store}" for how in ("partition", "delay") for store in STORES]
+            self.kinds.append("lost-commits")
 
     def inflict(self, kind: str) -> None:
         if kind == "flush":
@@ -40,6 +48,12 @@ class Faults:
             self._freeze()
         elif kind == "ray-worker":
             self._kill_ray_worker()
+        elif kind.startswith("partition-"):
+            self._partition(kind.removeprefix("partition-"))
+        elif kind.startswith("delay-"):
+            self._degrade(kind.removeprefix("delay-"), delay=self._rng.uniform(0.02, 0.25))
+        elif kind == "lost-commits":
+            self._degrade("postgres", lost_commits=0.3)
         elif kind in self._cluster.components:
             self._kill(kind, [self._cluster.components[kind]])
         else:
@@ -81,9 +95,28 @@ class Faults:
         replica = self._rng.choice(self._cluster.replicas[name])
         replica.signal(signal.SIGSTOP)
         try:
-            time.sleep(float(self._cluster.environment["LIKEWISE_LEASE_SECONDS"]) + 2)
+            time.sleep(self._longer_than_a_lease)
         finally:
             replica.signal(signal.SIGCONT)
+
+    def _partition(self, store: str) -> None:
+        """One or all replicas of a service are cut off for longer than their leases."""
+        # The gateway has no use for Redis.
+        names = [name for name in self._cluster.replicas if (name, store) != ("gateway", "redis")]
+        replicas = self._cluster.replicas[self._rng.choice(names)]
+        chosen = self._rng.sample(replicas, self._rng.randint(1, len(replicas)))
+        links = self._network.between(chosen, store)
+        with self._network.partition(links, reset=self._rng.random() < 0.5):
+            time.sleep(self._longer_than_a_lease)
+
+    def _degrade(self, store: str, **how: float) -> None:
+        replicas = [one for its in self._cluster.replicas.values() for one in its]
+        with degraded(self._network.between(replicas, store), **how):
+            time.sleep(self._longer_than_a_lease)
+
+    @property
+    def _longer_than_a_lease(self) -> float:
+        return float(self._cluster.environment["LIKEWISE_LEASE_SECONDS"]) + 2
 
     def _start_training(self) -> None:
         """So that the fault finds work under way."""

@@ -7,8 +7,10 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from benchmarks.chaos.load import Load, insist
-from likewise import Client
+from benchmarks.chaos.followers import Followers
+from benchmarks.chaos.insistence import insist
+from benchmarks.chaos.load import Load
+from likewise import Client, attributes_of
 from likewise.v1.catalog_pb2 import TAG_STATE_ACCEPTED
 from likewise.v1.operations_pb2 import OPERATION_STATE_SUCCEEDED
 from likewise_cli.cluster.local import LocalCluster
@@ -27,8 +29,12 @@ def await_quiet(client: Client) -> list[str]:
     return []
 
 
-def problems(cluster: LocalCluster, client: Client, load: Load) -> Iterator[str]:
+def problems(
+    cluster: LocalCluster, client: Client, load: Load, followers: Followers
+) -> Iterator[str]:
     yield from _acknowledged(client, load)
+    yield from _feed(client, load, followers.cursor)
+    yield from followers.problems()
     yield from _sorted(client, load)
     yield from _derived(client, load)
     command = [sys.executable, "-m", "likewise_cli", "doctor", "--json"]
@@ -51,9 +57,24 @@ def _acknowledged(client: Client, load: Load) -> Iterator[str]:
         yield f"the tree's root is called {name!r}, not {load.names[-1]!r}"
     accepted = ((t.tag, i.id) for i in items for t in i.tags if t.state == TAG_STATE_ACCEPTED)
     yield from _same("tag decisions", accepted, load.decisions.items())
+    prices = ((item.id, attributes_of(item)["price"]) for item in items if item.attributes)
+    yield from _same("prices", prices, load.prices.items())
+    if load.word_models:
+        kinds = {encoder.kind for encoder in client.encoders.get().encoders}
+        if kinds != {"photo"} | ({"lexical"} if load.word_models[-1] == "terms" else set()):
+            yield f"the encoders are {sorted(kinds)} after a change to {load.word_models[-1]!r}"
     for training in map(client.operations.get, load.trainings):
         if training.state != OPERATION_STATE_SUCCEEDED:
             yield f"a training did not succeed: {training.error}"
+
+
+def _feed(client: Client, load: Load, cursor: str) -> Iterator[str]:
+    changes = list(client.changes.since(cursor))
+    published = (change.version for change in changes if change.type == "menu.published")
+    yield from _same("publications in the feed", published, load.publications)
+    named = Counter((change.type, item) for change in changes for item in change.item_ids)
+    if missed := Counter(load.followed) - named:
+        yield f"the feed lacks {missed.total()} changes, such as {next(iter(missed))}"
 
 
 def _sorted(client: Client, load: Load) -> Iterator[str]:
@@ -77,6 +98,9 @@ def _derived(client: Client, load: Load) -> Iterator[str]:
     for tag, item in load.decisions.items():
         found = (match.item_id for match in client.search.similar(some, tags=[tag]))
         yield from _same(f"search results for {tag}", found, {item} - {some})
+    for item, price in load.prices.items():
+        found = (match.item_id for match in client.search.similar(some, filter=f"price = {price}"))
+        yield from _same(f"search results for the price {price}", found, {item} - {some})
     yield from _same("items in the tree", leaf_of(client), load.items)
     versions = {
         "live": client.metrics.live().version,

@@ -52,4 +52,5 @@ def test_a_short_chaos_run(cluster):
     assert report.problems == []
     assert len(report.answers_while_down["redis"]) == 5
     assert report.acknowledged["answers"] > 5
-    assert report.acknowledged["tree edits"] > 0
+    for kind in ("tree edits", "patches", "webhook deliveries"):
+        assert report.acknowledged[kind] > 0
