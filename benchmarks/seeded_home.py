@@ -5,6 +5,7 @@ services build the first index, tree and tags themselves when they start.
 """
 
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -36,8 +37,8 @@ _ITEMS_PER_WRITE = 15 * _ITEMS_PER_SHARD
 _CACHE_KB = 2 << 20
 
 
-def seed(home: Path, data: Path, count: int) -> None:
-    """The home's default catalog must exist, and be empty."""
+def seed(home: Path, data: Path, count: int, categories=lambda _: []) -> None:
+    """The home's default catalog must exist, and be empty. `categories` go by an item's number."""
     settings, describe = Settings(home=home), synthetic.Features(data)
     records, blobs = open_records(settings), open_blobs(settings)
     encoder = synthetic.PHOTO
@@ -46,7 +47,7 @@ def seed(home: Path, data: Path, count: int) -> None:
         save_lists(sql, DEFAULT, EncoderLists((encoder,), (encoder,)))
         for batch in chunks(enumerate(synthetic.items(data, count)), _ITEMS_PER_WRITE):
             hashes = {item.id: content_hash(item.images[0]) for _, item in batch}
-            _store_items(sql, [item for _, item in batch], hashes)
+            _store_items(sql, [replace(i, categories=categories(n)) for n, i in batch], hashes)
             for some in chunks(batch, _ITEMS_PER_SHARD):
                 blocks = describe([number for number, _ in some])
                 _store_features(sql, blobs, encoder, {i.id: hashes[i.id] for _, i in some}, blocks)
@@ -65,9 +66,10 @@ def _insert(sql: sa.Connection, table: sa.Table, rows: list[dict], **same: objec
 def _store_items(sql: sa.Connection, batch: list[NewItem], hashes: dict[str, str]) -> None:
     rows = [
         {"id": i.id, "title": i.title, "image_hashes": [hashes[i.id]], "feed_tags": i.tags}
+        | {"categories": i.categories}
         for i in batch
     ]
-    _insert(sql, tables.items, rows, catalog=DEFAULT, categories=[], image_sources={})
+    _insert(sql, tables.items, rows, catalog=DEFAULT, image_sources={})
     photo = {"media_type": "image/png", "width": 2, "height": 2, "uses": 1, "touched": time.time()}
     _insert(sql, tables.images, [{"hash": h} for h in hashes.values()], catalog=DEFAULT, **photo)
     tags.set_given(sql, DEFAULT, {item.id: item.tags for item in batch if item.tags})

@@ -6,7 +6,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -47,8 +47,8 @@ class Served:
         return 512 * blocks / _GB
 
     @contextmanager
-    def stage(self, name: str) -> Iterator[None]:
-        """Prints a row with the block's time and peak memory, and the home's size after it."""
+    def stage(self, name: str, *more: Callable[[], str]) -> Iterator[None]:
+        """Prints a row with the block's time and peak memory, the home's size, and `more`."""
         ended, peaks = threading.Event(), [self.memory()]
 
         def watch() -> None:
@@ -60,7 +60,8 @@ class Served:
         yield
         seconds = time.perf_counter() - start
         ended.set()
-        print(f"| {name} | {seconds:,.1f} | {max(peaks):.2f} | {self.disk():.2f} |", flush=True)
+        cells = f"{seconds:,.1f}", f"{max(peaks):.2f}", f"{self.disk():.2f}", *(m() for m in more)
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 @contextmanager

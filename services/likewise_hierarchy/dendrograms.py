@@ -48,7 +48,8 @@ class Dendrograms:
         folder = f"{self._context.blob_prefix(lens.catalog)}/{lens.lens}"
         key, blobs = f"{folder}/{digest.hexdigest()}.safetensors", self._context.blobs
         with self._context.lock("dendrogram", *lens):
-            stored = {name for name, _ in blobs.list(folder)}
+            # Deeper keys are another's, if the lens is named like a folder of this service.
+            stored = {name for name, _ in blobs.list(folder) if name.rpartition("/")[0] == folder}
             if key not in stored:
                 task = Task(write_dendrogram, (vectors, method, key), {})
                 self._context.compute.run(task, progress, check)

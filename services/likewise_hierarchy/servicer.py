@@ -61,11 +61,15 @@ class HierarchyServicer(SortingServicer, MenuServicer, StandardServicer):
 
     def GetNode(self, request: pb.GetNodeRequest, _: Call) -> pb.GetNodeResponse:
         with self._views.reading(_lens(request), request.published) as (sql, view):
-            node = view.node(request.node_id)
+            children, token = view.children(node := view.node(request.node_id)), ""
+            if request.page_size or request.page_token:
+                part, token = page_of(len(children), request)
+                children = children[part]
             return pb.GetNodeResponse(
                 node=messages.illustrated_node(sql, view, node),
                 ancestors=[messages.node(view, step) for step in view.outline.path(node)[:-1]],
-                children=[messages.illustrated_node(sql, view, c) for c in view.children(node)],
+                children=[messages.illustrated_node(sql, view, c) for c in children],
+                next_page_token=token,
                 tree=messages.tree(sql, _lens(request), view),
             )
 

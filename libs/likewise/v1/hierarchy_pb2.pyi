@@ -1004,6 +1004,8 @@ class GetNodeRequest(_message.Message):
     LENS_FIELD_NUMBER: _builtins.int
     PUBLISHED_FIELD_NUMBER: _builtins.int
     NODE_ID_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
     lens: _builtins.str
@@ -1012,6 +1014,10 @@ class GetNodeRequest(_message.Message):
     """The published tree instead of the draft."""
     node_id: _builtins.str
     """The node's id; empty means the root."""
+    page_size: _builtins.int
+    """At most this many children; 0 means all of them."""
+    page_token: _builtins.str
+    """From the previous reply."""
     def __init__(
         self,
         *,
@@ -1019,10 +1025,12 @@ class GetNodeRequest(_message.Message):
         lens: _builtins.str = ...,
         published: _builtins.bool = ...,
         node_id: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "lens", b"lens", "node_id", b"node_id", "published", b"published"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "lens", b"lens", "node_id", b"node_id", "page_size", b"page_size", "page_token", b"page_token", "published", b"published"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1038,6 +1046,9 @@ class GetNodeResponse(_message.Message):
     ANCESTORS_FIELD_NUMBER: _builtins.int
     CHILDREN_FIELD_NUMBER: _builtins.int
     TREE_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """For more children; empty after the last."""
     @_builtins.property
     def node(self) -> Global___TreeNode:
         """The node."""
@@ -1061,10 +1072,11 @@ class GetNodeResponse(_message.Message):
         ancestors: _abc.Iterable[Global___TreeNode] | None = ...,
         children: _abc.Iterable[Global___TreeNode] | None = ...,
         tree: Global___Tree | None = ...,
+        next_page_token: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["node", b"node", "tree", b"tree"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ancestors", b"ancestors", "children", b"children", "node", b"node", "tree", b"tree"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ancestors", b"ancestors", "children", b"children", "next_page_token", b"next_page_token", "node", b"node", "tree", b"tree"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

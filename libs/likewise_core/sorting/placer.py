@@ -22,6 +22,8 @@ _SHARPNESS = 11.0
 """Turns scores into logits."""
 _NOWHERE_SCORE = 0.3
 """The score that "none of these leaves" has beside theirs."""
+_CONTENDERS = 128
+"""The small odds of thousands of unrelated leaves would together outweigh the right one's."""
 _LEAST_SCORE = 0.08
 _LEAST_SCORE_BY_NAME = 0.25
 _NAME_WEIGHT = 2.0
@@ -247,7 +249,9 @@ def _guesses(scores: Floats, labels: Labels, sizes: Ints) -> Guesses:
     refused = tuple(labels.refusals.T)
     # Whoever unticked it may have slipped, so a refused leaf stays an option to ask about.
     odds[refused] *= 0.05
-    novelty = 1 / (1 + odds.sum(axis=1))
+    many = len(sizes) > _CONTENDERS
+    contenders = np.partition(odds, -_CONTENDERS, axis=1)[:, -_CONTENDERS:] if many else odds
+    novelty = 1 / (1 + contenders.sum(axis=1))
     chances = np.multiply(odds, novelty[:, None], out=odds)
     scores[refused] = -np.inf
     best = scores.argmax(axis=1)

@@ -17,6 +17,7 @@ from likewise_gateway.web.visit import Visit
 
 area = Area("/c/{catalog}/tree")
 
+_FOUND = 18
 _MOST_BRANCHES = 2000
 """Each is two fields of a form, which takes 5,000."""
 
@@ -31,8 +32,11 @@ def _is_published(visit: Visit) -> bool:
     return bool(visit.text("published"))
 
 
-def get_node(visit: Visit, node_id: str) -> pb.GetNodeResponse:
-    request = pb.GetNodeRequest(node_id=node_id, published=_is_published(visit))
+def get_node(visit: Visit, node_id: str, children: int = 1, token: str = "") -> pb.GetNodeResponse:
+    """A node may have thousands of children, and most pages show none."""
+    request = pb.GetNodeRequest(
+        node_id=node_id, published=_is_published(visit), page_size=children, page_token=token
+    )
     return visit.rpc.hierarchy.GetNode(request)
 
 
@@ -40,7 +44,7 @@ def get_node(visit: Visit, node_id: str) -> pb.GetNodeResponse:
 def browse(visit: Visit) -> Response:
     published = _is_published(visit)
     try:
-        place = get_node(visit, visit.text("node"))
+        place = get_node(visit, visit.text("node"), GRID_PAGE)
     except LikewiseError as error:
         if error.code.name != "NOT_FOUND" or not visit.text("node"):
             raise
@@ -54,7 +58,6 @@ def browse(visit: Visit) -> Response:
     )
     listed = visit.rpc.hierarchy.ListNodeItems(request)
     placed = visit.client.tree.placements(listed.item_ids, published=published)
-    latest = visit.rpc.hierarchy.ListEdits(pb.ListEditsRequest(page_size=1)).edits
     return visit.page(
         "tree.html",
         place=place,
@@ -62,21 +65,47 @@ def browse(visit: Visit) -> Response:
         items=visit.items(listed.item_ids).values(),
         placements={at.item_id: at for at in placed},
         next_token=listed.next_page_token,
-        last_edit=latest[0] if latest else None,
+        last_edit=_last_edit(visit),
     )
+
+
+def _last_edit(visit: Visit) -> pb.TreeEdit | None:
+    return next(iter(visit.rpc.hierarchy.ListEdits(pb.ListEditsRequest(page_size=1)).edits), None)
+
+
+def _named(
+    visit: Visit, text: str, count: int, token: str = ""
+) -> tuple[list[tuple[pb.TreeNode, list[pb.TreeNode]]], str]:
+    """Nodes at any depth, each with those above it, and the token for more."""
+    request = pb.ListNodesRequest(
+        text=text, published=_is_published(visit), page_size=count, page_token=token
+    )
+    found = visit.rpc.hierarchy.ListNodes(request)
+    places = [get_node(visit, node.id) for node in found.nodes]
+    return [(place.node, place.ancestors[1:]) for place in places], found.next_page_token
+
+
+@area.get("/groups")
+def groups(visit: Visit) -> Response:
+    """All of a node's children, or the nodes that match a text."""
+    if text := visit.text("text").strip():
+        place, (found, token) = get_node(visit, ""), _named(visit, text, _FOUND, visit.pager.token)
+        found = [(node, path) for node, path in found if node.depth]
+    else:
+        place = get_node(visit, visit.text("node"), GRID_PAGE, visit.pager.token)
+        found, token = [(child, []) for child in place.children], place.next_page_token
+    items = covers(visit, (node for node, _ in found))
+    return visit.page("tree_groups.html", place=place, groups=found, covers=items, next_token=token)
 
 
 @area.get("/targets")
 def targets(visit: Visit) -> Response:
     """Where to move something: a node and its children, or the nodes that match a text."""
     if text := visit.text("text").strip():
-        found = visit.rpc.hierarchy.ListNodes(pb.ListNodesRequest(text=text, page_size=12))
-        places = [get_node(visit, node.id) for node in found.nodes]
-        rows = [(place.node, place.ancestors[1:]) for place in places]
-        place, more = None, bool(found.next_page_token)
+        place, (rows, more) = None, _named(visit, text, _FOUND)
     else:
-        place, more = get_node(visit, visit.text("node")), False
-        rows = [(node, []) for node in (place.node, *place.children)]
+        place = get_node(visit, visit.text("node"), GRID_PAGE)
+        rows, more = [(node, []) for node in (place.node, *place.children)], place.next_page_token
     items = covers(visit, (node for node, _ in rows))
     return visit.fragment("_targets.html", place=place, rows=rows, covers=items, more=more)
 
@@ -95,7 +124,8 @@ def start(visit: Visit) -> Response:
 @area.get("/review")
 def review(visit: Visit) -> Response:
     show = visit.text("show") if visit.text("show") in (*REVIEWS, "groups") else "misfiled"
-    page = partial(visit.page, "tree_review.html", place=get_node(visit, ""), show=show)
+    place, last_edit = get_node(visit, ""), _last_edit(visit)
+    page = partial(visit.page, "tree_review.html", place=place, show=show, last_edit=last_edit)
     if show == "groups":
         offers = visit.client.tree.offers()
         return page(reply=offers, items=covers(visit, offers.new_categories))

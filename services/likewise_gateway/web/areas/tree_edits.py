@@ -19,6 +19,8 @@ from likewise_runtime.errors import InvalidArgument
 
 area = Area("/c/{catalog}/tree")
 
+_REBUILT_WHILE_WAITING = 20_000
+
 
 def _edit(visit: Visit, request: pb.EditTreeRequest) -> Response:
     edit = visit.rpc.hierarchy.EditTree(request).edit
@@ -112,7 +114,10 @@ def _add(visit: Visit, source: str, read: Callable[[], list[list[str]]]) -> Resp
         paths = read()
     except FormatError as error:
         raise InvalidArgument(f"{source}: {error}") from None
-    visit.client.tree.add_paths(paths)
+    edit = visit.client.tree.add_paths(paths)
+    if visit.client.tree.get().item_count > _REBUILT_WHILE_WAITING:
+        notice = f"{sentence(edit.description)} Products will be filed there in a few minutes."
+        return visit.done(visit.url("/tree"), notice)
     return visit.follow(visit.client.tree.build(), visit.url("/tree"))
 
 
