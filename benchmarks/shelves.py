@@ -10,6 +10,7 @@ from likewise_core.encoders import Encoders
 from likewise_core.sorting.pool import Pool, pool_inputs
 
 TRUTH = {"marketplace": "kind", "fashion-products": "type"}
+ABOVE = {"marketplace": ["department"], "fashion-products": ["department", "family"]}
 ROWS = slice(3000)
 
 
@@ -20,6 +21,8 @@ class Shelf:
     kinds: np.ndarray
     names: Blocks | None
     """The features of each kind's name."""
+    levels: np.ndarray | None = None
+    """Each item's true categories, from the top down."""
 
     def pool(self, rows=slice(None)) -> Pool:
         return Pool.of(
@@ -27,16 +30,16 @@ class Shelf:
         )
 
     def photos_alone(self) -> "Shelf":
-        return replace(self, encoders=self.encoders[:1], names=None)
+        own = {block.name: self.features[block.name] for block in self.encoders[0].blocks}
+        return replace(self, encoders=self.encoders[:1], features=own, names=None)
 
 
 def shelf(name: str, data: Path) -> Shelf:
     _, encoders, blocks = catalog_features(name, data)
-    names, kinds = np.unique(
-        [row[TRUTH[name]] for row in catalog_rows(name, data)[ROWS]], return_inverse=True
-    )
-    features = {block: blocks[block][ROWS] for block in pool_inputs(encoders)}
+    columns = [*ABOVE[name], TRUTH[name]]
+    levels = np.array([[row[c] for c in columns] for row in catalog_rows(name, data)[ROWS]])
+    names, kinds = np.unique(levels[:, -1], return_inverse=True)
+    features = {block: rows[ROWS] for block, rows in blocks.items()}
     absent = {b: np.zeros((len(names), rows.shape[1]), np.float32) for b, rows in features.items()}
-    return Shelf(
-        encoders, features, kinds, absent | word_features([(str(n), "") for n in names])[1]
-    )
+    named = absent | word_features([(str(name), "") for name in names])[1]
+    return Shelf(encoders, features, kinds, named, levels)

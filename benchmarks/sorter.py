@@ -36,9 +36,11 @@ class Sorter:
     """Errs on 5% of judgments: picks another option, misjudges a tile or a pair, or names a
     second group for a kind that has one. `names` has the features of each kind's name."""
 
-    def __init__(self, pool: Pool, kinds: np.ndarray, names, strategy: str, seed: int) -> None:
+    def __init__(
+        self, pool: Pool, kinds: np.ndarray, names, strategy: str, seed: int, target: float = 0
+    ) -> None:
         self.pool, self.kinds, self.names, self.strategy = pool, kinds, names, strategy
-        self.rng = np.random.default_rng(seed)
+        self.rng, self.target = np.random.default_rng(seed), target
         self.leaves, self.trust = np.full(len(pool), NOWHERE), np.full(len(pool), TRUST)
         self.kind_of: list[int] = []
         self.refusals: list[tuple[int, int]] = []
@@ -49,9 +51,12 @@ class Sorter:
 
     def sort_until(self, budget: float) -> Standing:
         while self.spent < budget and (questions := self._questions()):
+            share = self._share() if self.target else None
             for question in questions:
                 if self.spent < budget:
                     self._answer(question)
+                if self.spent < budget and share and share.wants_checks(self.target):
+                    self._check()
                 while self.spent < budget and check_is_due(
                     self.guesses.confidence, self.spent, self.check_effort
                 ):
@@ -61,16 +66,19 @@ class Sorter:
             self._refit()
         return self._standing()
 
+    def _share(self) -> Share | None:
+        checked, agreed = np.array(self.checks).reshape(-1, 2).T
+        return estimate_share(checked, agreed > 0, self.guesses.confidence)
+
     def _standing(self) -> Standing:
         guesses, kinds = self.guesses, self.kinds
         usual = np.array([self._leaf_of(kind) for kind in range(self.kinds.max() + 1)])
         right = (guesses.leaves != NOWHERE) & (guesses.leaves == usual[kinds])
         slip = ERROR / 4 * (guesses.leaves != NOWHERE)
-        checked, agreed = np.array(self.checks).reshape(-1, 2).T
         return Standing(
             rightly_placed(guesses.leaves, kinds),
             float(np.where(right, 1 - ERROR, slip).mean()),
-            estimate_share(checked, agreed > 0, guesses.confidence),
+            self._share(),
             self.clicks,
         )
 

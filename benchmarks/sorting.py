@@ -6,14 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.annotators import SimulatedAnnotator
+from benchmarks.answering import alone, learn
 from benchmarks.data import DEFAULTS, fashion_mnist, features
 from benchmarks.reporting import print_header, print_row
 from benchmarks.shelves import Shelf, shelf
-from benchmarks.sorter import Sorter, rightly_placed
+from benchmarks.sorter import ERROR, Sorter, rightly_placed
 from likewise_core.encoders import blocks_of
 from likewise_core.hierarchy import cut, linkage, nmi
 from likewise_core.sorting.labels import NOWHERE
-from likewise_core.sorting.pool import pool_rows, unit
+from likewise_core.sorting.pool import pool_inputs, pool_rows, unit
 
 BUDGETS = (200, 500, 1000, 1700)
 STRATEGIES = {
@@ -22,7 +24,8 @@ STRATEGIES = {
     "random": "Random order",
 }
 _TARGET = 0.95
-_STEP = 50
+_WANTED = 0.9
+_STEP, _LOOK = 50, 20
 _SCORED = 3000
 
 
@@ -49,6 +52,33 @@ def curves(title: str, catalog: Shelf, seeds: int, budgets: tuple[int, ...]) -> 
         print_row(name, runs)
 
 
+def two_choice(title: str, catalog: Shelf, seeds: int, budgets: tuple[int, ...]) -> None:
+    """Each answer costs 1. The tree is cut into the true number of kinds, which nobody knows."""
+    runs, count = [], catalog.kinds.max() + 1
+    for seed in range(seeds):
+        rng = np.random.default_rng(seed)
+        team = alone(SimulatedAnnotator(catalog.levels, rng, ERROR, forced=False))
+        rounds = learn(catalog.features, team, "default", budgets, rng, encoders=catalog.encoders)
+        trees = (linkage(state.live.transform(catalog.features)) for state in rounds)
+        runs.append([rightly_placed(cut(tree, count), catalog.kinds) for tree in trees])
+    print_header(title, *(f"Effort {budget:,}" for budget in budgets))
+    print_row("Two-choice questions alone", runs)
+
+
+def stopping(title: str, catalog: Shelf, seeds: int) -> None:
+    """Sorts with a target until the status says to stop. "Right" is what the person agrees with."""
+    pool, runs = catalog.pool(), []
+    for seed in range(seeds):
+        sorter = Sorter(pool, catalog.kinds, catalog.names, "default", seed, _WANTED)
+        for budget in range(_LOOK, 200 * _LOOK, _LOOK):
+            point = sorter.sort_until(budget)
+            if point.share and point.share.meets(_WANTED):
+                break
+        runs.append([sorter.spent, len(sorter.checks), point.agreeable, point.agreeable >= _WANTED])
+    print_header(title, "Effort at the stop", "Checks", "Right then", "Runs that met the target")
+    print_row(f"Target {_WANTED}", runs)
+
+
 def fmnist(data: Path, seeds: int) -> None:
     """Sorts 3,000 of the first 5,000 test images, and places the other 5,000."""
     blocks, kinds = features("fmnist", data)[1], fashion_mnist()[1]
@@ -70,7 +100,7 @@ def enlarged(catalog: Shelf, size: int, rng: np.random.Generator) -> Shelf:
     """Items drawn with replacement, each block moved as far as its median nearest neighbour is."""
     rows, blocks = rng.integers(len(catalog.kinds), size=size), {}
     for each in blocks_of(catalog.encoders):
-        if each.name not in catalog.features:
+        if each.name not in pool_inputs(catalog.encoders):
             continue
         block = each.euclidean(catalog.features)
         step = np.median(np.sqrt((2 - 2 * np.sort(block @ block.T)[:, -2]).clip(0)))
@@ -115,7 +145,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--only", nargs="+", choices=["marketplace", "fashion", "fmnist", "growth"])
+    parts = ["marketplace", "fashion", "two-choice", "stopping", "fmnist", "growth"]
+    parser.add_argument("--only", nargs="+", choices=parts)
     arguments = parser.parse_args()
     data, seeds = arguments.data, arguments.seeds
 
@@ -128,6 +159,13 @@ def main() -> None:
         curves("Marketplace, photos alone", marketplace.photos_alone(), seeds, BUDGETS[:3])
     if wanted("fashion"):
         curves("Fashion products", shelf("fashion-products", data), seeds, BUDGETS)
+    if wanted("two-choice"):
+        marketplace = shelf("marketplace", data)
+        two_choice("Marketplace", marketplace, seeds, BUDGETS[:3])
+        two_choice("Marketplace, photos alone", marketplace.photos_alone(), seeds, BUDGETS[:3])
+        two_choice("Fashion products", shelf("fashion-products", data), seeds, BUDGETS)
+    if wanted("stopping"):
+        stopping("Marketplace", shelf("marketplace", data), seeds)
     if wanted("fmnist"):
         fmnist(data, seeds)
     if wanted("growth"):

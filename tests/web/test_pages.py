@@ -30,7 +30,7 @@ PLAIN_PAGES = [
     *("/tree", "/tree/dendrogram", "/tree/disagreements", "/tree/changes", "/tree/history"),
     *("/tags", "/tags/doubtful", "/tags/settings", "/search", "/search/photo", "/search/words"),
     *("/learning", "/learning/versions", "/learning/people", "/learning/encoders"),
-    *("/sort", "/sort/status", "/tree/start", "/tree/review", "/tree/versions"),
+    *("/sort", "/sort/status", "/tree/start", "/tree/review", "/tree/versions", "/tree/groups"),
 ]
 
 

@@ -139,6 +139,16 @@ def test_a_menu_starts_from_categories_and_a_list_and_is_reviewed_and_restored(p
     send(page, "Move there")
     expect(page.get_by_text("No products to review here")).to_be_visible()
     assert client.tree.paths(["disc-red-0"])["disc-red-0"][-1].name == "Disc"
+    send(page, "Undo last edit")
+    expect(page.locator(".lines li")).to_contain_text("seems to belong in Shapes")
+    follow(page, link(page, "Filed"))
+    button(page, "Elsewhere").click()
+    dialog(page).get_by_label("Find a group").fill("trian")
+    dialog(page).get_by_role("radio", name="Triangle").check()
+    audit(page)
+    send(page, "Move here")
+    expect(link(page, "Filed")).to_have_attribute("aria-current", "true")
+    assert client.tree.paths(["disc-red-1"])["disc-red-1"][-1].name == "Triangle"
     client.operations.settle()
     published = client.tree.publish().version
 
@@ -161,3 +171,20 @@ def test_a_menu_starts_from_categories_and_a_list_and_is_reviewed_and_restored(p
     button(page, "Restore").first.click()
     send(page, f"Restore version {published}")
     expect(page.locator(".group strong")).to_have_text(["Shapes"])
+
+    client.tree.add_paths([["Spares", f"Part {number}"] for number in range(70)])
+    page.reload()
+    follow(page, page.locator(".group a", has_text="Spares"))
+    expect(page.locator(".group")).to_have_count(60)
+    follow(page, link(page, "All 70 groups"))
+    follow(page, link(page, "Next"))
+    expect(page.locator(".group")).to_have_count(10)
+    page.get_by_label("Find a group by its name").fill("part 6")
+    send(page, "Find")
+    for name in ("Part 6", "Part 69"):
+        page.get_by_label(f"Select {name}", exact=True).check()
+    audit(page)
+    button(page, "Merge selected").click()
+    dialog(page).get_by_label("Name").fill("Both")
+    send(page, "Merge groups")
+    expect(page.locator(".group")).to_have_count(9)
