@@ -23,16 +23,31 @@ def damaged(kinds: np.ndarray, seed: int) -> np.ndarray:
     return given
 
 
-def placer(catalog: Shelf, given: np.ndarray) -> list[float]:
-    """The shop's categories are those that some item is given."""
+def filed(catalog: Shelf, given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each item's kind and confidence. The shop's categories are those that some item is given."""
     blank, present = given == NOWHERE, np.unique(given[given != NOWHERE])
     labels = Labels.of(np.where(blank, NOWHERE, np.searchsorted(present, given)))
     names = catalog.names and {name: block[present] for name, block in catalog.names.items()}
     guesses = fit_placer(catalog.pool(), labels, len(present), names)[1]
-    right = np.append(present, NOWHERE)[guesses.leaves] == catalog.kinds
+    return np.append(present, NOWHERE)[guesses.leaves], guesses.confidence
+
+
+def placer(catalog: Shelf, given: np.ndarray, seed: int) -> list[float]:
+    blank, (leaves, confidence) = given == NOWHERE, filed(catalog, given)
+    right = leaves == catalog.kinds
     wrong = given[~blank] != catalog.kinds[~blank]
-    doubted = np.argsort(guesses.confidence[~blank])[: wrong.sum()]
-    return [right[blank].mean(), wrong[doubted].mean()]
+    doubted = np.argsort(confidence[~blank])[: wrong.sum()]
+    return [right[blank].mean(), wrong[doubted].mean(), new_kinds(catalog, given, seed)]
+
+
+def new_kinds(catalog: Shelf, given: np.ndarray, seed: int) -> float:
+    """Three kinds of 15 to 119 items lose all their labels: the share of them left in no leaf."""
+    sizes = np.bincount(catalog.kinds)
+    eligible = np.flatnonzero((sizes >= 15) & (sizes < 120))
+    hidden = np.random.default_rng(seed).choice(eligible, 3, replace=False)
+    is_new = np.isin(catalog.kinds, hidden)
+    leaves = filed(catalog, np.where(is_new | np.isin(given, hidden), NOWHERE, given))[0]
+    return float(np.mean(leaves[is_new] == NOWHERE))
 
 
 def baseline(texts: list[str], kinds: np.ndarray, given: np.ndarray) -> float:
@@ -46,9 +61,9 @@ def main() -> None:
         catalog, rows = shelf(name, options.data), catalog_rows(name, options.data)[ROWS]
         texts = [f"{row['title']} {row.get('description', '')}" for row in rows]
         feeds = [damaged(catalog.kinds, seed) for seed in range(options.seeds)]
-        print_header(name, "Blanks filed rightly", "Wrong ones found")
-        print_row("Placer", [placer(catalog, given) for given in feeds])
-        print_row("Placer, photos alone", [placer(catalog.photos_alone(), g) for g in feeds])
+        print_header(name, "Blanks filed rightly", "Wrong ones found", "New kinds kept out")
+        for title, seen in (("Placer", catalog), ("Placer, photos alone", catalog.photos_alone())):
+            print_row(title, [placer(seen, given, seed) for seed, given in enumerate(feeds)])
         print_row("TF-IDF and a linear SVM", [[baseline(texts, catalog.kinds, g)] for g in feeds])
 
 

@@ -1,17 +1,18 @@
 """The placer: kernel ridge regression from an item's vector to the settled leaves."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
 from scipy.linalg import lapack
 from scipy.sparse import csr_array
 
-from likewise_core.arrays import Features, Floats, Ints
+from likewise_core.arrays import Bools, Features, Floats, Ints
 from likewise_core.encoders import Encoders
 from likewise_core.metric.base import BackboneMetric
 from likewise_core.sorting.labels import MOST_REFUSALS, NOWHERE, Labels
 from likewise_core.sorting.pool import Pool, Space, largest, ranks_within, unit
+from likewise_core.sorting.strangers import POOR_SCORE, Strangers
 from likewise_core.states import dump_state, load_state
 
 OPTIONS = 5
@@ -68,6 +69,9 @@ class Placer:
     """[reference, leaf]."""
     sizes: Ints
     """Each leaf's number of examples."""
+    example_count: int
+    """How many of the references are examples and names. The rest are refusals."""
+    strangers: Strangers
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -83,9 +87,12 @@ class Placer:
         labels = labels or Labels.of(np.full(len(vectors), NOWHERE))
         parts = []
         for start in range(0, max(1, len(vectors)), _BATCH):
-            scores = self.scores(vectors[start : start + _BATCH])
-            parts.append(_guesses(scores, labels.part(start, start + _BATCH), self.sizes))
-        return Guesses.joined(parts)
+            near = _kernel(vectors[start : start + _BATCH], self.references)
+            own = labels.part(start, start + _BATCH)
+            parts.append(
+                _look(near[:, : self.example_count], near @ self.coefficients, own, self.sizes)
+            )
+        return _without(self.strangers, vectors, labels, *_joined(parts))
 
     def scores(self, vectors: Floats) -> Floats:
         return _kernel(vectors, self.references) @ self.coefficients
@@ -97,16 +104,25 @@ class Placer:
             "references": self.references.astype(np.float16),
             "coefficients": self.coefficients,
             "sizes": self.sizes,
+            "example_count": np.array([self.example_count]),
+            "strangers": self.strangers.vectors.astype(np.float16),
+            "well_known": self.strangers.well_known,
         }
         return dump_state((tensors | {f"placer.{n}": v for n, v in own.items()}, metadata))
 
     @classmethod
     def load(cls, data: bytes) -> Self:
         tensors, metadata = load_state(data)
-        names = "centre", "references", "coefficients", "sizes"
-        centre, references, coefficients, sizes = (tensors.pop(f"placer.{n}") for n in names)
-        space = Space(BackboneMetric.from_state((tensors, metadata)), centre)
-        return cls(space, references.astype(np.float32), coefficients, sizes)
+        names = [name for name in tensors if name.startswith("placer.")]
+        own = {name.removeprefix("placer."): tensors.pop(name) for name in names}
+        return cls(
+            Space(BackboneMetric.from_state((tensors, metadata)), own["centre"]),
+            own["references"].astype(np.float32),
+            own["coefficients"],
+            own["sizes"],
+            int(own["example_count"][0]),
+            Strangers(own["strangers"].astype(np.float32), own["well_known"]),
+        )
 
 
 def fit_placer(
@@ -158,8 +174,43 @@ def fit_placer(
         # Taking a reference out of a ridge fit is a rank-one change.
         pull = np.einsum("ij,ij->i", near[inside, : len(inverse)], inverse[own]) / inverse[own, own]
         scores[inside] -= pull[:, None] * coefficients[own]
-        parts.append(_guesses(scores, labels.part(start, start + _BATCH), sizes))
-    return Placer(pool.space, references, coefficients, sizes), Guesses.joined(parts)
+        own_labels = labels.part(start, start + _BATCH)
+        parts.append(_look(near[:, : len(inverse)], scores, own_labels, sizes))
+    guesses, is_poor, nearest = _joined(parts)
+    free = (labels.leaves == NOWHERE) & bool(leaf_count)
+    likeliest = guesses.options[free, :1].ravel()
+    strangers = Strangers.among(pool.vectors[free], likeliest, is_poor[free], nearest[free], sizes)
+    placer = Placer(pool.space, references, coefficients, sizes, len(inverse), strangers)
+    return placer, _without(strangers, pool.vectors, labels, guesses, is_poor, nearest)
+
+
+def _look(
+    near: Floats, scores: Floats, labels: Labels, sizes: Ints
+) -> tuple[Guesses, Bools, Floats]:
+    """Also whether each row's best score is poor, and its cosine to its nearest example."""
+    cosines = np.log1p(near.max(axis=1, initial=0) * np.expm1(_GAMMA)) / _GAMMA
+    return _guesses(scores, labels, sizes), scores.max(axis=1, initial=0) < POOR_SCORE, cosines
+
+
+def _joined(parts: list[tuple[Guesses, Bools, Floats]]) -> tuple[Guesses, Bools, Floats]:
+    guesses, is_poor, nearest = zip(*parts, strict=True)
+    return Guesses.joined(list(guesses)), np.concatenate(is_poor), np.concatenate(nearest)
+
+
+def _without(
+    strangers: Strangers,
+    vectors: Floats,
+    labels: Labels,
+    guesses: Guesses,
+    is_poor: Bools,
+    nearest: Floats,
+) -> Guesses:
+    if not len(strangers.vectors):
+        return guesses
+    is_poor = is_poor & (labels.leaves == NOWHERE) & (guesses.leaves != NOWHERE)
+    out = strangers.include(vectors, guesses.leaves, is_poor, nearest)
+    leaves = np.where(out, NOWHERE, guesses.leaves)
+    return replace(guesses, leaves=leaves, confidence=guesses.confidence * ~out)
 
 
 def disturbed_leaves(earlier: Placer, later: Placer) -> tuple[Ints, Ints]:
@@ -167,12 +218,13 @@ def disturbed_leaves(earlier: Placer, later: Placer) -> tuple[Ints, Ints]:
 
     Guesses change near the references that came or went, and hardly elsewhere.
     """
-    kept, best = [], np.full(len(earlier.references), -1.0)
-    for part in _batches(later.references):
-        cosines = part @ earlier.references.T
+    old, new = (np.vstack([each.references, each.strangers.vectors]) for each in (earlier, later))
+    kept, best = [], np.full(len(old), -1.0)
+    for part in _batches(new):
+        cosines = part @ old.T
         kept.append(cosines.max(axis=1, initial=-1) >= _SAME)
         best = np.maximum(best, cosines.max(axis=0, initial=-1))
-    changed = np.vstack([later.references[~np.concatenate(kept)], earlier.references[best < _SAME]])
+    changed = np.vstack([new[~np.concatenate(kept)], old[best < _SAME]])
 
     def near(placer: Placer) -> Ints:
         count = min(_RIVALS, len(placer.sizes))

@@ -3,8 +3,8 @@ import pytest
 
 from likewise_core.sorting import placer
 from likewise_core.sorting.labels import NOWHERE, Labels
-from likewise_core.sorting.placer import Placer, fit_placer
-from likewise_core.sorting.pool import UNLABELLED_SAMPLE, Pool, pool_rows
+from likewise_core.sorting.placer import Placer, disturbed_leaves, fit_placer
+from likewise_core.sorting.pool import UNLABELLED_SAMPLE, Pool, pool_rows, quota, unit
 from tests.core.sorting.shelves import ENCODERS, first_of_each, shelf
 
 
@@ -15,6 +15,31 @@ def test_a_few_examples_place_their_kinds_and_an_unseen_kind_fits_nowhere():
     assert (guesses.leaves == kinds)[kinds < 5].all()
     assert np.mean(guesses.leaves[kinds >= 5] == NOWHERE) > 0.9
     assert guesses.novelty[kinds >= 5].min() > guesses.novelty[kinds < 5].max()
+
+
+def test_a_new_kind_is_kept_out_of_the_leaf_that_it_resembles_until_it_has_a_leaf():
+    features, kinds, _ = shelf()
+    (block,) = features.values()
+    block[kinds == 7] = unit(block[kinds == 7] + 0.6 * block[kinds == 6].mean(axis=0))
+    pool, is_new = Pool.of(features, ENCODERS), kinds == 7
+    given = np.where(is_new, NOWHERE, first_of_each(kinds, 18))
+    fitted, guesses = fit_placer(pool, Labels.of(given), 7)
+    assert np.mean(fitted.scores(pool.vectors[is_new])[:, 6] > placer._LEAST_SCORE) > 0.8
+    assert (guesses.leaves == np.where(is_new, NOWHERE, kinds)).all()
+    assert (Placer.load(fitted.dump()).guess(features).leaves == guesses.leaves).all()
+
+    given[7] = 7
+    later, guesses = fit_placer(pool, Labels.of(given), 8)
+    assert (guesses.leaves == kinds).all()
+    before, after = disturbed_leaves(fitted, later)
+    assert before.tolist() == [6] and set(after) <= {6, 7}
+
+
+def test_unrelated_leaves_do_not_lower_a_confidence():
+    features, kinds, _ = shelf()
+    pool, labels = Pool.of(features, ENCODERS), Labels.of(first_of_each(kinds, 3))
+    some, many = (fit_placer(pool, labels, count)[1].confidence for count in (200, 2000))
+    assert many == pytest.approx(some, abs=1e-3)
 
 
 def test_names_alone_place_items():
@@ -82,3 +107,12 @@ def test_a_pool_is_bounded_and_keeps_small_leaves_whole():
     leaves = np.repeat([NOWHERE, 0, 1], [50_000, 50_000, 7])
     sampled = leaves[pool_rows(leaves, np.random.default_rng(0).permutation(len(leaves)))]
     assert np.bincount(sampled + 1).tolist() == [UNLABELLED_SAMPLE, 12_000 - 7, 7]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_quota_is_the_most_that_a_pool_takes_of_one_leaf(seed):
+    rng = np.random.default_rng(seed)
+    sizes, total = rng.integers(1, 40, rng.integers(1, 9)), int(rng.integers(1, 200))
+    leaves = np.repeat(np.arange(len(sizes)), sizes)
+    taken = leaves[pool_rows(leaves, rng.permutation(len(leaves)), total)]
+    assert quota(sizes, total) == np.bincount(taken).max()
