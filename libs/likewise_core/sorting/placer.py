@@ -23,6 +23,7 @@ _SHARPNESS = 11.0
 """Turns scores into logits."""
 _NOWHERE_SCORE = 0.3
 """The score that "none of these leaves" has beside theirs."""
+_ALL_SCORED, _SHORTLIST = 400, 24
 _CONTENDERS = 128
 """The small odds of thousands of unrelated leaves would together outweigh the right one's."""
 _LEAST_SCORE = 0.08
@@ -66,11 +67,11 @@ class Placer:
     space: Space
     references: Floats
     coefficients: Floats
-    """[reference, leaf]."""
+    """[leaf, reference]."""
     sizes: Ints
     """Each leaf's number of examples."""
-    example_count: int
-    """How many of the references are examples and names. The rest are refusals."""
+    owners: Ints
+    """The leaf of each reference that is an example or a name. The rest are refusals."""
     strangers: Strangers
 
     @property
@@ -89,13 +90,28 @@ class Placer:
         for start in range(0, max(1, len(vectors)), _BATCH):
             near = _kernel(vectors[start : start + _BATCH], self.references)
             own = labels.part(start, start + _BATCH)
-            parts.append(
-                _look(near[:, : self.example_count], near @ self.coefficients, own, self.sizes)
-            )
+            scores = self.scores(near, own.leaves)
+            parts.append(_look(near[:, : len(self.owners)], scores, own, self.sizes))
         return _without(self.strangers, vectors, labels, *_joined(parts))
 
-    def scores(self, vectors: Floats) -> Floats:
-        return _kernel(vectors, self.references) @ self.coefficients
+    def scores(self, near: Floats, labelled: Ints | None = None) -> Floats:
+        """[row, leaf], from the rows' kernel with the references.
+
+        In a large menu only a row's label and its nearest references' leaves are scored. The
+        others would score about 0, and take most of the time.
+        """
+        if min(len(self.sizes), len(self.owners)) <= _ALL_SCORED:
+            return near @ self.coefficients.T
+        reach = np.where(self.sizes[self.owners], 1, _NAME_BOOST).astype(np.float32)
+        nearest = np.argpartition(near[:, : len(reach)] * reach, -_SHORTLIST, axis=1)
+        shortlists = self.owners[nearest[:, -_SHORTLIST:]]
+        if labelled is not None:
+            shortlists[:, 0] = np.where(labelled == NOWHERE, shortlists[:, 0], labelled)
+        scores = np.zeros((len(near), len(self.sizes)), np.float32)
+        for row, shortlist in enumerate(shortlists.tolist()):
+            leaves = list(set(shortlist))
+            scores[row, leaves] = self.coefficients[leaves] @ near[row]
+        return scores
 
     def dump(self) -> bytes:
         tensors, metadata = self.space.metric.state()
@@ -104,7 +120,7 @@ class Placer:
             "references": self.references.astype(np.float16),
             "coefficients": self.coefficients,
             "sizes": self.sizes,
-            "example_count": np.array([self.example_count]),
+            "owners": self.owners,
             "strangers": self.strangers.vectors.astype(np.float16),
             "well_known": self.strangers.well_known,
         }
@@ -120,7 +136,7 @@ class Placer:
             own["references"].astype(np.float32),
             own["coefficients"],
             own["sizes"],
-            int(own["example_count"][0]),
+            own["owners"],
             Strangers(own["strangers"].astype(np.float32), own["well_known"]),
         )
 
@@ -164,23 +180,26 @@ def fit_placer(
     refused = pool.vectors[refusals[:, 0]].astype(np.float16).astype(np.float32)
     coefficients = _with_refusals(coefficients, inverse, references, refused, refusals[:, 1])
     references = np.vstack([references, refused])
+    nobody = Strangers(references[:0], np.zeros(leaf_count, bool))
+    by_leaf = np.ascontiguousarray(coefficients.T)
+    placer = Placer(pool.space, references, by_leaf, sizes, leaves, nobody)
 
     parts = []
     for start in range(0, max(1, len(pool)), _BATCH):
         near = _kernel(pool.vectors[start : start + _BATCH], references)
-        scores = near @ coefficients
+        own_labels = labels.part(start, start + _BATCH)
+        scores = placer.scores(near, own_labels.leaves)
         inside = np.flatnonzero(reference_of[start : start + _BATCH] >= 0)
         own = reference_of[start + inside]
         # Taking a reference out of a ridge fit is a rank-one change.
         pull = np.einsum("ij,ij->i", near[inside, : len(inverse)], inverse[own]) / inverse[own, own]
-        scores[inside] -= pull[:, None] * coefficients[own]
-        own_labels = labels.part(start, start + _BATCH)
+        scores[inside] -= pull[:, None] * coefficients[own] * (scores[inside] != 0)
         parts.append(_look(near[:, : len(inverse)], scores, own_labels, sizes))
     guesses, is_poor, nearest = _joined(parts)
     free = (labels.leaves == NOWHERE) & bool(leaf_count)
     likeliest = guesses.options[free, :1].ravel()
     strangers = Strangers.among(pool.vectors[free], likeliest, is_poor[free], nearest[free], sizes)
-    placer = Placer(pool.space, references, coefficients, sizes, len(inverse), strangers)
+    placer = replace(placer, strangers=strangers)
     return placer, _without(strangers, pool.vectors, labels, guesses, is_poor, nearest)
 
 
@@ -228,7 +247,8 @@ def disturbed_leaves(earlier: Placer, later: Placer) -> tuple[Ints, Ints]:
 
     def near(placer: Placer) -> Ints:
         count = min(_RIVALS, len(placer.sizes))
-        found = (largest(placer.scores(part), count) for part in _batches(changed))
+        kernels = (_kernel(part, placer.references) for part in _batches(changed))
+        found = (largest(placer.scores(kernel), count) for kernel in kernels)
         return np.unique(np.concatenate([at[scores >= _LEAST_SCORE] for at, scores in found]))
 
     return near(earlier), near(later)
@@ -273,7 +293,8 @@ def _kernel(some: Floats, others: Floats) -> Floats:
     """1 for equal vectors and 0 for unrelated ones, so an item unlike any example scores 0."""
     kernel: Floats = some @ others.T
     kernel *= _GAMMA
-    np.expm1(kernel, out=kernel)
+    np.exp(kernel, out=kernel)  # Four times as quick as expm1.
+    kernel -= 1
     kernel /= np.expm1(np.float32(_GAMMA))
     return kernel
 

@@ -24,7 +24,8 @@ def test_a_new_kind_is_kept_out_of_the_leaf_that_it_resembles_until_it_has_a_lea
     pool, is_new = Pool.of(features, ENCODERS), kinds == 7
     given = np.where(is_new, NOWHERE, first_of_each(kinds, 18))
     fitted, guesses = fit_placer(pool, Labels.of(given), 7)
-    assert np.mean(fitted.scores(pool.vectors[is_new])[:, 6] > placer._LEAST_SCORE) > 0.8
+    near = placer._kernel(pool.vectors[is_new], fitted.references)
+    assert np.mean(fitted.scores(near)[:, 6] > placer._LEAST_SCORE) > 0.8
     assert (guesses.leaves == np.where(is_new, NOWHERE, kinds)).all()
     assert (Placer.load(fitted.dump()).guess(features).leaves == guesses.leaves).all()
 
@@ -40,6 +41,18 @@ def test_unrelated_leaves_do_not_lower_a_confidence():
     pool, labels = Pool.of(features, ENCODERS), Labels.of(first_of_each(kinds, 3))
     some, many = (fit_placer(pool, labels, count)[1].confidence for count in (200, 2000))
     assert many == pytest.approx(some, abs=1e-3)
+
+
+def test_a_shortlist_of_leaves_gives_the_same_guesses(monkeypatch):
+    features, kinds, names = shelf()
+    pool, given = Pool.of(features, ENCODERS), np.where(kinds, first_of_each(kinds, 5), NOWHERE)
+    given[9] = 4
+    whole = fit_placer(pool, Labels.of(given), 8, names)[1]
+    monkeypatch.setattr(placer, "_ALL_SCORED", 0)
+    monkeypatch.setattr(placer, "_SHORTLIST", 8)
+    short = fit_placer(pool, Labels.of(given), 8, names)[1]
+    assert (short.leaves == whole.leaves).all() and (short.options[:, 0] == kinds).all()
+    assert 0 < np.abs(short.confidence - whole.confidence).max() < 0.1
 
 
 def test_names_alone_place_items():
