@@ -148,6 +148,7 @@ class Builder:
             return outline, replace(new, placer_key="")
         if new.placer_key and outline == before and (rows.leaves != NONE).all():
             lost = (rows.standings == PREDICTED) & (rows.confidences == 0)
+            lost &= ~np.isin(rows.leaves, list(outline.frozen()))
             rows.other_leaves[lost], rows.confidences[lost] = rows.leaves[lost], np.nan
             rows.leaves[lost] = NONE
         elif key := self._file(run, outline, rows):

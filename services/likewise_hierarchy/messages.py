@@ -30,6 +30,8 @@ def tree(sql: sa.Connection, lens: Lens, view: View) -> pb.Tree:
         predicted_count=view.standings.get(PREDICTED, 0),
         adopted=row.adopted,
         filed=row.filed,
+        changed_since_published=published is not None
+        and (row.version, row.settlement) != (published.version, published.settlement),
         create_time=timestamp(row.created) if row.version else None,
     )
 

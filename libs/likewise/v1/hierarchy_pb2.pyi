@@ -129,6 +129,7 @@ class Tree(_message.Message):
     PREDICTED_COUNT_FIELD_NUMBER: _builtins.int
     ADOPTED_FIELD_NUMBER: _builtins.int
     FILED_FIELD_NUMBER: _builtins.int
+    CHANGED_SINCE_PUBLISHED_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     """Rises with every rebuild and edit. The published tree has that of the draft it copied."""
     published: _builtins.bool
@@ -153,6 +154,10 @@ class Tree(_message.Message):
     """Whether items go where the shop's categories say."""
     filed: _builtins.bool
     """Whether a classifier over the settled leaves files the predicted items."""
+    changed_since_published: _builtins.bool
+    """Whether the draft was rebuilt, edited or sorted after it was last published. Sorting into
+    settled leaves does not raise `version`.
+    """
     @_builtins.property
     def settings(self) -> Global___TreeSettings:
         """How it was built."""
@@ -183,10 +188,11 @@ class Tree(_message.Message):
         predicted_count: _builtins.int = ...,
         adopted: _builtins.bool = ...,
         filed: _builtins.bool = ...,
+        changed_since_published: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["adopted", b"adopted", "confirmed_count", b"confirmed_count", "create_time", b"create_time", "filed", b"filed", "given_count", b"given_count", "item_count", b"item_count", "metric_version", b"metric_version", "node_count", b"node_count", "predicted_count", b"predicted_count", "published", b"published", "published_version", b"published_version", "settings", b"settings", "settled_leaf_count", b"settled_leaf_count", "version", b"version", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["adopted", b"adopted", "changed_since_published", b"changed_since_published", "confirmed_count", b"confirmed_count", "create_time", b"create_time", "filed", b"filed", "given_count", b"given_count", "item_count", b"item_count", "metric_version", b"metric_version", "node_count", b"node_count", "predicted_count", b"predicted_count", "published", b"published", "published_version", b"published_version", "settings", b"settings", "settled_leaf_count", b"settled_leaf_count", "version", b"version", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

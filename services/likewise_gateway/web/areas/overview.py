@@ -18,7 +18,7 @@ def overview(visit: Visit) -> Response:
         return visit.done(visit.url("/answer"))
     if not visit.catalog_record.item_count:
         return visit.page("welcome.html")
-    root = if_ready(lambda: visit.rpc.hierarchy.GetNode(hierarchy_pb2.GetNodeRequest()))
+    root = if_ready(lambda: visit.rpc.hierarchy.GetNode(hierarchy_pb2.GetNodeRequest(page_size=30)))
     tagger = if_ready(lambda: visit.rpc.tagging.GetTagger(tagging_pb2.GetTaggerRequest()).tagger)
     state = if_ready(lambda: visit.rpc.embedding.GetEncoders(embedding_pb2.GetEncodersRequest()))
     status = status_of(visit)
