@@ -28,6 +28,7 @@ class Served:
     client: Client
     home: Path
     process: psutil.Process
+    http_port: int
 
     def memory(self) -> float:
         """Gigabytes resident in the server and its workers, without mapped files."""
@@ -68,7 +69,7 @@ class Served:
 def served(data: Path, keep: Path | None = None) -> Iterator[Served]:
     """`keep` is a folder for the home and the logs that outlives the block."""
     features(SOURCE, data)
-    inference, port = free_port(), free_port()
+    inference, port, http_port = free_port(), free_port(), free_port()
     with tempfile.TemporaryDirectory(prefix="likewise-") as scratch:
         folder, address = keep or Path(scratch), f"{LOOPBACK}:{port}"
         stand_in = Process(
@@ -85,10 +86,17 @@ def served(data: Path, keep: Path | None = None) -> Iterator[Served]:
         }
         server = Process(
             "likewise serve",
-            [sys.executable, "-m", "likewise_cli", "serve", f"--port={port}", "--http-port=0"],
+            [
+                sys.executable,
+                "-m",
+                "likewise_cli",
+                "serve",
+                f"--port={port}",
+                f"--http-port={http_port}",
+            ],
             folder / "serve.log",
             partial(is_serving, address),
             environment=os.environ | settings,
         )
         with running([stand_in, server]), Client(address) as client:
-            yield Served(client, folder / "home", psutil.Process(server.pid))
+            yield Served(client, folder / "home", psutil.Process(server.pid), http_port)

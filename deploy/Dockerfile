@@ -16,7 +16,7 @@ RUN pip install -c constraints.txt --no-deps --index-url "$TORCH_CPU_INDEX" torc
 COPY . .
 RUN pip install -c constraints.txt '.[cluster,torchserve]'
 
-# PyPI's PyTorch brings the CUDA libraries, and the node brings the driver.
+# PyPI's PyTorch brings the CUDA libraries, and the node brings the driver: 580 or later.
 FROM venv AS build-cuda
 RUN pip install -c constraints.txt torch
 COPY . .
@@ -44,7 +44,10 @@ ENTRYPOINT ["tini", "--"]
 CMD ["likewise", "serve"]
 
 FROM runtime AS cuda
-ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# GKE mounts the driver under /usr/local/nvidia. TorchServe counts GPUs with its nvidia-smi.
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility \
+    LD_LIBRARY_PATH=/usr/local/nvidia/lib64 \
+    PATH=$PATH:/usr/local/nvidia/bin
 COPY --from=build-cuda /opt/likewise /opt/likewise
 
 FROM runtime AS cpu

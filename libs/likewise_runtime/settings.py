@@ -104,6 +104,10 @@ class Settings(BaseSettings):
     torchserve_url: str = Field(
         default="", description="TorchServe's inference URL. Empty is in process."
     )
+    require_gpu: bool = Field(
+        default=False,
+        description="Whatever runs the models, and a Ray node, will not start without a GPU.",
+    )
     ray_address: str = Field(
         default="", description="A Ray cluster. Empty trains in child processes."
     )

@@ -3,6 +3,7 @@
 import logging
 import os
 import pkgutil
+import resource
 import signal
 import sys
 from importlib import import_module
@@ -13,12 +14,19 @@ from likewise_runtime.compute.cpus import limit_threads
 
 __all__ = ["cli", "main"]
 
+_OPEN_FILES = 10_240
+
 for _module in pkgutil.iter_modules(commands.__path__):
     import_module(f"{commands.__name__}.{_module.name}")
 
 
 def main() -> None:
     limit_threads()
+    # macOS allows a process 256 open files unless it asks, and Linux often 1,024.
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= allowed < _OPEN_FILES:
+        wanted = _OPEN_FILES if most == resource.RLIM_INFINITY else min(most, _OPEN_FILES)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
     # A request needs the interpreter back after every query, and background work would keep it
     # for 5 ms each time.
     sys.setswitchinterval(0.0002)

@@ -14,6 +14,7 @@ from likewise_embedding.metrics import Metered
 from likewise_embedding.servicer import EmbeddingServicer
 from likewise_embedding.store import TEXT_JOB, FeatureStore
 from likewise_embedding.tables import metadata
+from likewise_runtime.compute.gpus import require_gpu
 from likewise_runtime.context import Context
 from likewise_runtime.events.topics import Topic
 from likewise_runtime.operations.tidying import TIDY_JOB
@@ -41,6 +42,8 @@ def build(context: Context) -> Service:
 
 def _inference(settings: Settings) -> Inference:
     if not settings.torchserve_url:
+        if settings.require_gpu:
+            require_gpu()
         word_model = "" if settings.word_model in (OFF, TERMS_ONLY) else settings.word_model
         return LocalInference(settings.backbone, settings.text_model, word_model)
     from likewise_embedding.torchserve.client import TorchServeInference

@@ -3,6 +3,7 @@
 Threads that share a matrix product wait for each other whenever a decoder takes one's core.
 """
 
+import ctypes
 import math
 import threading
 from collections.abc import Callable, Sequence
@@ -27,7 +28,7 @@ _starting = threading.Lock()
 def best_device() -> tuple[torch.device, torch.dtype]:
     """CUDA in half precision where there is a GPU."""
     if torch.cuda.is_available():
-        return torch.device("cuda"), torch.float16
+        return torch.device("cuda", torch.cuda.current_device()), torch.float16
     return torch.device("cpu"), torch.float32
 
 
@@ -53,15 +54,14 @@ def workers() -> ThreadPoolExecutor:
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    count, usual = usable_cpus(), torch.get_num_threads()
-    pool, all_started = ThreadPoolExecutor(count, "embed"), threading.Barrier(count)
+    return ThreadPoolExecutor(usable_cpus(), "embed", _keep_to_one_core)
 
-    def keep_to_one_core(_: int) -> None:
-        torch.get_num_threads()  # A thread's first use of torch would undo the next line.
-        torch.set_num_threads(1)
-        all_started.wait()
 
-    list(pool.map(keep_to_one_core, range(count)))
-    # That also changed the default of threads that are yet to start.
-    torch.set_num_threads(usual)
-    return pool
+def _keep_to_one_core() -> None:
+    """Not `torch.set_num_threads`, which also binds every thread that first uses torch after it."""
+    torch.get_num_threads()  # A thread's first use of torch would undo the next lines.
+    library = ctypes.CDLL(torch._C.__file__)
+    if torch.backends.openmp.is_available():  # type: ignore[no-untyped-call]
+        library.omp_set_num_threads(1)
+    if torch.backends.mkl.is_available():  # type: ignore[no-untyped-call]
+        library.MKL_Set_Num_Threads_Local(1)

@@ -1,5 +1,6 @@
 """A folder and S3."""
 
+import os
 import pickle
 import random
 import time
@@ -7,7 +8,7 @@ import time
 import pytest
 
 from likewise_runtime.storage.adapters import open_blobs
-from likewise_runtime.storage.blobs import BlobMissing
+from likewise_runtime.storage.blobs import BlobMissing, FolderBlobs
 
 
 @pytest.fixture
@@ -31,6 +32,17 @@ def test_content_comes_back_as_bytes_and_as_a_file(blobs, tmp_path, size):
     for key in ("a/direct", "a/staged", "a/b/from-file.bin"):
         assert elsewhere.get(key) == content
         assert elsewhere.path(key).read_bytes() == content
+
+
+def test_without_syncfs_a_batch_syncs_its_own_files_and_not_the_machine(tmp_path, monkeypatch):
+    synced = []
+    monkeypatch.setattr("likewise_runtime.storage.blobs._syncfs", None)
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append(os.fstat(descriptor).st_ino))
+    monkeypatch.delattr(os, "sync")
+    blobs = FolderBlobs(tmp_path)
+    blobs.stage("a/b", b"1")
+    blobs.flush()
+    assert synced == [(tmp_path / name).stat().st_ino for name in ("a/b", "a", "")]
 
 
 def test_a_prefix_is_a_whole_folder(blobs):

@@ -1,7 +1,7 @@
 """In this process and through TorchServe, the models give the same."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
@@ -14,10 +14,12 @@ from torch.nn.functional import normalize
 from likewise_cli.cluster import engines
 from likewise_cli.cluster.local import running, scratch_folder
 from likewise_cli.cluster.processes import free_port
+from likewise_cli.recovery.probes import probes
 from likewise_embedding.inference import LocalInference
 from likewise_embedding.torchserve.client import TorchServeInference
 from likewise_embedding.torchserve.wire import pack, unpack
 from likewise_runtime.errors import FailedPrecondition, Unavailable
+from likewise_runtime.settings import Settings
 from tests.photos import products
 from tests.text_model import tiny_text_model
 
@@ -116,6 +118,19 @@ def test_the_first_releases_requests_are_still_answered(torchserve, local):
     assert blocks["text"] == pytest.approx(expected, abs=1e-4)
     fields = torchserve._call({"kind": "text", "texts": ["bars"]})[0]
     assert fields == pytest.approx({"logit_scale": LOGIT_SCALE, "logit_bias": LOGIT_BIAS})
+
+
+@pytest.mark.programs
+def test_doctor_says_when_torchserve_runs_on_the_cpu(torchserve):
+    settings = Settings(torchserve_url=str(torchserve._http.base_url))
+    device = torch.cuda.get_device_name() if torch.cuda.is_available() else "the CPU"
+    assert dict(probes(settings))["torchserve"]() == f"a worker has the model, on {device}"
+    with (
+        nullcontext()
+        if torch.cuda.is_available()
+        else pytest.raises(FailedPrecondition, match="runs on the CPU")
+    ):
+        dict(probes(settings.model_copy(update={"require_gpu": True})))["torchserve"]()
 
 
 def test_a_torchserve_of_the_first_release_serves_its_photo_model_and_no_other(local):

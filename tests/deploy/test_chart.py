@@ -43,7 +43,9 @@ def test_the_code_accepts_every_command_and_variable(release):
 def test_every_setting_is_either_the_charts_or_the_operators():
     schema = json.loads((CHART / "values.schema.json").read_text())
     offered = schema["properties"]["settings"]["properties"].keys()
-    releases = [Release(values_of(flavour)) for flavour in ("production", "external", "small")]
+    releases = [
+        Release(values_of(flavour)) for flavour in ("production", "external", "small", "gpu")
+    ]
     variables = {name for one in releases for pod in one.pods for name in one.environment(pod)}
     used = {name.removeprefix("LIKEWISE_").lower() for name in variables if "LIKEWISE_" in name}
     assert (used - {"api_key"}) | offered | {"port", "http_port"} == Settings.model_fields.keys()
@@ -146,13 +148,19 @@ def test_secrets_travel_by_reference_and_the_admin_key_only_to_the_gateway():
 
 def test_the_gpu_switch_changes_only_those_pods():
     def with_gpu(flavour):
-        pods = Release(values_of(flavour)).pods
+        pods = (release := Release(values_of(flavour))).pods
         asking = [p for p in pods if "nvidia.com/gpu" in p.container["resources"]["limits"]]
         assert asking == [pod for pod in pods if pod.container["image"].endswith("-cuda")]
+        insisting = [p for p in pods if settings_from(release.environment(p)).require_gpu]
+        assert asking == [pod for pod in insisting if pod.name != "embedding"]
         return sorted((pod.name, pod.labels.get("ray.io/node-type", "")) for pod in asking)
 
     assert with_gpu("gpu") == [("ray", ""), ("torchserve", "")]
     assert with_gpu("kuberay-gpu") == [("ray", "worker")]
+    (cluster,) = Release(values_of("kuberay-gpu")).all("RayCluster")
+    (check,) = cluster["spec"]["workerGroupSpecs"][0]["template"]["spec"]["initContainers"]
+    assert (check["name"], check["args"]) == ("gpu", ["likewise", "gpu"])
+    assert check["resources"]["limits"]["nvidia.com/gpu"] == 1
 
 
 def test_a_service_overrides_the_defaults():

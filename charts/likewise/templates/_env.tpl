@@ -49,6 +49,11 @@
 - name: LIKEWISE_TORCHSERVE_URL
   value: http://{{ include "likewise.host" (dict "root" .root "name" "torchserve") }}:8080
 {{- end }}
+{{- /* The embedding service has it for `likewise doctor`, which asks TorchServe from there. */}}
+{{- $ownsGpu := ((.own | default dict).gpu | default dict).enabled }}
+{{- if or $ownsGpu (and (eq .name "embedding") $values.torchserve.enabled $values.torchserve.gpu.enabled) }}
+- {name: LIKEWISE_REQUIRE_GPU, value: "true"}
+{{- end }}
 {{- if and (has .name (list "training" "tagging" "hierarchy" "ray")) (ne $values.ray.mode "none") }}
 {{ include "likewise.env.ray" . }}
 {{- end }}

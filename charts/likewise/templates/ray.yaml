@@ -66,6 +66,13 @@ spec:
   {{- include "likewise.pod" . | nindent 2 }}
   serviceAccountName: {{ include "likewise.accountName" .root }}
   {{- include "likewise.volumes" . | nindent 2 }}
+  {{- if (.own.gpu | default dict).enabled }}
+  # Ray would start without the GPU, and train on the CPU.
+  initContainers:
+    - {{- include "likewise.container" . | replace "name: ray\n" "name: gpu\n" | nindent 6 }}
+      args: [likewise, gpu]
+      env: {{- include "likewise.env" . | nindent 8 }}
+  {{- end }}
   containers:
     - {{- include "likewise.container" . | nindent 6 }}
       env:

@@ -1,14 +1,16 @@
 """Immutable files by key: images, shards of arrays, weights."""
 
 import ctypes
+import fcntl
 import os
 import random
 import re
 import shutil
+import sys
 import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from likewise_runtime.errors import Unavailable
 
@@ -17,6 +19,7 @@ PARTIAL = "partial-"
 
 _KEY = re.compile(r"[\w-][\w.-]*(/[\w-][\w.-]*)*", re.ASCII)
 _names = random.Random()
+_syncfs: Any = getattr(ctypes.CDLL(None, use_errno=True), "syncfs", None)
 
 
 class BlobMissing(Unavailable):
@@ -81,10 +84,14 @@ class FolderBlobs:
         except FileNotFoundError:
             place.parent.mkdir(parents=True, exist_ok=True)
             _write(partial, data)
-        partial.replace(place)
+        if _syncfs is None:
+            self._commit(partial, key, os.fsync)
+        else:
+            partial.replace(place)
 
     def flush(self) -> None:
-        sync(self._root, _sync_file_system)
+        """Without `syncfs`, as on macOS, each file has gone to the drive, but only to its cache."""
+        sync(self._root, _sync_drive if _syncfs is None else _sync_file_system)
 
     def get(self, key: str) -> bytes:
         try:
@@ -130,10 +137,10 @@ class FolderBlobs:
         path.parent.mkdir(parents=True, exist_ok=True)
         return path.with_name(f"{PARTIAL}{uuid.uuid4().hex}")
 
-    def _commit(self, partial: Path, key: str) -> None:
-        sync(partial)
+    def _commit(self, partial: Path, key: str, how: Callable[[int], None] | None = None) -> None:
+        sync(partial, os.fsync)
         partial.replace(self._place(key))
-        sync(partial.parent)
+        sync(partial.parent, how or _sync_drive)
 
 
 def _write(path: Path, data: bytes) -> None:
@@ -145,7 +152,15 @@ def _write(path: Path, data: bytes) -> None:
         os.close(descriptor)
 
 
-def sync(path: Path, how: Callable[[int], None] = os.fsync) -> None:
+def _sync_drive(descriptor: int) -> None:
+    """On macOS `fsync` does not empty the drive's cache."""
+    if sys.platform == "darwin":
+        fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+    else:
+        os.fsync(descriptor)
+
+
+def sync(path: Path, how: Callable[[int], None] = _sync_drive) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         how(descriptor)
@@ -154,8 +169,5 @@ def sync(path: Path, how: Callable[[int], None] = os.fsync) -> None:
 
 
 def _sync_file_system(descriptor: int) -> None:
-    library = ctypes.CDLL(None, use_errno=True)
-    if not hasattr(library, "syncfs"):
-        os.sync()
-    elif library.syncfs(descriptor):
+    if _syncfs(descriptor):
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))

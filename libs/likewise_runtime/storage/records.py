@@ -203,6 +203,8 @@ def _configure_sqlite(connection: Any, _record: object) -> None:
         connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = FULL")
+    # Only macOS needs this, to empty the drive's cache too.
+    connection.execute("PRAGMA fullfsync = ON")
     # A batch of a large catalog changes a page for each row. It should fit the cache and the log.
     connection.execute("PRAGMA cache_size = -8192")
     connection.execute("PRAGMA wal_autocheckpoint = 4096")

@@ -2,6 +2,8 @@
 
 import asyncio
 import os
+import signal
+import socket
 import subprocess
 import sys
 from contextlib import closing, suppress
@@ -9,13 +11,13 @@ from functools import partial
 from pathlib import Path
 
 from likewise_cli.cluster.processes import free_port
+from likewise_runtime.compute.gpus import require_gpu
 from likewise_runtime.compute.ray_cluster import QUIET
 from likewise_runtime.errors import FailedPrecondition
 from likewise_runtime.extras import cluster_extra
 from likewise_runtime.rpc.exposure import LOOPBACK
 from likewise_runtime.settings import Settings
 
-_ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "GLOO_SOCKET_IFNAME": "lo"}
 _STEADY = {"RAY_worker_niceness": "2", "GRPC_ENABLE_FORK_SUPPORT": "0"}
 """On a busy machine, workers at Ray's own priority miss their deadlines to start."""
 _LONGEST_FOLDER = 30
@@ -24,7 +26,9 @@ _OBJECT_STORE_BYTES = 512 << 20
 
 
 def run_ray(settings: Settings, port: int, cpus: int | None) -> None:
-    """Returns on Ctrl-C."""
+    """Returns on Ctrl-C or SIGTERM."""
+    if settings.require_gpu:
+        require_gpu()
     environment = _environment(settings.home)
     inner_port = free_port()
     command = [str(Path(sys.executable).with_name("ray")), "start", "--head", "--block"]
@@ -36,9 +40,8 @@ def run_ray(settings: Settings, port: int, cpus: int | None) -> None:
     command += [] if cpus is None else [f"--num-cpus={cpus}"]
     with subprocess.Popen(command, env=environment) as node:
         try:
-            asyncio.run(_let_out(node, inner_port, settings.host, port))
-        except KeyboardInterrupt:
-            return
+            if asyncio.run(let_out(node, inner_port, settings.host, port)):
+                return
         finally:
             node.terminate()
     raise FailedPrecondition("Ray ended; its output above says why")
@@ -61,13 +64,19 @@ def _environment(home: Path) -> dict[str, str]:
     own = {"HOME": str(home), "HF_HOME": HF_HOME, "RAY_AUTH_MODE": "token"}
     if len(str(home)) <= _LONGEST_FOLDER:
         own["RAY_TMPDIR"] = str(home)
-    return _STEADY | os.environ | QUIET | _ON_LOOPBACK | own
+    # The first interface is the loopback, which is "lo" on Linux and "lo0" on macOS.
+    own["GLOO_SOCKET_IFNAME"] = socket.if_indextoname(1)
+    own["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+    return _STEADY | os.environ | QUIET | own
 
 
-async def _let_out(node: "subprocess.Popen[bytes]", inner_port: int, host: str, port: int) -> None:
-    """Listens from when Ray does until it ends, so an open port means ready."""
-    server = None
-    while node.poll() is None:
+async def let_out(node: "subprocess.Popen[bytes]", inner_port: int, host: str, port: int) -> bool:
+    """Listens while Ray does, so an open port means ready. Tells whether a signal ended it."""
+    server, stopped = None, asyncio.Event()
+    # A KeyboardInterrupt would be raised inside whichever relay is at work, and be logged.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stopped.set)
+    while node.poll() is None and not stopped.is_set():
         await asyncio.sleep(0.2)
         if server is None:
             try:
@@ -75,6 +84,7 @@ async def _let_out(node: "subprocess.Popen[bytes]", inner_port: int, host: str, 
             except ConnectionError:
                 continue
             server = await asyncio.start_server(partial(_relay, inner_port), host, port)
+    return stopped.is_set()
 
 
 async def _relay(port: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

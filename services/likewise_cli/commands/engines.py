@@ -13,6 +13,14 @@ workers_option = click.option(
 )
 
 
+@cli.command()
+def gpu() -> None:
+    """Name the GPU that PyTorch computes on here, or say why there is none and exit with 1."""
+    from likewise_runtime.compute.gpus import gpu_here
+
+    click.echo(gpu_here())
+
+
 @cli.group()
 def torchserve() -> None:
     """Serve the models with TorchServe."""
@@ -47,9 +55,12 @@ def start_torchserve(port: int, workers: int, queue: int) -> None:
     from likewise_cli.cluster.processes import free_port
     from likewise_embedding.torchserve.archive import build_archive
     from likewise_embedding.torchserve.server import run_torchserve
+    from likewise_runtime.compute.gpus import require_gpu
     from likewise_runtime.settings import load_settings
 
     settings = load_settings()
+    if settings.require_gpu:
+        require_gpu()
     built = build_archive(settings, settings.home / "model-store", workers)
     run_torchserve(built, settings.host, port, [free_port() for _ in range(4)], queue)
 

@@ -5,11 +5,13 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from likewise_cli.cluster.local import is_serving
 from likewise_cli.recovery.backups import existing_records
 from likewise_embedding.torchserve.client import TorchServeInference
+from likewise_runtime.compute.gpus import require_gpu
 from likewise_runtime.errors import FailedPrecondition, Unavailable
 from likewise_runtime.extras import cluster_extra
 from likewise_runtime.rpc.peers import peer_targets
@@ -19,6 +21,7 @@ from likewise_runtime.storage.schema import require_current
 from likewise_search.stores import open_store
 
 _WAIT_S = 5
+_NVIDIA = Path("/dev/nvidiactl")
 
 Probe = Callable[[], str]
 """Says what it found, or raises."""
@@ -30,6 +33,7 @@ def probes(settings: Settings) -> Iterator[tuple[str, Probe]]:
         ("qdrant", settings.qdrant_url, _qdrant),
         ("torchserve", settings.torchserve_url, _torchserve),
         ("ray", settings.ray_address, _ray),
+        ("gpu", not settings.torchserve_url and (settings.require_gpu or _NVIDIA.exists()), _gpu),
     )
     yield "database", partial(_database, settings)
     yield "blobs", partial(_blobs, settings)
@@ -84,8 +88,19 @@ def _qdrant(settings: Settings) -> str:
 
 def _torchserve(settings: Settings) -> str:
     """Its own /ping says yes even without a worker."""
-    TorchServeInference(settings.torchserve_url).ping()
-    return "a worker has the model"
+    gpu = TorchServeInference(settings.torchserve_url).gpu()
+    if gpu == "" and settings.require_gpu:
+        raise FailedPrecondition("a GPU is required, and a worker runs on the CPU")
+    return "a worker has the model" + ("" if gpu is None else f", on {gpu or 'the CPU'}")
+
+
+def _gpu(settings: Settings) -> str:
+    try:
+        return require_gpu()
+    except FailedPrecondition as error:
+        if settings.require_gpu:
+            raise
+        return f"this machine has one, but {error}"
 
 
 def _ray(settings: Settings) -> str:

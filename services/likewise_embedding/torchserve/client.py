@@ -46,6 +46,11 @@ class TorchServeInference:
         """Unlike TorchServe's own, it succeeds only once a worker has loaded its models."""
         self.fingerprint("photo")
 
+    def gpu(self) -> str | None:
+        """The name of one worker's: empty on the CPU, and None if it is too old to tell."""
+        name: str | None = self._call({"kind": "image", "device": True})[0].get("gpu")
+        return name
+
     def describe(self, kind: Kind, model: str = "", token_budget: int = 0) -> Encoder:
         # Never cached: TorchServe may have been given other weights since.
         asked = {"kind": kind, "model": model, "token_budget": token_budget}

@@ -11,11 +11,15 @@ from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import Any
 
+import torch
+
 from likewise_core.encoders import Encoder, Kind
 from likewise_embedding.inference import LocalInference
 from likewise_embedding.models import registry
 from likewise_embedding.torchserve.wire import pack, unpack
+from likewise_runtime.compute.gpus import gpu_here
 from likewise_runtime.errors import FailedPrecondition, InvalidArgument, status_of
+from likewise_runtime.settings import load_settings
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +30,7 @@ _CHECKED = {"checked": True}
 class Handler:
     def initialize(self, context: Any) -> None:
         """Loads the models, so that no worker is called ready before they are."""
+        self._gpu = _take_gpu(context.system_properties["gpu_id"])
         names = context.model_yaml_config["handler"]
         folder = context.system_properties["model_dir"]
         self._backbone, word_model = names.get("backbone", ""), names.get("word_model", "")
@@ -70,6 +75,8 @@ class Handler:
         return self._inference.describe(kind, model, token_budget)
 
     def _answer(self, fields: Mapping[str, Any]) -> bytes:
+        if "device" in fields:
+            return pack({"gpu": self._gpu})
         if "describe" in fields:
             return pack({"encoder": self._describe(**fields["describe"]).to_dict()})
         encoder = self._encoder(fields)
@@ -99,6 +106,13 @@ class Handler:
             blocks = {stored_names[name]: block[rows] for name, block in embedded.blocks.items()}
             replies[place] = pack({"failures": failures, **_CHECKED}, blocks)
         return replies
+
+
+def _take_gpu(number: int | None) -> str:
+    """The name of this worker's GPU, if it has one. TorchServe deals them out by number."""
+    if number is not None and torch.cuda.is_available():
+        torch.cuda.set_device(int(number))
+    return gpu_here() if torch.cuda.is_available() or load_settings().require_gpu else ""
 
 
 def _read(body: bytes) -> tuple[dict[str, Any], list[bytes]]:

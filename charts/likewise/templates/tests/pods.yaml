@@ -27,6 +27,8 @@ spec:
         {{- if eq $name "test-job" }}
         - name: GATEWAY
           value: dns:///{{ include "likewise.host" (dict "root" $ "name" "gateway") }}:8421
+        # A proxy in extraEnv is for the world outside.
+        - {name: no_grpc_proxy, value: "{{ include "likewise.host" (dict "root" $ "name" "gateway") }}"}
         {{- include "likewise.fromSecret" (list "LIKEWISE_API_KEY" (include "likewise.secretName" $) "admin-key") | nindent 8 }}
         {{- end }}
         {{- include "likewise.env" $part | nindent 8 }}
