@@ -22,7 +22,7 @@ from likewise_runtime.errors import FailedPrecondition
 from likewise_runtime.storage.schema import OWNERS, upgrade
 from tests.photos import products
 
-PROTOS = (*SERVICES, "operations", "changes", "webhooks")
+PROTOS = (*SERVICES, "operations", "changes", "webhooks", "sources")
 METHODS = [(name, m) for name in PROTOS for m in descriptor_of(name).methods]
 
 
@@ -42,7 +42,17 @@ def test_each_service_has_a_server_of_its_own_with_health_and_reflection(system)
 
 
 def test_every_write_takes_a_request_id():
-    reads = ("Get", "List", "BatchGet", "FindMissing", "Preview", "Export", "Lease")
+    reads = (
+        "Get",
+        "List",
+        "BatchGet",
+        "FindMissing",
+        "Preview",
+        "Export",
+        "Lease",
+        "Match",
+        "Plan",
+    )
     lacking = [
         method.name
         for _, method in METHODS

@@ -21,6 +21,7 @@ from likewise.operations import Operations
 from likewise.publishable_keys import PublishableKeys
 from likewise.search import Search
 from likewise.sorting import Sorting
+from likewise.sources import Sources
 from likewise.standards import Standards
 from likewise.stubs import CALL_SECONDS, Stubs
 from likewise.tags import Tags
@@ -72,6 +73,7 @@ class Client:
         self.operations = Operations(self.rpc)
         self.search = Search(self.rpc)
         self.sorting = Sorting(self.rpc)
+        self.sources = Sources(self.rpc)
         self.standards = Standards(self.rpc)
         self.tags = Tags(self.rpc)
         self.tree = Trees(self.rpc)

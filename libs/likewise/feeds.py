@@ -1,6 +1,6 @@
 """Imports from named sources, uploaded feeds, and update files for stores."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -24,15 +24,29 @@ class Feeds(Part):
         retry: bool = False,
         on_result: Callable[[pb.IngestResult], object] | None = None,
         without_photos: bool = False,
+        options: pb.SourceOptions | None = None,
+        kept_facets: Sequence[str] = (),
+        guard_source: bool = False,
+        file_name: str = "",
     ) -> pb.Import:
         """Ingests all that a named source lists, so that `prune` can delete what it dropped.
 
-        Give `total` with a generator, or it is read into memory to be counted.
+        Give `total` with a generator, or it is read into memory to be counted. The last four
+        are as in `CreateImportRequest`.
         """
         if total is None:
             items = list(items)
             total = len(items)
-        request = pb.CreateImportRequest(source=source, format=format, total=total, retry=retry)
+        request = pb.CreateImportRequest(
+            source=source,
+            format=format,
+            total=total,
+            retry=retry,
+            options=options,
+            kept_facets=kept_facets,
+            guard_source=guard_source,
+            file_name=file_name,
+        )
         if feed_time:
             request.feed_time.FromDatetime(feed_time.astimezone(UTC))
         import_id = self._rpc.catalog.CreateImport(request).import_run.id
@@ -89,14 +103,22 @@ class Feeds(Part):
         source: str = "",
         prune: bool = False,
         retry_import_id: int = 0,
+        exact_options: bool = False,
+        partial: bool = False,
     ) -> Operation:
-        """Starts an import. Its result is an Import."""
+        """Starts an import. Its result is an Import.
+
+        The upload is matched to its source by content, and read as that source remembers, except
+        where `options` say otherwise. A retry needs no `upload_id` while its import `can_retry`.
+        """
         request = pb.ImportUploadRequest(
             upload_id=upload_id,
             options=options,
             source=source,
             prune=prune,
             retry_import_id=retry_import_id,
+            exact_options=exact_options,
+            partial=partial,
         )
         return self._rpc.catalog.ImportUpload(request).operation
 

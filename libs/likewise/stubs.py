@@ -15,6 +15,7 @@ from likewise.v1.embedding_pb2_grpc import EmbeddingServiceStub
 from likewise.v1.hierarchy_pb2_grpc import HierarchyServiceStub
 from likewise.v1.operations_pb2_grpc import OperationServiceStub
 from likewise.v1.search_pb2_grpc import SearchServiceStub
+from likewise.v1.sources_pb2_grpc import SourceServiceStub
 from likewise.v1.storefront_pb2_grpc import StorefrontServiceStub
 from likewise.v1.tagging_pb2_grpc import TaggingServiceStub
 from likewise.v1.training_pb2_grpc import TrainingServiceStub
@@ -100,6 +101,10 @@ class Stubs:
     @cached_property
     def changes(self) -> ChangeServiceStub:
         return ChangeServiceStub(self._channel_to("gateway"))
+
+    @cached_property
+    def sources(self) -> SourceServiceStub:
+        return SourceServiceStub(self._channel_to("gateway"))
 
     @cached_property
     def webhooks(self) -> WebhookServiceStub:

@@ -112,12 +112,12 @@ class ArchiveFiles:
                 return name
             if found := self._by_folded_name.get(_folded(name)):
                 return found
-        if self._has_garbled_names:
+        if self.is_garbled:
             raise FormatError(f"no such file in the zip; {UNKNOWN_NAMES}")
         raise FormatError("no such file in the zip; --image-root says where in it paths start")
 
     @cached_property
-    def _has_garbled_names(self) -> bool:
+    def is_garbled(self) -> bool:
         return any(map(self._archive.is_garbled, self._archive.members))
 
     @cached_property

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from likewise_formats.exact_ids import ExactIds, Existing
-from likewise_formats.feeds.layout import levels
+from likewise_formats.feeds.lists import levels
 from likewise_formats.safe_csv import unescape
 from likewise_formats.streams import errors_of, open_file
 from likewise_formats.tables import TableOptions, column_key, open_table

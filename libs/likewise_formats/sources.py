@@ -77,6 +77,12 @@ class Source:
         """Whether products that have only words are to be stored."""
         return bool(self.layout and self.layout.options.without_photos)
 
+    @property
+    def needs_encoding(self) -> bool:
+        """Whether some of its text or names are not Unicode, so that a code page matters."""
+        is_guess = self.layout and self.layout.table.encoding == "cp1252"
+        return bool(is_guess) or (isinstance(self.files, ArchiveFiles) and self.files.is_garbled)
+
     def __len__(self) -> int:
         """The number of products. For a feed, the first call reads the whole file."""
         return len(self._products) if self.layout else len(self.photos)

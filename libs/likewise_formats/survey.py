@@ -33,7 +33,8 @@ class Finding:
 class Survey:
     """Show it every product. It looks for files, and downloads and decodes nothing."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, looks_for_files: bool = True) -> None:
+        self._looks_for_files = looks_for_files
         self._source = source
         self._findings = {kind: Finding(kind, heading) for kind, heading in _HEADINGS.items()}
         # Hashes, since there may be millions.
@@ -81,8 +82,8 @@ class Survey:
         for reference in product.images:
             if UNREAD_IMAGE.fullmatch(reference.partition("?")[0]):
                 self._note("skipped_file", reference, f"of {quoted(product.id)}")
-            elif url := self._source.url_of(reference):
-                found.append((hash(url), reference))
+            elif self._source.url_of(reference) or not self._looks_for_files:
+                found.append((hash(reference), reference))
             else:
                 try:
                     found.append((hash(self._source.files.identify(reference)), reference))

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import grpc
 
 from likewise.v1 import catalog_pb2 as pb
-from likewise_catalog import exports, images, imports, store_listings, uploads
+from likewise_catalog import exports, images, import_job, imports, store_listings, uploads
 from likewise_catalog.ingest import Ingest
 from likewise_catalog.removals import prune
+from likewise_catalog.sources import plans
 from likewise_runtime.context import Context
 from likewise_runtime.errors import Cancelled
 from likewise_runtime.transaction import Transaction
@@ -50,7 +51,7 @@ class FeedServicer:
 
     def GetImport(self, request: pb.GetImportRequest, _: Call) -> pb.GetImportResponse:
         with self._context.read() as sql:
-            found = imports.require(sql, request.catalog, request.import_id)
+            found = imports.get(sql, request.catalog, request.import_id)
         return pb.GetImportResponse(import_run=found)
 
     def ListImports(self, request: pb.ListImportsRequest, _: Call) -> pb.ListImportsResponse:
@@ -73,11 +74,11 @@ class FeedServicer:
         return uploads.receive(self._context, requests)
 
     def PreviewUpload(self, request: pb.PreviewUploadRequest, _: Call) -> pb.PreviewUploadResponse:
-        return uploads.preview(self._context, request)
+        return plans.preview(self._context, request)
 
     def ImportUpload(self, request: pb.ImportUploadRequest, _: Call) -> pb.ImportUploadResponse:
         def start(tx: Transaction) -> pb.ImportUploadResponse:
-            return pb.ImportUploadResponse(operation=uploads.start_import(tx, request))
+            return pb.ImportUploadResponse(operation=import_job.start(tx, request))
 
         return self._context.once(request, pb.ImportUploadResponse, start)
 

@@ -9,7 +9,15 @@ import sqlalchemy as sa
 
 from likewise.v1 import catalog_pb2 as pb
 from likewise_catalog import catalogs
-from likewise_catalog.tables import import_failures, imports, listings
+from likewise_catalog.sources import drops
+from likewise_catalog.tables import (
+    import_drops,
+    import_failures,
+    imports,
+    listings,
+    sources,
+    uploads,
+)
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument, NotFound
 from likewise_runtime.events.changes import ChangeType
@@ -19,9 +27,10 @@ from likewise_runtime.storage.records import upsert
 from likewise_runtime.transaction import Transaction
 
 _LONGEST_NAME = 512
+_LARGEST_OPTIONS = 1 << 20
 WARNINGS_KEPT = 20
 _LONGEST_WARNING = 300
-_FAILURES_KEPT_S = 7 * 24 * 3600
+FAILURES_KEPT_S = 7 * 24 * 3600
 _COUNTED = {
     pb.INGEST_OUTCOME_ADDED: "added",
     pb.INGEST_OUTCOME_CHANGED: "changed",
@@ -35,6 +44,34 @@ def processed(run: pb.Import) -> int:
     return run.added + run.changed + run.unchanged + run.failed
 
 
+def is_whole(run: pb.Import) -> bool:
+    return not run.retry and processed(run) >= run.total
+
+
+def latest_whole(sql: sa.Connection, catalog: str, source: str) -> int:
+    """The id of the source's latest import that read all of it, or 0."""
+    query = sa.select(sa.func.max(imports.c.id)).filter_by(catalog=catalog, source=source)
+    return sql.scalar(query.where(FINISHED, ~imports.c.retry)) or 0
+
+
+def upload_of(sql: sa.Connection, catalog: str, run: pb.Import) -> str:
+    """The upload that an import read, unless it is gone or would now undo a later import."""
+    if latest_whole(sql, catalog, run.source) > run.id:
+        return ""
+    query = sa.select(uploads.c.id).where(uploads.c.catalog == catalog, imports.c.id == run.id)
+    return sql.scalar(query.where(uploads.c.id == imports.c.upload_id)) or ""
+
+
+def kept_facets(sql: sa.Connection, import_id: int) -> list[str]:
+    return sql.scalar(sa.select(imports.c.kept_facets).filter_by(id=import_id)) or []
+
+
+def stored_options(options: pb.SourceOptions) -> bytes:
+    if options.ByteSize() > _LARGEST_OPTIONS:
+        raise InvalidArgument("the options are far too long")
+    return options.SerializeToString()
+
+
 def check_source_name(name: str) -> None:
     if not name.strip() or len(name) > _LONGEST_NAME or "\0" in name:
         raise InvalidArgument(f"a source's name has from 1 to {_LONGEST_NAME} characters")
@@ -46,12 +83,19 @@ def feed_time(request: pb.CreateImportRequest | pb.UploadFeedRequest) -> float:
     return max(0, min(request.feed_time.seconds, now)) if request.HasField("feed_time") else now
 
 
-def create(tx: Transaction, request: pb.CreateImportRequest, operation_id: str = "") -> pb.Import:
+def create(
+    tx: Transaction, request: pb.CreateImportRequest, operation_id: str = "", upload_id: str = ""
+) -> pb.Import:
     sql = tx.sql
     catalogs.require(sql, request.catalog)
     check_source_name(request.source)
     if request.total < 0 or len(request.format) > _LONGEST_NAME:
         raise InvalidArgument("total is a number of items, and format a format's name")
+    source = {"catalog": request.catalog, "name": request.source}
+    upsert(sql, sources, [source], keep=True)
+    if request.HasField("options"):
+        remembered = stored_options(request.options)
+        sql.execute(sources.update().filter_by(**source).values(options=remembered))
     earlier = sa.select(imports.c.stored).filter_by(catalog=request.catalog, source=request.source)
     stored = sql.scalar(earlier.order_by(imports.c.id.desc()).limit(1)) if request.retry else 0
     insert = imports.insert().values(
@@ -64,10 +108,21 @@ def create(tx: Transaction, request: pb.CreateImportRequest, operation_id: str =
         total=request.total,
         feed_time=feed_time(request),
         created=time.time(),
+        file_name=request.file_name[-_LONGEST_NAME:].replace("\0", ""),
+        upload_id=upload_id,
+        kept_facets=list(request.kept_facets),
+        guard_source=request.guard_source,
     )
     run = as_message(sql.execute(insert.returning(imports)).one())
     if not run.total:
         _record_finish(tx, request.catalog, run)
+    return require(sql, request.catalog, run.id)
+
+
+def get(sql: sa.Connection, catalog: str, import_id: int) -> pb.Import:
+    run = require(sql, catalog, import_id)
+    run.replaced = latest_whole(sql, catalog, run.source) > run.id
+    run.can_retry = bool(run.failure_count and upload_of(sql, catalog, run))
     return run
 
 
@@ -151,6 +206,8 @@ def record_batch(
 
 
 def _record_finish(tx: Transaction, catalog: str, run: pb.Import) -> None:
+    if not run.retry:
+        drops.record(tx.sql, catalog, run.source, run.id)
     summary = {name: getattr(run, name) for name in ("id", "source", *_COUNTED.values())}
     tx.record(ChangeType.IMPORT_FINISHED, catalog, import_run=summary)
 
@@ -175,13 +232,15 @@ def _list(
     return sum(item not in last if run.retry else last.get(item) != run.id for item in records)
 
 
-def forget_old_failures(context: Context) -> None:
+def forget_old_details(context: Context) -> None:
+    """A source's latest import keeps its failures, and its latest whole one what it dropped."""
     latest = sa.select(sa.func.max(imports.c.id)).group_by(imports.c.catalog, imports.c.source)
-    old = sa.select(imports.c.id).where(
-        imports.c.created < time.time() - _FAILURES_KEPT_S, imports.c.id.not_in(latest)
-    )
+    old = sa.select(imports.c.id).where(imports.c.created < time.time() - FAILURES_KEPT_S)
+    spared = {import_failures: latest, import_drops: latest.where(FINISHED, ~imports.c.retry)}
     with context.write() as tx:
-        tx.sql.execute(import_failures.delete().where(import_failures.c.import_id.in_(old)))
+        for table, kept in spared.items():
+            due = table.c.import_id.in_(old.where(imports.c.id.not_in(kept)))
+            tx.sql.execute(table.delete().where(due))
 
 
 def as_message(row: sa.Row[Any]) -> pb.Import:

@@ -32,7 +32,7 @@ class Ingest:
         """Does the slow part, calling `check` between images. The result does the writing."""
         if len(request.items) > items.MOST_IDS:
             raise InvalidArgument(f"a batch holds at most {items.MOST_IDS:,} items")
-        drafts = [Draft(item, _problem(item, request.without_photos)) for item in request.items]
+        drafts = [drafted(item, request.without_photos) for item in request.items]
         wanted = [(draft, i) for draft in drafts if not draft.problem for i in draft.item.images]
         intake = Intake(self._context, request.catalog, self._downloader, check)
         outcomes = intake.take([image for _, image in wanted])
@@ -50,6 +50,14 @@ class Ingest:
 
     def close(self) -> None:
         self._downloader.close()
+
+
+def drafted(item: pb.ItemInput, without_photos: bool) -> Draft:
+    return Draft(item, _problem(item, without_photos))
+
+
+def is_usable(draft: Draft, without_photos: bool) -> bool:
+    return not draft.problem and (draft.has_photo or _needs_no_photo(draft.item, without_photos))
 
 
 def _problem(item: pb.ItemInput, without_photos: bool) -> str:
@@ -78,7 +86,7 @@ def _lack(item: pb.ItemInput) -> str:
     return "it has no image, no title and no description"
 
 
-def _failures(draft: Draft) -> list[pb.IngestFailure]:
+def failures_of(draft: Draft) -> list[pb.IngestFailure]:
     name = draft.item.id if draft.item.id.strip() else f"line {draft.item.line}"
     found = [(name, draft.problem)] if draft.problem else []
     found += [(r or name, str(e)) for r, e in draft.images if isinstance(e, FormatError)]
@@ -95,11 +103,12 @@ def _store_items(
     before = {item: {"catalog": catalog, **row._asdict()} for item, row in rows.items()}
     after = dict(before)
     schema = Schema(tx.sql, catalog)
+    kept_facets = imports.kept_facets(tx.sql, request.import_id) if request.import_id else []
     results = []
     for draft in drafts:
         item, outcome = draft.item.id, pb.INGEST_OUTCOME_FAILED
-        usable = draft.has_photo or _needs_no_photo(draft.item, request.without_photos)
-        if usable and not draft.problem:
+        draft.kept_facets = kept_facets
+        if usable := is_usable(draft, request.without_photos):
             draft.problem = schema.admit(draft.item)
         if usable and not draft.problem:
             old = after.get(item, {})
@@ -107,7 +116,7 @@ def _store_items(
             outcome = pb.INGEST_OUTCOME_CHANGED if old else pb.INGEST_OUTCOME_ADDED
             if old and not any(FIELDS[name].counts for name in differences(old, after[item])):
                 outcome = pb.INGEST_OUTCOME_UNCHANGED
-        results.append(pb.IngestResult(item_id=item, outcome=outcome, failures=_failures(draft)))
+        results.append(pb.IngestResult(item_id=item, outcome=outcome, failures=failures_of(draft)))
     _write(tx, catalog, before, after)
     return results, set(after)
 

@@ -13,7 +13,7 @@ from likewise.v1 import catalog_pb2 as pb
 from likewise_catalog import attributes
 from likewise_formats.descriptions import shortened
 from likewise_formats.errors import FormatError
-from likewise_formats.tags import distinct_tags
+from likewise_formats.tags import distinct_tags, tag_key
 from likewise_runtime.events.topics import Topic
 
 Row = Mapping[str, Any]
@@ -27,6 +27,8 @@ class Draft:
     problem: str
     images: list[tuple[str, str | FormatError]] = field(default_factory=list)
     """Each image's path or URL, with its hash or why it failed."""
+    kept_facets: Sequence[str] = ()
+    """Those whose column its source lacks this time."""
 
     @property
     def has_photo(self) -> bool:
@@ -59,6 +61,15 @@ def _photos(draft: Draft, old: Row) -> list[tuple[str, str]]:
     return [(reference, image) for reference, image in kept if image]
 
 
+def _tags(draft: Draft, old: Row) -> list[str]:
+    tags = distinct_tags(draft.item.tags)
+    if not draft.kept_facets or not old:
+        return tags
+    starts = tuple(f"{tag_key(facet)}:" for facet in draft.kept_facets)
+    tags = distinct_tags([*tags, *(t for t in old["feed_tags"] if tag_key(t).startswith(starts))])
+    return list(old["feed_tags"]) if set(tags) == set(old["feed_tags"]) else tags
+
+
 def _vector(draft: Draft, old: Row) -> bytes | None:
     return np.array(draft.item.vector, "<f4").tobytes() or old.get("vector")
 
@@ -78,7 +89,7 @@ FIELDS = {
         lambda draft, old: {name: image for name, image in _photos(draft, old) if name},
         counts=False,
     ),
-    "feed_tags": Field(lambda draft, _: distinct_tags(draft.item.tags), topic=Topic.TAGS_CHANGED),
+    "feed_tags": Field(_tags, topic=Topic.TAGS_CHANGED),
     "categories": Field(
         lambda draft, _: [list(path.levels) for path in draft.item.categories if path.levels],
         read=lambda paths: [pb.CategoryPath(levels=path) for path in paths],

@@ -10,6 +10,7 @@ from likewise_catalog import (
     catalogs,
     exports,
     images,
+    import_job,
     imports,
     items,
     leftovers,
@@ -23,6 +24,8 @@ from likewise_catalog.ingest import Ingest
 from likewise_catalog.item_fields import asked_for
 from likewise_catalog.patches import patch_items
 from likewise_catalog.schema import Schema
+from likewise_catalog.sources import syncs
+from likewise_catalog.sources.servicer import SourceServicer
 from likewise_catalog.webhooks import queue
 from likewise_catalog.webhooks.sender import Sender
 from likewise_catalog.webhooks.servicer import WebhookServicer
@@ -46,7 +49,7 @@ def build(context: Context) -> Service:
     def sweep() -> None:
         for tidy in (
             images.forget_unused,
-            imports.forget_old_failures,
+            imports.forget_old_details,
             uploads.expire,
             exports.expire,
             queue.expire,
@@ -58,7 +61,8 @@ def build(context: Context) -> Service:
         ingest.close()
 
     jobs: dict[str, Job] = {
-        uploads.IMPORT: partial(uploads.run_import, context, ingest),
+        uploads.IMPORT: partial(import_job.run_import, context, ingest),
+        uploads.SYNC: partial(syncs.run_sync, context, ingest),
         TIDY_JOB: partial(leftovers.tidy, context),
     }
     servicer = CatalogServicer(context, ingest)
@@ -69,8 +73,8 @@ def build(context: Context) -> Service:
         direct=("BatchGetItems",),
         sweep=sweep,
         close=close,
-        steps=[sender.step],
-        further={"webhooks": WebhookServicer(context, sender)},
+        steps=[sender.step, syncs.Scheduler(context).step],
+        further={"webhooks": WebhookServicer(context, sender), "sources": SourceServicer(context)},
     )
 
 

@@ -77,6 +77,21 @@ uploads = sa.Table(
     sa.Column("touched", sa.Double, nullable=False),
 )
 
+# `options` is a SourceOptions, or null if no import has said how it was read.
+sources = sa.Table(
+    "sources",
+    metadata,
+    sa.Column("catalog", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("options", sa.LargeBinary),
+    sa.Column("url", sa.Text, nullable=False, server_default=""),
+    sa.Column("every_hours", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("prune", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("next_sync", sa.Double, nullable=False, server_default="0"),
+    sa.Column("sync_operation", sa.Text, nullable=False, server_default=""),
+    sa.Column("sync_error", sa.Text, nullable=False, server_default=""),
+)
+
 imports = sa.Table(
     "imports",
     metadata,
@@ -104,6 +119,11 @@ imports = sa.Table(
     sa.Column("prune_refusal", sa.Text, nullable=False, default=""),
     sa.Column("warning_count", sa.BigInteger, nullable=False, server_default="0"),
     sa.Column("warnings", sa.JSON),
+    sa.Column("dropped", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("file_name", sa.Text, nullable=False, server_default=""),
+    sa.Column("upload_id", sa.Text, nullable=False, server_default=""),
+    sa.Column("kept_facets", sa.JSON),
+    sa.Column("guard_source", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index(None, "catalog", "source", "id"),
     sqlite_autoincrement=True,
 )
@@ -119,6 +139,15 @@ import_failures = sa.Table(
     sa.Column("reason", sa.Text, nullable=False),
     sa.Column("item_stored", sa.Boolean, nullable=False),
     sa.Index(None, "import_id", "id"),
+)
+
+import_drops = sa.Table(
+    "import_drops",
+    metadata,
+    sa.Column("import_id", sa.BigInteger, primary_key=True),
+    sa.Column("item_id", sa.Text, primary_key=True),
+    sa.Column("catalog", sa.Text, nullable=False),
+    sa.Column("title", sa.Text, nullable=False),
 )
 
 # Which sources list an item, the latest import in which each did, and what its store had then.

@@ -3,34 +3,31 @@
 import tempfile
 import time
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from itertools import chain, islice
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from google.protobuf.json_format import MessageToDict, ParseDict
 
-from likewise.items import batches
 from likewise.v1 import catalog_pb2 as pb
-from likewise.v1.operations_pb2 import Operation
-from likewise_catalog import catalogs, imports, tables
-from likewise_catalog.ingest import Ingest
-from likewise_catalog.removals import prune
+from likewise.v1.sources_pb2 import SourceMatch
+from likewise_catalog import catalogs, images, imports, tables
+from likewise_catalog.sources import registry
 from likewise_catalog.tables import uploads
+from likewise_domain.readings import Ask, Reading, matched, options_of
 from likewise_formats import limits
-from likewise_formats.errors import FormatError
-from likewise_formats.sources import Source, SourceOptions, open_source
+from likewise_formats.sources import SourceOptions, open_source
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument, NotFound, ResourceExhausted
-from likewise_runtime.operations.rows import timestamp
-from likewise_runtime.operations.run import Run
 from likewise_runtime.transaction import Transaction
 
-IMPORT = "import"
+Upload = sa.Row[Any]
+
+IMPORT, SYNC = "import", "sync-source"
 _KEPT_S = 24 * 3600
-_PREVIEWED = 10
 
 
 def receive(context: Context, pieces: Iterator[pb.UploadFeedRequest]) -> pb.UploadFeedResponse:
@@ -40,7 +37,7 @@ def receive(context: Context, pieces: Iterator[pb.UploadFeedRequest]) -> pb.Uplo
     imports.check_source_name(name)
     with context.read() as sql:
         catalogs.require(sql, first.catalog)
-    row = {"catalog": first.catalog, "id": uuid.uuid4().hex, "file_name": name}
+    upload_id = uuid.uuid4().hex
     with tempfile.NamedTemporaryFile() as file:
         for piece in chain([first], pieces):
             file.write(piece.data)
@@ -49,145 +46,98 @@ def receive(context: Context, pieces: Iterator[pb.UploadFeedRequest]) -> pb.Uplo
                 raise ResourceExhausted(f"an upload is at most {limit} GiB; split it")
         file.flush()
         size = file.tell()
-        context.blobs.put_file(_key(context, first.catalog, row["id"]), Path(file.name))
+        context.blobs.put_file(key(context, first.catalog, upload_id), Path(file.name))
 
-    def record(tx: Transaction) -> pb.UploadFeedResponse:
-        catalogs.require(tx.sql, first.catalog)
-        times = {"feed_time": imports.feed_time(first), "touched": time.time()}
-        tx.sql.execute(uploads.insert().values({**row, **times}))
-        return pb.UploadFeedResponse(upload_id=row["id"], size=size)
+    def make_known(tx: Transaction) -> pb.UploadFeedResponse:
+        record(tx.sql, first.catalog, upload_id, name, imports.feed_time(first))
+        return pb.UploadFeedResponse(upload_id=upload_id, size=size)
 
-    reply = context.once(first, pb.UploadFeedResponse, record)
-    if reply.upload_id != row["id"]:
-        context.blobs.delete(_key(context, first.catalog, row["id"]))
+    reply = context.once(first, pb.UploadFeedResponse, make_known)
+    if reply.upload_id != upload_id:
+        context.blobs.delete(key(context, first.catalog, upload_id))
     return reply
 
 
-def preview(context: Context, request: pb.PreviewUploadRequest) -> pb.PreviewUploadResponse:
-    with _opened(context, request.catalog, request.upload_id, request.options) as (source, upload):
-        reply = pb.PreviewUploadResponse(
-            file_name=upload.file_name,
-            format=source.format,
-            item_count=len(source),
-            items=[
-                pb.ItemInput(**source.as_item(p, read=False)) for p in islice(source, _PREVIEWED)
-            ],
-        )
-        if source.layout:
-            table = source.layout.table
-            reply.encoding, reply.delimiter = table.encoding, table.delimiter
-            rows = [cells for _, cells in islice(table.rows(), 50)]
-            for at, name in enumerate(table.header):
-                roles = [role for role, names in source.columns.items() if name in names]
-                example = next((cells[at] for cells in rows if cells[at]), "")
-                reply.columns.add(name=name[:200], roles=roles, example=example[:200])
-        for product in source.survey():
-            reply.without_photo_count += product.has_only_words
-            reply.warning_count += len(product.warnings)
-            for warning in product.warnings[: imports.WARNINGS_KEPT - len(reply.warnings)]:
-                reply.warnings.add(source=product.id[:200], reason=warning)
-        return reply
-
-
-def start_import(tx: Transaction, request: pb.ImportUploadRequest) -> Operation:
-    _touch(tx.sql, request.catalog, request.upload_id)
-    if request.source:
-        imports.check_source_name(request.source)
-    if request.retry_import_id:
-        imports.require(tx.sql, request.catalog, request.retry_import_id)
-        if request.prune:
-            raise InvalidArgument("a retry reads only part of its source, so it cannot prune")
-    return tx.start(IMPORT, request.catalog, params=MessageToDict(request))
-
-
-def run_import(context: Context, ingest: Ingest, run: Run) -> pb.Import:
-    """Started again after a crash, it goes on from the last batch that it stored."""
-    request = ParseDict(run.params, pb.ImportUploadRequest())
-    run.progress(0, 0, "Reading the file")
-    with _opened(context, run.catalog, request.upload_id, request.options) as (source, upload):
-        name, only = request.source or upload.file_name, None
-        if request.retry_import_id:
-            with context.read() as sql:
-                name = imports.require(sql, run.catalog, request.retry_import_id).source
-                only = imports.failed_ids(sql, request.retry_import_id)
-        description = pb.CreateImportRequest(
-            catalog=run.catalog,
-            source=name,
-            format=source.format,
-            feed_time=timestamp(upload.feed_time),
-            total=source.count(only),
-            retry=only is not None,
-        )
-        current = _import_of(run, description)
-        remaining = islice(source.select(only), imports.processed(current), None)
-        inputs = (pb.ItemInput(**source.as_item(product)) for product in remaining)
-        _store(ingest, run, current, inputs, source.without_photos)
-    if request.prune:
-        run.progress(0, 0, "Pruning")
-        return prune(run.write, run.catalog, current.id, confirm=False)
-    with context.read() as sql:
-        return imports.require(sql, run.catalog, current.id)
-
-
-def expire(context: Context) -> None:
-    with context.write() as tx:
-        old = tx.sql.execute(sa.select(uploads).where(uploads.c.touched < time.time() - _KEPT_S))
-        rows = [row for row in old.all() if not tx.open_operations(IMPORT, row.catalog)]
-        for row in rows:
-            tx.sql.execute(uploads.delete().filter_by(catalog=row.catalog, id=row.id))
-    for row in rows:
-        context.blobs.delete(_key(context, row.catalog, row.id))
-
-
-def _store(
-    ingest: Ingest,
-    run: Run,
-    current: pb.Import,
-    items: Iterable[pb.ItemInput],
-    without_photos: bool,
-) -> None:
-    done = imports.processed(current)
-    run.progress(done, current.total, "Importing")
-    for batch in batches(items):
-        request = pb.IngestItemsRequest(
-            catalog=run.catalog, items=batch, import_id=current.id, without_photos=without_photos
-        )
-        commit = ingest.prepare(request, run.check)
-        with run.write() as tx:
-            commit(tx)
-        done += len(batch)
-        run.progress(done, current.total)
-
-
-def _import_of(run: Run, description: pb.CreateImportRequest) -> pb.Import:
-    with run.write() as tx:
-        query = sa.select(tables.imports).filter_by(catalog=run.catalog, operation_id=run.id)
-        row = tx.sql.execute(query).first()
-        return imports.as_message(row) if row else imports.create(tx, description, run.id)
-
-
-@contextmanager
-def _opened(
-    context: Context, catalog: str, upload_id: str, options: pb.SourceOptions
-) -> Iterator[tuple[Source, sa.Row[Any]]]:
-    with context.write() as tx:
-        upload = _touch(tx.sql, catalog, upload_id)
-    path = context.blobs.path(_key(context, catalog, upload.id))
-    chosen = SourceOptions(**MessageToDict(options, preserving_proto_field_name=True))
-    try:
-        with open_source(path, chosen, uploaded_as=upload.file_name) as source:
-            yield source, upload
-    except FormatError as error:
-        raise InvalidArgument(str(error)) from None
-
-
-def _touch(sql: sa.Connection, catalog: str, upload_id: str) -> sa.Row[Any]:
+def record(sql: sa.Connection, catalog: str, upload_id: str, name: str, written: float) -> None:
     catalogs.require(sql, catalog)
-    touch = uploads.update().filter_by(catalog=catalog, id=upload_id).values(touched=time.time())
-    if (row := sql.execute(touch.returning(uploads)).first()) is None:
+    row = {"catalog": catalog, "id": upload_id, "file_name": name}
+    sql.execute(uploads.insert().values(**row, feed_time=written, touched=time.time()))
+
+
+def exists(context: Context, catalog: str, upload_id: str) -> bool:
+    with context.read() as sql:
+        return bool(sql.scalar(sa.select(uploads.c.id).filter_by(catalog=catalog, id=upload_id)))
+
+
+def touch(context: Context, catalog: str, upload_id: str) -> Upload:
+    with context.write() as tx:
+        return touched(tx.sql, catalog, upload_id)
+
+
+def touched(sql: sa.Connection, catalog: str, upload_id: str) -> Upload:
+    """Keeps it for another day."""
+    catalogs.require(sql, catalog)
+    update = uploads.update().filter_by(catalog=catalog, id=upload_id).values(touched=time.time())
+    if (row := sql.execute(update.returning(uploads)).first()) is None:
         raise NotFound(f"there is no upload {upload_id!r}; uploads are kept for a day")
     return row
 
 
-def _key(context: Context, catalog: str, upload_id: str) -> str:
+def ask_of(
+    upload: Upload,
+    options: pb.SourceOptions,
+    source: str = "",
+    exact: bool = False,
+    is_partial: bool = False,
+) -> Ask:
+    chosen = SourceOptions(**options_of(options))
+    return Ask(chosen, upload.file_name, source, exact, is_partial, is_upload=True)
+
+
+def read(context: Context, upload: Upload, ask: Ask) -> AbstractContextManager[Reading]:
+    """Raises FormatError if it cannot be read."""
+    path = context.blobs.path(key(context, upload.catalog, upload.id))
+    open_as = partial(open_source, path, uploaded_as=upload.file_name)
+    return matched(open_as, _Holdings(context, upload.catalog), ask)
+
+
+class _Holdings:
+    def __init__(self, context: Context, catalog: str) -> None:
+        self._context = context
+        self._catalog = catalog
+
+    def match(self, ids: Sequence[str]) -> Sequence[SourceMatch]:
+        with self._context.read() as sql:
+            return registry.match(sql, self._catalog, ids)
+
+    def has_any_image(self, hashes: Sequence[str]) -> bool:
+        return bool(images.known(self._context, self._catalog, hashes))
+
+
+def discard(context: Context, catalog: str, upload_id: str) -> None:
+    with context.write() as tx:
+        tx.sql.execute(uploads.delete().filter_by(catalog=catalog, id=upload_id))
+    context.blobs.delete(key(context, catalog, upload_id))
+
+
+def expire(context: Context) -> None:
+    """One whose import had failures stays while those can be tried again."""
+    runs = tables.imports.c
+    latest = sa.select(sa.func.max(runs.id)).group_by(runs.catalog, runs.source)
+    recent = runs.created > time.time() - imports.FAILURES_KEPT_S
+    wanted = sa.select(runs.upload_id).where(runs.id.in_(latest), runs.failure_count > 0, recent)
+    old = uploads.c.touched < time.time() - _KEPT_S, uploads.c.id.not_in(wanted)
+    with context.write() as tx:
+        rows = [
+            row
+            for row in tx.sql.execute(sa.select(uploads).where(*old)).all()
+            if not any(tx.open_operations(kind, row.catalog) for kind in (IMPORT, SYNC))
+        ]
+        for row in rows:
+            tx.sql.execute(uploads.delete().filter_by(catalog=row.catalog, id=row.id))
+    for row in rows:
+        context.blobs.delete(key(context, row.catalog, row.id))
+
+
+def key(context: Context, catalog: str, upload_id: str) -> str:
     return f"{context.blob_prefix(catalog)}/uploads/{upload_id}"

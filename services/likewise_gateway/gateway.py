@@ -38,7 +38,8 @@ def start_gateway(
         descriptor_of(name): forwarders(name, channel_to(name)) | direct.get(name, {})
         for name in SERVICES
     }
-    services[descriptor_of("webhooks")] = forwarders("webhooks", channel_to("catalog"))
+    for name in ("webhooks", "sources"):
+        services[descriptor_of(name)] = forwarders(name, channel_to("catalog"))
     peers = Stubs(channel_to)
     search = services[descriptor_of("search")]
     search |= Searches(peers, search).handlers()

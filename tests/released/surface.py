@@ -59,7 +59,7 @@ def routes():
 
 def rpcs():
     """Who may call each, which `buf breaking` does not compare."""
-    for name in (*SERVICES, "operations", "access", "changes", "webhooks", "storefront"):
+    for name in (*SERVICES, "operations", "access", "changes", "webhooks", "sources", "storefront"):
         for method in descriptor_of(name).methods:
             least = method.GetOptions().Extensions[common_pb2.role]
             for role in range(least, common_pb2.ROLE_INTERNAL):

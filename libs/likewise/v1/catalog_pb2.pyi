@@ -1942,12 +1942,16 @@ class Import(_message.Message):
     PRUNE_REFUSAL_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
     WARNING_COUNT_FIELD_NUMBER: _builtins.int
+    DROPPED_FIELD_NUMBER: _builtins.int
+    FILE_NAME_FIELD_NUMBER: _builtins.int
+    CAN_RETRY_FIELD_NUMBER: _builtins.int
+    REPLACED_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """Unique on this server; a later import has a higher one."""
     source: _builtins.str
     """The source's name. Pruning compares imports of one name."""
     format: _builtins.str
-    """"folder", "generic", "shopify", "woocommerce", "google", "magento", or empty."""
+    """"folder", "generic", a store's name such as "shopify", or empty."""
     total: _builtins.int
     """How many items it is to read. It is finished when the next four add up to this."""
     added: _builtins.int
@@ -1963,13 +1967,21 @@ class Import(_message.Message):
     removed: _builtins.int
     """Items that pruning deleted."""
     retry: _builtins.bool
-    """Whether it reads only items that failed earlier."""
+    """Whether it reads only part of its source: the items that failed earlier, or a partial file."""
     stored: _builtins.int
     """Items that the source now lists and the catalog has, failed ones with an earlier version too."""
     prune_refusal: _builtins.str
     """Why the last request to prune deleted nothing and needs confirmation; else empty."""
     warning_count: _builtins.int
     """How many such values there were. They are not failures."""
+    dropped: _builtins.int
+    """Items that the source listed earlier and that this import lacks, be they kept or deleted."""
+    file_name: _builtins.str
+    """The file that it read, if that was said."""
+    can_retry: _builtins.bool
+    """Whether ImportUpload can try its failures again without a new upload. Only GetImport sets it."""
+    replaced: _builtins.bool
+    """Whether a later import has read the whole source. Only GetImport sets it."""
     @_builtins.property
     def feed_time(self) -> _timestamp_pb2.Timestamp:
         """When the feed was written."""
@@ -2002,10 +2014,14 @@ class Import(_message.Message):
         prune_refusal: _builtins.str = ...,
         warnings: _abc.Iterable[Global___IngestFailure] | None = ...,
         warning_count: _builtins.int = ...,
+        dropped: _builtins.int = ...,
+        file_name: _builtins.str = ...,
+        can_retry: _builtins.bool = ...,
+        replaced: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "feed_time", b"feed_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added", "changed", b"changed", "create_time", b"create_time", "failed", b"failed", "failure_count", b"failure_count", "feed_time", b"feed_time", "format", b"format", "id", b"id", "prune_refusal", b"prune_refusal", "removed", b"removed", "retry", b"retry", "source", b"source", "stored", b"stored", "total", b"total", "unchanged", b"unchanged", "warning_count", b"warning_count", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added", "can_retry", b"can_retry", "changed", b"changed", "create_time", b"create_time", "dropped", b"dropped", "failed", b"failed", "failure_count", b"failure_count", "feed_time", b"feed_time", "file_name", b"file_name", "format", b"format", "id", b"id", "prune_refusal", b"prune_refusal", "removed", b"removed", "replaced", b"replaced", "retry", b"retry", "source", b"source", "stored", b"stored", "total", b"total", "unchanged", b"unchanged", "warning_count", b"warning_count", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -2035,7 +2051,9 @@ class SourceOptions(_message.Message):
     WITHOUT_PHOTOS_FIELD_NUMBER: _builtins.int
     VECTOR_COLUMN_FIELD_NUMBER: _builtins.int
     format: _builtins.str
-    """"folder", "generic", "shopify", "woocommerce", "google" or "magento"."""
+    """"folder", "generic", "shopify", "woocommerce", "google", "meta", "magento", "magento1", "wix",
+    "squarespace", "bigcommerce", "prestashop", "amazon", "ebay" or "etsy".
+    """
     id_column: _builtins.str
     """The column of ids."""
     title_column: _builtins.str
@@ -2358,6 +2376,10 @@ class CreateImportRequest(_message.Message):
     TOTAL_FIELD_NUMBER: _builtins.int
     RETRY_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    KEPT_FACETS_FIELD_NUMBER: _builtins.int
+    GUARD_SOURCE_FIELD_NUMBER: _builtins.int
+    FILE_NAME_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
     source: _builtins.str
@@ -2367,12 +2389,26 @@ class CreateImportRequest(_message.Message):
     total: _builtins.int
     """How many items will be sent."""
     retry: _builtins.bool
-    """Only items that failed earlier will be sent."""
+    """Only part of the source will be sent, such as the items that failed earlier."""
     request_id: _builtins.str
     """Makes a retry safe."""
+    guard_source: _builtins.bool
+    """Pruning also needs confirmation to delete more than half of the source's items. Set it when no
+    person chose the source.
+    """
+    file_name: _builtins.str
+    """The file's name, for reports."""
     @_builtins.property
     def feed_time(self) -> _timestamp_pb2.Timestamp:
         """When the feed was written; now, if absent."""
+
+    @_builtins.property
+    def options(self) -> Global___SourceOptions:
+        """How the file was read, for the source to remember."""
+
+    @_builtins.property
+    def kept_facets(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Facets that the file lacks this time. Items keep the given tags that they have of them."""
 
     def __init__(
         self,
@@ -2384,10 +2420,14 @@ class CreateImportRequest(_message.Message):
         total: _builtins.int = ...,
         retry: _builtins.bool = ...,
         request_id: _builtins.str = ...,
+        options: Global___SourceOptions | None = ...,
+        kept_facets: _abc.Iterable[_builtins.str] | None = ...,
+        guard_source: _builtins.bool = ...,
+        file_name: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["feed_time", b"feed_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["feed_time", b"feed_time", "options", b"options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "feed_time", b"feed_time", "format", b"format", "request_id", b"request_id", "retry", b"retry", "source", b"source", "total", b"total"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "feed_time", b"feed_time", "file_name", b"file_name", "format", b"format", "guard_source", b"guard_source", "kept_facets", b"kept_facets", "options", b"options", "request_id", b"request_id", "retry", b"retry", "source", b"source", "total", b"total"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -2699,7 +2739,7 @@ class UploadFeedRequest(_message.Message):
     catalog: _builtins.str
     """The catalog's name."""
     file_name: _builtins.str
-    """For messages, and as the source's name unless the import gives one."""
+    """For messages, and as the name of a new source."""
     data: _builtins.bytes
     """The next bytes; a megabyte is a good size."""
     request_id: _builtins.str
@@ -2860,21 +2900,27 @@ class ImportUploadRequest(_message.Message):
     PRUNE_FIELD_NUMBER: _builtins.int
     RETRY_IMPORT_ID_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    EXACT_OPTIONS_FIELD_NUMBER: _builtins.int
+    PARTIAL_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
     upload_id: _builtins.str
-    """From UploadFeed."""
+    """From UploadFeed. A retry may leave it out, if its import says `can_retry`."""
     source: _builtins.str
-    """The source's name; by default the file's."""
+    """The source's name. By default the source that lists the same items, or else a new one."""
     prune: _builtins.bool
     """Then prune, unless that needs confirmation: see `Import.prune_refusal` and PruneImport."""
     retry_import_id: _builtins.int
     """Read only the items that had failures in this import, under its source's name."""
     request_id: _builtins.str
     """Makes a retry safe."""
+    exact_options: _builtins.bool
+    """Use only `options`, and none that the source remembers."""
+    partial: _builtins.bool
+    """It holds only some of the source's items, so the others do not count as dropped."""
     @_builtins.property
     def options(self) -> Global___SourceOptions:
-        """How to read it."""
+        """How to read it. Each field that is set replaces the one that the source remembers."""
 
     def __init__(
         self,
@@ -2886,10 +2932,12 @@ class ImportUploadRequest(_message.Message):
         prune: _builtins.bool = ...,
         retry_import_id: _builtins.int = ...,
         request_id: _builtins.str = ...,
+        exact_options: _builtins.bool = ...,
+        partial: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "options", b"options", "prune", b"prune", "request_id", b"request_id", "retry_import_id", b"retry_import_id", "source", b"source", "upload_id", b"upload_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "exact_options", b"exact_options", "options", b"options", "partial", b"partial", "prune", b"prune", "request_id", b"request_id", "retry_import_id", b"retry_import_id", "source", b"source", "upload_id", b"upload_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,6 +1,7 @@
 """Puts rows together as a store's description says."""
 
 import re
+import unicodedata
 
 from likewise_formats.feeds.layout import UNNAMED, Layout, Part
 from likewise_formats.feeds.lists import split_tags
@@ -61,7 +62,8 @@ class Described(Layout):
             )
         if store.continues and not key and (not cells[self._own_title] or self._is_view(cells)):
             return part._replace(product_id=above, title="", variant_id=variant)
-        ids = [cells[at] for at in self._ids if cells[at]]
+        ids = [_steady(cells[at]) if at == self._own_title else cells[at] for at in self._ids]
+        ids = list(filter(None, ids))
         if not key and not (ids and (part.title or part.images)):
             return part._replace(product_id=next(iter(ids), ""))
         self._above = part._replace(
@@ -101,3 +103,8 @@ class Described(Layout):
         if "url" not in self._kept and not is_url(found.get("url", "")):
             found.pop("url", None)
         return found
+
+
+def _steady(title: str) -> str:
+    """As an id, it must not depend on how its accents and spaces were saved."""
+    return " ".join(unicodedata.normalize("NFC", title).split())

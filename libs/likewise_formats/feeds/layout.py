@@ -8,7 +8,6 @@ from typing import NamedTuple
 from likewise_formats import limits
 from likewise_formats.attributes import USUAL, attribute_name, split_type
 from likewise_formats.errors import FormatError, quoted
-from likewise_formats.feeds.lists import levels as levels
 from likewise_formats.feeds.lists import split, split_images, split_paths, split_tags, split_values
 from likewise_formats.feeds.offers import SALE_PRICE, Cells
 from likewise_formats.feeds.options import SourceOptions

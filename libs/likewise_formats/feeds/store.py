@@ -96,6 +96,8 @@ class Header:
         for spelling in (name, *self._translations.get(name, ())):
             matches = _pattern(spelling).fullmatch
             if found := [at for at, key in enumerate(self.table.keys) if matches(key)]:
+                if len(found) > 1 and "{n}" in spelling:  # Columns may have been rearranged.
+                    found.sort(key=lambda at: re.sub(r"\D", "", self.table.keys[at]).zfill(9))
                 return found
         return [self._places[name]] if name in self._places else []
 

@@ -6,7 +6,7 @@ from likewise_formats.feeds.store import Store
 
 _SLASH = r"(?<!\\)/"
 _ANY = rf"[,|]|{SEMICOLON}"
-_NUMBER = r"^[\d.,]+$"  # A category's id, which says nothing without the store's list.
+_NUMBER = r"^[\d.,\s]+(E\+\d+)?$"  # A category's id, which says nothing without the store's list.
 
 _WIX = Store(
     name="wix",

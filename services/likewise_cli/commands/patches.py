@@ -11,7 +11,7 @@ from likewise import Client
 from likewise.attributes import Plain
 from likewise.v1 import catalog_pb2 as pb
 from likewise_cli.commands.catalogs import items
-from likewise_cli.commands.ingest import print_notes
+from likewise_cli.import_reports import print_notes
 from likewise_cli.output import PARTLY_FAILED, json_option, print_json, printable
 from likewise_cli.progress import bar, settle
 from likewise_cli.source_options import decimal_mark_option, table_options
@@ -45,7 +45,7 @@ def patch(
     options = TableOptions(**{name: value for name, value in reading.items() if value})
     with target.connect() as client:
         known = client.items.attribute_types()
-        with open_patches(path, known, options, decimal_mark or "") as file:
+        with open_patches(path, known, options, decimal_mark or "", client.items.existing) as file:
             if new := [
                 f"{name} ({kind})" for name, kind in file.types.items() if name not in known
             ]:

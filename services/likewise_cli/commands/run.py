@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -12,15 +12,19 @@ import click
 
 from likewise import Client
 from likewise.v1.hierarchy_pb2 import Tree
-from likewise_cli.commands.ingest import Report, ingest_source, print_report
+from likewise_cli.commands.ingest import ingest_reading, ingest_source
 from likewise_cli.foreground import port_options, serving_settings, start_web_app, wait_for_stop
 from likewise_cli.groups import cli
+from likewise_cli.import_reports import Report, print_report
+from likewise_cli.local_sources import announce, path_name, read_local
 from likewise_cli.output import PARTLY_FAILED, printable
 from likewise_cli.progress import follow, settle
 from likewise_cli.source_options import allow_network_option, source_options
 from likewise_cli.summary import print_summary, summarise
 from likewise_cli.target import Target, pass_target
-from likewise_formats.sources import Source, SourceOptions, open_source
+from likewise_domain.readings import Ask
+from likewise_formats.errors import MissingColumn
+from likewise_formats.sources import SourceOptions, open_source
 
 _SHAPE_IDS = "demo-shapes-"
 _DEMO_IDS = ("demo-fashion-mnist-", _SHAPE_IDS)
@@ -44,8 +48,10 @@ def run(
     **ports: int | None,
 ) -> None:
     """Ingest a folder, zip or feed, build the tree and tags, then serve the web app and learn."""
-    with open_source(path, options) as source:
-        _main_job(target, partial(_load_source, source), not no_serve, ports | network_settings)
+    if not path.is_fifo():
+        with suppress(MissingColumn):  # Its source may remember them.
+            open_source(path, options).close()  # Refuses a bad file before anything starts.
+    _main_job(target, partial(_load_source, path, options), not no_serve, ports | network_settings)
 
 
 @cli.command()
@@ -78,14 +84,17 @@ def _main_job(
     sys.exit(PARTLY_FAILED if report.failed else 0)
 
 
-def _load_source(source: Source, client: Client) -> Report:
+def _load_source(path: Path, options: SourceOptions, client: Client) -> Report:
     if client.items.get_many([f"{prefix}0000" for prefix in _DEMO_IDS]):
         click.echo(
             f"Note: the catalog {client.catalog!r} also holds the demo's items. To keep yours "
             f"apart, use --catalog NAME, or first run: likewise catalog delete {client.catalog}",
             err=True,
         )
-    report = ingest_source(client, source)
+    ask = Ask(options, path_name(path))
+    with read_local(client, path, ask) as reading:
+        announce(reading, ask)
+        report = ingest_reading(client, reading)
     print_report(report)
     print_summary(summarise(client))
     return report

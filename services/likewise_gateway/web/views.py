@@ -14,15 +14,9 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from likewise.v1 import catalog_pb2
+from likewise_formats.feeds import FORMAT_LABELS
 from likewise_gateway.web import assets
 from likewise_gateway.web.wording import in_plain_words
-
-_FORMAT_NAMES = {
-    "folder": "Photos",
-    "generic": "Table",
-    "woocommerce": "WooCommerce",
-    "google": "Google Merchant",
-}
 
 
 def counted(number: int, noun: str) -> str:
@@ -75,7 +69,7 @@ _templates.filters.update(
     plainly=lambda message: sentence(in_plain_words(message)),
     title_of=lambda record: record.title or record.name,
     state_name=state_name,
-    format_name=lambda name: _FORMAT_NAMES.get(name, name.capitalize()),
+    format_name=lambda name: FORMAT_LABELS.get(name, name.capitalize()),
     number="{:,}".format,
     percent="{:.0%}".format,
     exact=lambda text: quote(text, safe=""),
