@@ -113,7 +113,7 @@ def generate() -> str:
     )
     head = _HEAD.format(imports="\n".join(f"import {name}" for name in sorted(imports)))
     text = "\n".join([head, *lines, whole])
-    for step in (["check", "--fix", "--select=I"], ["format"]):
+    for step in (["check", "--fix", "--select=I,F401"], ["format"]):
         command = [sys.executable, "-m", "ruff", *step, "--quiet", f"--stdin-filename={TARGET}"]
         text = subprocess.run(
             command, input=text, stdout=subprocess.PIPE, text=True, check=True
