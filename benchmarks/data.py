@@ -63,10 +63,12 @@ def image_files(name: str, data: Path) -> dict[str, Callable[[], bytes]]:
 def features(name: str, data: Path) -> tuple[list[str], Blocks]:
     """Ids and photo blocks of one set, computed on first use."""
     files = image_files(name, data)
-    readers = list(files.values())
+    return list(files), photo_features(name, list(files.values()))
+
+
+def photo_features(name: str, readers: list[Callable[[], bytes]]) -> Blocks:
     blocks = _cached(f"{name}.backbone-{TOKEN_BUDGET}", readers, _backbone)
-    blocks |= _cached(f"{name}.histograms-{descriptors.VERSION}", readers, _histograms)
-    return list(files), blocks
+    return blocks | _cached(f"{name}.histograms-{descriptors.VERSION}", readers, _histograms)
 
 
 def catalog_features(name: str, data: Path) -> tuple[list[str], Encoders, Blocks]:

@@ -1,20 +1,58 @@
 """Groups of near-identical images."""
 
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Set
+from functools import cache
 
 import numpy as np
 
-from likewise_core.arrays import Floats, Ints, Progress, no_progress
+from likewise_core.arrays import Floats, Ints, Pixels, Progress, no_progress
 from likewise_core.neighbours import nearest
 
 _NEIGHBOURS = 8
 _EXACT_UP_TO = 16_384
 _PARTITIONS = 3
+_RESIZED = 2.8
+# As shares of the contrast: in any one pixel, and in the colour of the whole.
+_MOST_GAP, _MOST_TINT = 0.16, 0.03
+_MOST_STRETCH = 1.03
+
+Sketch = tuple[Pixels, float]
+"""A few pixels of what a photo shows, and its width over its height."""
+Sketcher = Callable[[int], Sketch]
 
 
 def appearance(main: Floats, colours: Floats) -> Floats:
     """The backbone barely tells a red shirt from the same shirt in blue, so colour counts too."""
     return np.hstack([main, 0.5 * colours], dtype=np.float16)
+
+
+def same_photos(
+    vectors: Floats, max_distance: float, sketch: Sketcher | None, progress: Progress = no_progress
+) -> dict[tuple[int, int], float]:
+    """The near pairs, and those further apart whose pixels agree.
+
+    To a backbone, a smaller or padded copy is as far from its original as a similar product is.
+    """
+    if sketch is None:
+        return near_pairs(vectors, max_distance, progress)
+    pairs, sketched = near_pairs(vectors, _RESIZED * max_distance, progress), cache(sketch)
+    same = {}
+    for done, (pair, distance) in enumerate(pairs.items()):
+        progress(done, len(pairs))
+        if distance <= max_distance or _agree(*map(sketched, pair)):
+            same[pair] = distance
+    return same
+
+
+def _agree(first: Sketch, second: Sketch) -> bool:
+    """Variants of a product differ in one small part, in their shade or in their proportions."""
+    pixels, shapes = zip(first, second, strict=True)
+    gaps = (pixels[0].astype(np.float32) - pixels[1]) / max(1, *map(np.ptp, pixels))
+    return bool(
+        max(shapes) <= _MOST_STRETCH * min(shapes)
+        and np.abs(gaps).max() <= _MOST_GAP
+        and np.abs(gaps.mean(axis=(0, 1))).max() <= _MOST_TINT
+    )
 
 
 def near_pairs(

@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from likewise_core.arrays import Bools, Floats, Progress, no_progress
-from likewise_core.duplicates import near_pairs
+from likewise_core.duplicates import Sketcher, same_photos
 from likewise_core.keywords import is_code, words_of
 
 WORDS_ALONE = 2.0
@@ -36,6 +36,8 @@ class Listings:
     """Empty for an item whose words are not read."""
     descriptions: Sequence[int]
     """Checksums; 0 for none."""
+    sketch: Sketcher | None = None
+    """None unless the looks are those of photos."""
 
 
 def repeated_pairs(items: Listings, max_distance: float, progress: Progress = no_progress) -> Pairs:
@@ -44,7 +46,9 @@ def repeated_pairs(items: Listings, max_distance: float, progress: Progress = no
     looks = items.looks if len(seen) == len(items.looks) else items.looks[seen]
     usual_gap = _usual_gap(items.meanings)
     pairs = dict(_same_titles(items, max_distance))
-    for rows, distance in near_pairs(looks, max_distance, progress).items():
+    sketch = items.sketch
+    of_seen = (lambda row: sketch(int(seen[row]))) if sketch else None
+    for rows, distance in same_photos(looks, max_distance, of_seen, progress).items():
         first, second = seen[list(rows)].tolist()
         if not _plainly_different(items, first, second, usual_gap):
             pairs[first, second] = distance

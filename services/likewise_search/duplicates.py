@@ -9,9 +9,11 @@ import sqlalchemy as sa
 
 from likewise.v1 import search_pb2 as pb
 from likewise_core.arrays import Floats, Progress
-from likewise_core.duplicates import appearance
+from likewise_core.duplicates import Sketch, appearance
 from likewise_core.encoders import Block, with_role
 from likewise_core.repeats import WORDS_ALONE, Listings, repeated_pairs
+from likewise_domain.image_keys import preview_key
+from likewise_formats.pixels import sketch
 from likewise_runtime.context import Context
 from likewise_runtime.operations.backlog import Scope
 from likewise_runtime.operations.rows import timestamp
@@ -40,7 +42,8 @@ def scan(context: Context, run: Run) -> pb.DuplicateScan:
         context.items(run.catalog, descriptions=True) if word_encoders(features.encoders) else ()
     )
     words = {item.id: (item.title, zlib.crc32(item.description.encode())) for item in items}
-    pairs = run.compute("Comparing products", _find, features, words, run.params["distance"])
+    limit = run.params["distance"]
+    pairs = run.compute("Comparing products", _find, run.catalog, features, words, limit)
     contents = {item: features.contents[features.row_of[item]] for pair in pairs for item in pair}
     with run.write() as tx:
         groups = grouped(tx.sql, run.catalog, pairs)
@@ -78,21 +81,31 @@ def _await_features(context: Context, run: Run) -> None:
 
 
 def _find(
-    progress: Progress, features: FeatureRows, words: Mapping[str, tuple[str, int]], distance: float
+    progress: Progress,
+    catalog: str,
+    features: FeatureRows,
+    words: Mapping[str, tuple[str, int]],
+    distance: float,
 ) -> dict[tuple[str, str], float]:
     if not len(features):
         return {}
     features = features.subset(features.storage_order())
-    pairs, ids = repeated_pairs(_listings(features, words), distance, progress), features.ids
+    pairs = repeated_pairs(_listings(catalog, features, words), distance, progress)
+    ids = features.ids
     return {(ids[first], ids[second]): gap for (first, second), gap in pairs.items()}
 
 
-def _listings(features: FeatureRows, words: Mapping[str, tuple[str, int]]) -> Listings:
+def _listings(
+    catalog: str, features: FeatureRows, words: Mapping[str, tuple[str, int]]
+) -> Listings:
     """A catalog without photos is judged by its supplied vectors, if it has any."""
 
     def read(block: Block) -> Floats:
         parts = (block.euclidean(batch.blocks([block.name])) for batch in features.batches())
         return np.concatenate([part.astype(np.float16) for part in parts])
+
+    def sketch_of(row: int) -> Sketch:
+        return sketch(features.blobs.get(preview_key(catalog, features.hashes[row])))
 
     nothing = np.empty((len(features), 0), np.float16)
     seen = [e for e in features.encoders if e.reads != "words" and features.has(e).any()][:1]
@@ -111,6 +124,7 @@ def _listings(features: FeatureRows, words: Mapping[str, tuple[str, int]]) -> Li
         read(readers[0].main) if readers else nothing,
         [title for title, _ in texts],
         [description for _, description in texts],
+        sketch_of if seen and seen[0].reads == "photo" else None,
     )
 
 

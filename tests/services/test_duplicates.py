@@ -1,6 +1,8 @@
+import io
 import json
 
 import pytest
+from PIL import Image, ImageOps
 
 from likewise import LikewiseError, NewItem
 from likewise.v1 import search_pb2 as pb
@@ -42,6 +44,16 @@ def test_a_look_waits_for_earlier_photos_and_says_when_it_is_out_of_date(client,
 def changes_of(client, operation):
     request = WatchOperationRequest(operation_id=operation.id)
     return (change.operation for change in client.rpc.operations.WatchOperation(request))
+
+
+def test_a_larger_copy_with_margins_is_the_same_photo_and_a_similar_product_is_not(client):
+    file, original = io.BytesIO(), Image.open(io.BytesIO(photo("triangle")))
+    ImageOps.expand(original.resize((200, 200)), (60, 0), "white").save(file, "JPEG")
+    photos = {"a": photo("triangle"), "copy": file.getvalue(), "similar": photo("triangle", seed=3)}
+    client.items.ingest([NewItem(name, [content]) for name, content in photos.items()])
+    client.operations.wait(client.search.find_duplicates(0.15))
+    (group,) = client.search.duplicates()
+    assert group.item_ids == ["a", "copy"] and group.distance > 0.15
 
 
 def test_part_of_a_group_is_dismissed_and_dismissals_are_undone_in_any_order(client, likewise):
