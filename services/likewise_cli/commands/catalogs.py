@@ -5,6 +5,7 @@ import sys
 import click
 
 from likewise import attributes_of
+from likewise_cli.confirmation import confirm, yes_option
 from likewise_cli.groups import cli
 from likewise_cli.output import as_dict, json_option, print_json, print_table, printable
 from likewise_cli.progress import settle
@@ -95,12 +96,19 @@ def show(target: Target, item_id: str) -> None:
 
 @items.command("delete")
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@yes_option
 @pass_target
-def delete_items(target: Target, ids: tuple[str, ...]) -> None:
+def delete_items(target: Target, ids: tuple[str, ...], yes: bool) -> None:
     """Delete items. Answers and tag decisions are kept, in case the ids return."""
     distinct = list(dict.fromkeys(ids))
     with target.connect() as client:
-        for start in range(0, len(distinct), _MOST_IDS):
-            client.items.delete(distinct[start : start + _MOST_IDS])
+        batches = [distinct[at : at + _MOST_IDS] for at in range(0, len(distinct), _MOST_IDS)]
+        known = {item for batch in batches for item in client.items.get_many(batch)}
+        if unknown := [item for item in distinct if item not in known]:
+            raise click.ClickException(f"the catalog {client.catalog!r} has no item {unknown[0]!r}")
+        total = client.catalogs.get().item_count
+        confirm(f"This deletes {len(known):,} of the {total:,} items of {client.catalog}.", yes)
+        for batch in batches:
+            client.items.delete(batch)
         settle(client)
     click.echo(f"Items deleted: {len(distinct):,}.")

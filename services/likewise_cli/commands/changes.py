@@ -9,6 +9,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from likewise.v1.changes_pb2 import Change
 from likewise.v1.webhooks_pb2 import Webhook
 from likewise.webhooks import STATES, StateName, state_name
+from likewise_cli.confirmation import confirm, yes_option
 from likewise_cli.groups import cli
 from likewise_cli.output import json_option, print_json, print_table, printable
 from likewise_cli.target import Target, pass_target, target_options
@@ -104,10 +105,13 @@ def update(
 
 @webhooks.command()
 @_webhook_argument
+@yes_option
 @pass_target
-def remove(target: Target, webhook_id: str) -> None:
+def remove(target: Target, webhook_id: str, yes: bool) -> None:
     """Remove a webhook, with the deliveries that are not made."""
     with target.connect() as client:
+        url = client.webhooks.get(webhook_id).url
+        confirm(f"This ends the deliveries to {url}, also those that are waiting.", yes)
         client.webhooks.delete(webhook_id)
     click.echo(f"Removed the webhook {webhook_id}.")
 

@@ -5,6 +5,7 @@ import click
 from likewise import Client
 from likewise.v1.operations_pb2 import Operation
 from likewise.v1.training_pb2 import EncoderChange
+from likewise_cli.confirmation import confirm, yes_option
 from likewise_cli.groups import cli
 from likewise_cli.output import json_option, print_json, print_table, printable
 from likewise_cli.progress import follow, settle
@@ -59,12 +60,15 @@ def rollback(target: Target, as_json: bool) -> None:
 
 
 @encoders.command()
+@yes_option
 @pass_target
-def drop(target: Target) -> None:
+def drop(target: Target, yes: bool) -> None:
     """Drop the previous encoders' features now. The last change can then not be rolled back."""
     with target.connect() as client:
         settle(client)
         kept = client.encoders.get().previous
+        if kept:
+            confirm("After this, the last change of encoders cannot be rolled back.", yes)
         client.encoders.drop_previous()
         settle(client)
     click.echo("Dropped the previous encoders' features." if kept else "There is nothing to drop.")

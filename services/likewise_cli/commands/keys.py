@@ -7,6 +7,7 @@ import click
 
 from likewise.keys import ALL_ROLES, RoleName, catalogs_of, role_name, state_name
 from likewise.v1 import access_pb2 as pb
+from likewise_cli.confirmation import confirm, yes_option
 from likewise_cli.groups import cli
 from likewise_cli.output import json_option, print_json, print_table, printable
 from likewise_cli.target import Target, pass_target, target_options
@@ -93,10 +94,14 @@ def list_keys(target: Target, as_json: bool) -> None:
 
 @keys.command()
 @click.argument("key_id", metavar="ID")
+@yes_option
 @pass_target
-def revoke(target: Target, key_id: str) -> None:
+def revoke(target: Target, key_id: str, yes: bool) -> None:
     """End a key or an invitation, and sign out the browsers that use it."""
     with target.connect() as client:
+        for key in client.keys.list():
+            if key.id == key_id:
+                confirm(f"This ends {_described(key)} for good.", yes)
         click.echo(f"Revoked {_described(client.keys.revoke(key_id))}.")
 
 

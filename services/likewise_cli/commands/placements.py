@@ -1,7 +1,7 @@
 """`likewise sort ...`."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,7 +10,9 @@ import click
 from likewise import Client
 from likewise.v1 import sorting_pb2 as pb
 from likewise.v1.catalog_pb2 import IngestFailure
+from likewise.v1.hierarchy_pb2 import STANDING_CONFIRMED
 from likewise_cli.commands.ingest import print_notes
+from likewise_cli.confirmation import confirm, yes_option
 from likewise_cli.groups import cli
 from likewise_cli.output import (
     PARTLY_FAILED,
@@ -83,9 +85,10 @@ def next_questions(
 @annotator_option
 @json_option
 @table_options
+@yes_option
 @pass_target
 def import_placements(
-    target: Target, file: Path, annotator: str, as_json: bool, **reading: str | None
+    target: Target, file: Path, annotator: str, as_json: bool, yes: bool, **reading: str | None
 ) -> None:
     """Confirm products at categories, from a table with the columns id and category.
 
@@ -96,6 +99,8 @@ def import_placements(
     with _with_draft(target) as client:
         read = read_placements(file, options, client.items.existing)
         rows = [row for row in read if row.path]
+        if count := _overruled(client, {row.id: row.path for row in rows}):
+            confirm(f"This moves {count:,} of the products away from a confirmed place.", yes)
         with bar("Importing", len(rows), iterable=rows, delay=1) as progress:
             pairs = ((row.id, row.path) for row in progress)
             result = client.sorting.import_placements(pairs, annotator)
@@ -169,4 +174,13 @@ def _verdict(found: pb.SortStatus) -> str:
     return (
         f"{text}That may meet {found.target:.0%}. About {placements:,} more placements from "
         f"`likewise sort next --target {found.target:g}` should show it."
+    )
+
+
+def _overruled(client: Client, paths: Mapping[str, Sequence[str]]) -> int:
+    return sum(
+        [node.name.casefold() for node in placed.path]
+        != [name.casefold() for name in paths[placed.item_id]]
+        for placed in client.tree.placements(list(paths))
+        if placed.standing == STANDING_CONFIRMED
     )

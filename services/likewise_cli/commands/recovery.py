@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from likewise_cli.confirmation import confirm, yes_option
 from likewise_cli.groups import cli
 from likewise_cli.output import PARTLY_FAILED, json_option, print_json, print_table
 from likewise_cli.target import Target, pass_target, target_options
@@ -53,15 +54,20 @@ def migrate(target: Target, as_json: bool) -> None:
 @cli.command()
 @click.argument("folder", type=_FOLDER)
 @json_option
+@yes_option
 @pass_target
-def backup(target: Target, folder: Path, as_json: bool) -> None:
+def backup(target: Target, folder: Path, as_json: bool, yes: bool) -> None:
     """Copy all catalogs and keys to FOLDER, while the services run or not.
 
     A FOLDER that holds an earlier backup is brought up to date, which copies only new blobs.
     """
     from likewise_cli.recovery.backups import back_up
+    from likewise_cli.recovery.losses import catalogs_only_in
 
-    _report("Backed up", back_up(_settings(target), folder.absolute()), as_json)
+    settings, folder = _settings(target), folder.absolute()
+    if lost := ", ".join(catalogs_only_in(folder, settings)):
+        confirm(f"The backup in {folder} will lose these catalogs, which are gone: {lost}", yes)
+    _report("Backed up", back_up(settings, folder), as_json)
 
 
 @cli.command()

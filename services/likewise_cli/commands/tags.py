@@ -1,5 +1,6 @@
 """`likewise tag`, `likewise tags ...` and `likewise export tags`."""
 
+import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -11,6 +12,7 @@ import click
 from likewise import Client
 from likewise.v1 import tagging_pb2 as pb
 from likewise.v1.catalog_pb2 import TagRename, TagState
+from likewise_cli.confirmation import confirm, yes_option
 from likewise_cli.groups import cli, export
 from likewise_cli.output import json_option, output_option, print_json, print_table, replacing
 from likewise_cli.progress import follow, settle
@@ -298,8 +300,9 @@ def tagger(
 @tags.command()
 @click.argument("listed", metavar="WORD...", nargs=-1)
 @click.option("--clear", is_flag=True, help="Stop suggesting words.")
+@yes_option
 @pass_target
-def words(target: Target, listed: Sequence[str], clear: bool) -> None:
+def words(target: Target, listed: Sequence[str], clear: bool, yes: bool) -> None:
     """Suggest tags from a list of words, which replaces the earlier list.
 
     They are looked for in titles and descriptions, and in photos if the text model is on.
@@ -307,5 +310,7 @@ def words(target: Target, listed: Sequence[str], clear: bool) -> None:
     if bool(listed) == clear:
         raise click.UsageError("give some words, or --clear")
     with _up_to_date(target) as client:
+        if dropped := [word for word in client.tags.tagger().words if word not in listed]:
+            confirm(f"These words leave the list: {shlex.join(dropped)}", yes)
         found = follow(client, client.tags.suggest_from_words(listed), pb.Tagger)
     click.echo(f"Words suggested: {len(found.words):,}. See `likewise tags list`.")
