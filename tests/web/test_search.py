@@ -55,17 +55,29 @@ def test_search_by_product_and_photo_with_filters_and_pages(page, home, client):
     assert names(page) == first_page and len(first_page) == 60
 
 
-def test_a_dismissed_duplicate_stays_dismissed(page, home, client):
-    twins = [NewItem(name, [photo()]) for name in ("one", "two")]
-    client.items.ingest([*twins, NewItem("other", [photo("bars", "blue")])])
-    client.operations.settle()
+def test_duplicates_are_dismissed_in_part_brought_back_and_deleted(page, home, client):
+    client.items.ingest([*(NewItem(name, [photo()]) for name in "abc"), *products(1)[1:3]])
     page.goto(f"{home}/duplicates")
     send(page, "Look for duplicates")
-    expect(page.locator(".tile .name")).to_have_text(["one", "two"])
+    expect(page.locator(".tile .name")).to_have_text(["a", "b", "c"])
+    page.set_viewport_size(PHONE)
     audit(page)
+    page.get_by_label("Select b").check()
+    send(page, "Selected are different")
+    assert names(page) == ["a", "c"]
+    follow(page, link(page, "See or undo what was dismissed"))
+    audit(page)
+    send(page, "Undo")
+    page.get_by_label("Select c").check()
+    button(page, "Delete selected").click()
+    send(page, "Delete products")
+    assert names(page) == ["a", "b"] and client.catalogs.get().item_count == 4
     send(page, "Not duplicates")
     send(page, "Look for duplicates")
     expect(page.get_by_role("heading", name="No duplicates found")).to_be_visible()
+    client.items.ingest([NewItem("d", [photo()])])
+    expect(page.locator(".banner")).to_contain_text("changed since the last look")
+    expect(page.locator(".lead")).to_have_text("5 products")
 
 
 def test_words_find_products_with_their_prices_and_their_repeats(page, home, client):

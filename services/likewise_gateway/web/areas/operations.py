@@ -9,7 +9,7 @@ from likewise.v1 import operations_pb2 as pb
 from likewise_gateway.web.routes import Area
 from likewise_gateway.web.visit import Visit
 from likewise_gateway.web.wording import in_plain_words
-from likewise_runtime.errors import NotFound
+from likewise_runtime.errors import DISK_FULL, NotFound
 
 area = Area()
 Result = TypeVar("Result", bound=Message)
@@ -64,10 +64,19 @@ def cancel(visit: Visit) -> Response:
 
 @area.get("/activity")
 def activity(visit: Visit) -> Response:
-    """The earliest step that is under way, since the later ones wait for it."""
     backlog = visit.client.operations.backlog()
-    if error := next((service.error for service in backlog.services if service.error), ""):
-        return JSONResponse({"state": "stuck", "text": f"Held up: {in_plain_words(error)}"})
+    state, text = _state_of(backlog)
+    items = {waiting.service: waiting.items for waiting in backlog.services}
+    progress = {"unread": items.get("embedding", 0), "indexing": "search" in items}
+    return JSONResponse({"state": state, "text": text} | progress)
+
+
+def _state_of(backlog: pb.Backlog) -> tuple[str, str]:
+    """The earliest step that is under way, since the later ones wait for it."""
+    errors = [service.error for service in backlog.services]
+    errors += [each.error for each in backlog.operations if each.error.startswith(DISK_FULL)]
+    if error := next(filter(None, errors), ""):
+        return "stuck", f"Held up: {in_plain_words(error)}"
     texts = {
         waiting.service: _DOINGS.get(waiting.service, "Working") for waiting in backlog.services
     }
@@ -78,5 +87,5 @@ def activity(visit: Visit) -> Response:
         share = f", {running.done / running.total:.0%}" if running.total else ""
         texts[running.service] = doing(running) + share
     if text := next((texts[service] for service in _DOINGS if service in texts), ""):
-        return JSONResponse({"state": "busy", "text": text})
-    return JSONResponse({"state": "quiet", "text": "Up to date"})
+        return "busy", text
+    return "quiet", "Up to date"

@@ -1,6 +1,8 @@
 // Follows the work in the background: the line in the side bar, and pages that wait for it.
 
 import { load, parse, pause } from "./http.js";
+import { counted } from "./notice.js";
+import { isOutdated, refresh, reloader } from "./refresh.js";
 
 const isIdle = () => !document.querySelector("dialog[open], [aria-busy=true], [type=file]:valid");
 
@@ -8,18 +10,32 @@ async function followCatalog(line) {
   let wasBusy = false;
   for (let polls = 0; ; polls++) {
     if (!document.hidden) {
-      const { state = "stuck", text = "Not connected" } = await fetch(line.dataset.activity, { headers: { Accept: "application/json" } })
+      const { state = "stuck", text = "Not connected", unread, indexing } = await fetch(line.dataset.activity, { headers: { Accept: "application/json" } })
         .then((reply) => reply.json())
         .catch(() => ({}));
       line.dataset.state = state;
       line.textContent = text;
+      if (state === "quiet" && isOutdated()) line.replaceChildren(reloader("Show newer results"));
+      if (unread || indexing === false) warnOfUnread(unread);
       // The work may also have ended between the page's making and the first poll.
       if (state === "quiet" && (wasBusy || !polls)) await catchUp();
       if (state === "quiet" && wasBusy) await offerNewerVersion();
+      // Short work comes and goes between two polls, and other people's answers cause none at once.
+      if (state === "quiet" && wasBusy) await refresh({ whole: true });
+      else if (polls % 4 === 3) await refresh();
       wasBusy = state === "busy";
     }
     await pause(wasBusy ? 1500 : 4000);
   }
+}
+
+/** It stays once shown, since a page that jumps makes people click on the wrong product. */
+function warnOfUnread(count) {
+  const banner = document.querySelector("[data-unread]");
+  if (!banner || (banner.hidden && !count)) return;
+  banner.hidden = false;
+  if (count) banner.textContent = `Likewise has yet to read ${counted(count, "product")}, so this page is incomplete.`;
+  else if (!banner.querySelector("a")) banner.replaceChildren("All products have been read since this page was made.", reloader("Load it again"));
 }
 
 async function catchUp() {

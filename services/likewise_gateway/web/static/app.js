@@ -8,11 +8,9 @@ import "./keys.js";
 import "./targets.js";
 import { notify } from "./notice.js";
 import { flush } from "./outbox.js";
+import { localise } from "./times.js";
 
-const format = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-for (const time of document.querySelectorAll("time")) {
-  time.textContent = format.format(new Date(time.dateTime));
-}
+localise(document);
 
 document.addEventListener("click", async ({ target }) => {
   const field = document.getElementById(target.closest("[data-copy]")?.dataset.copy ?? "");
