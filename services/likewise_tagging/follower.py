@@ -1,6 +1,7 @@
 """Keeps the copy of the catalog's tags in step, and asks for the work that a change calls for."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,7 @@ from likewise.v1 import catalog_pb2
 from likewise_core.encoders import IMAGE_TEXT
 from likewise_core.tagging.labels import MAX_TAGS
 from likewise_core.tagging.tagger import Tagger
+from likewise_core.tagging.thresholds import FEWEST_EXAMPLES
 from likewise_runtime.context import Context
 from likewise_runtime.events.topics import Event, Topic
 from likewise_runtime.storage.records import chunks, upsert
@@ -20,11 +22,16 @@ from likewise_tagging.inputs import reads_words
 from likewise_tagging.known import NOTHING, Known, folder_spellings, spellings
 from likewise_tagging.models import Models
 from likewise_tagging.scorer import Scorer, erase, item_rows
-from likewise_tagging.tables import tag_facts, tagged_items
+from likewise_tagging.tables import tag_facts, tag_scores, tagged_items
 from likewise_tagging.tables import taggers as tagger_rows
 
 _FIT_DELAY_S = 3
+_INGEST_PAUSE_S = 30
+"""Downloads come in bursts, and the live tagger scores new items meanwhile."""
 _ITEMS_PER_SECOND_OF_DELAY = 500
+_MANY_LOST = 500
+_SMALL_CATALOG = 2000
+"""Up to this size a fit is so quick that any change which the model rests on earns one."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +87,7 @@ class Follower:
             for i in items
         }
         tagger = self._models.tagger(state.model_key) if state.model_key else None
-        size = self._context.require_catalog(catalog).item_count if items else 0
+        size = self._context.require_catalog(catalog).item_count
         with self._context.write() as tx:
             if tx.is_being_deleted(catalog):
                 return []
@@ -155,11 +162,12 @@ def _ask_for_work(
     if not learnable and not taught:
         return
     c = tagger_rows.c
+    outdates = bool(learnable) and _outdates(tx.sql, state, tagger, learnable, size)
     state = taggers.change(
         tx.sql,
         state.catalog,
         changes=c.changes + len(learnable),
-        outdated=c.outdated + int(bool(learnable) and _outdates(state, tagger, learnable)),
+        outdated=c.outdated + int(outdates),
         decisions=c.decisions + int(bool(taught)),
     )
     for tags in chunks(taught):
@@ -167,23 +175,45 @@ def _ask_for_work(
         tx.sql.execute(facts.values(untaught=tag_facts.c.untaught + 1))
         tx.schedule(taggers.TEACH, state.catalog)
     if state.needs_fit:
-        delay = _FIT_DELAY_S + state.tagged_count / _ITEMS_PER_SECOND_OF_DELAY
+        arriving = any(old.content != new.content for old, new in changes.values())
+        pause = _INGEST_PAUSE_S if arriving and tagger and size > _SMALL_CATALOG else _FIT_DELAY_S
+        delay = pause + state.tagged_count / _ITEMS_PER_SECOND_OF_DELAY
         tx.schedule(taggers.FIT, state.catalog, delay=delay, items=size)
 
 
 def _outdates(
-    state: taggers.State, tagger: Tagger | None, changes: dict[str, tuple[_View, _View]]
+    sql: sa.Connection,
+    state: taggers.State,
+    tagger: Tagger | None,
+    changes: dict[str, tuple[_View, _View]],
+    size: int,
 ) -> bool:
-    """Whether the model lacks a tag, or rests on something that is no longer true."""
+    """Whether the model lacks a tag, or rests on something that is no longer true.
+
+    In a large catalog every sync does some of that, so there it takes a person's decision, or the
+    coming or going of a tag with enough examples to be automatic.
+    """
     if tagger is None:
         return True
     references = set(tagger.reference_ids)
     learned = {*tagger.tags, *state.word_tags}
+    unlearned: Counter[str] = Counter()
+    lost: Counter[str] = Counter()
     for item_id, (old, new) in changes.items():
         before, after = old.known.tags.carried, new.known.tags.carried
+        fresh = after - before - learned if len(tagger.tags) < MAX_TAGS else frozenset()
+        unlearned.update(fresh)
+        lost.update(before - after)
         replaced = old.image_hash != new.image_hash or not new.content
-        if item_id in references and (before - after or replaced):
+        untrue = item_id in references and bool(before - after or replaced)
+        decided = bool(new.content) and old.decided != new.decided
+        if (untrue or fresh) and (decided or size <= _SMALL_CATALOG):
             return True
-        if after - before - learned and len(tagger.tags) < MAX_TAGS:
+    for tag, examples in zip(tagger.tags, tagger.annotations.examples, strict=True):
+        if examples >= FEWEST_EXAMPLES and lost[tag] >= min(examples / 2, _MANY_LOST):
             return True
-    return False
+    c = tag_scores.c
+    held = sa.select(c.tag).filter_by(catalog=state.catalog, state=catalog_pb2.TAG_STATE_GIVEN)
+    for tags in chunks(unlearned):
+        unlearned.update(sql.scalars(held.where(c.tag.in_(tags))))
+    return max(unlearned.values(), default=0) >= FEWEST_EXAMPLES

@@ -24,6 +24,7 @@ from likewise_tagging.tables import NEVER, tag_facts, taggers
 FIT, TEACH, WORDS, EVALUATE = "fit-tagger", "teach-tagger", "suggest-from-words", "evaluate-tagger"
 
 _UNUSED_BLOB_S = 3600
+_LONGEST_UNLEARNED_S = 7 * 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ class State:
     @property
     def needs_fit(self) -> bool:
         """A few changes among many items are left to the lessons and to the next fit."""
-        return self.outdated > 0 or 20 * self.changes > self.tagged_count
+        overdue = self.changes > 0 and self.fitted < time.time() - _LONGEST_UNLEARNED_S
+        return self.outdated > 0 or 20 * self.changes > self.tagged_count or overdue
 
     @property
     def word_tags(self) -> frozenset[str]:

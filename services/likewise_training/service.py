@@ -91,11 +91,13 @@ def _schedule_training(context: Context, event: Event) -> None:
         tags_only = event.topic == Topic.TAGS_CHANGED
         names = [lens.name for lens in lenses if lens.learn_from_tags or not tags_only]
     encoders = context.encoders(event.catalog) if event.topic == Topic.LENS_CREATED else ()
+    # An ingest would otherwise be interrupted for a new metric, index and tree every two minutes.
+    size = context.require_catalog(event.catalog).item_count if event.item_ids else None
     with context.write() as tx:
         if event.topic == Topic.LENS_CREATED:
             Versions(tx.sql, event.catalog, event.lens).begin(tx, encoders)
         for name in names:
-            tx.schedule(_TRAIN, event.catalog, name, delay=_DELAYS[event.topic])
+            tx.schedule(_TRAIN, event.catalog, name, delay=_DELAYS[event.topic], items=size)
 
 
 def _release(tx: Transaction, versions: Versions) -> None:

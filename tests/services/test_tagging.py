@@ -18,6 +18,8 @@ from likewise.v1.catalog_pb2 import TAG_STATE_REJECTED as REJECTED
 from likewise.v1.catalog_pb2 import TAG_STATE_SUGGESTED as SUGGESTED
 from likewise_cli.system import System
 from likewise_runtime.settings import Settings
+from likewise_tagging import follower
+from likewise_tagging.taggers import State
 from tests.photos import photo, products
 from tests.text_model import tiny_text_model
 
@@ -174,6 +176,22 @@ def test_new_items_need_no_refit_and_deleted_ones_vanish(client):
         assert not list(client.tags.doubtful())
         settle(client)
     assert not gone & {tag.item_id for tag in client.tags.export()}
+    assert client.tags.tagger().version == version + 1
+
+
+def test_in_a_large_catalog_a_small_sync_causes_no_fit_but_a_common_new_tag_does(
+    client, monkeypatch
+):
+    items = shop_items()
+    version = stock(client, items).tags.tagger().version
+    monkeypatch.setattr(follower, "_SMALL_CATALOG", 0)
+    monkeypatch.setattr(follower, "FEWEST_EXAMPLES", 2)
+    monkeypatch.setattr(State, "needs_fit", property(lambda state: state.outdated > 0))
+    client.items.delete([items[1].id])
+    stock(client, [replace(items[2], tags=["summer"])])
+    assert states(client, items[2].id)["summer"] == GIVEN
+    assert client.tags.tagger().version == version
+    stock(client, [replace(items[3], tags=["summer"])])
     assert client.tags.tagger().version == version + 1
 
 
