@@ -85,7 +85,7 @@ def _empty(context: Context, run: Run, shards: list[str]) -> None:
         with run.write(lazy=True) as tx:
             upsert(tx.sql, computed_features, rows)
     # An update, and no upsert: the rows of a deleted catalog go without the lock.
-    key = {column.name: sa.bindparam(f"its_{column.name}") for column in feature_rows.primary_key}
+    key: dict[str, Any] = {c.name: sa.bindparam(f"its_{c.name}") for c in feature_rows.primary_key}
     for some in chunks(users, ROWS_PER_WRITE):
         changes = [
             {f"its_{name}": user._mapping[name] for name in key}

@@ -21,6 +21,7 @@ _MOST_RETIRED = 2
 _WORN = -1
 """The `built_count` of an index that is to be built again, to be rid of its deleted points."""
 _LEAST_WASTE = 64 << 10
+_PATIENCE_S = 60
 
 
 class Upkeep:
@@ -42,21 +43,15 @@ class Upkeep:
                 self._indexer.rebuild(index.catalog, index.lens)
             elif index.state == LIVE:
                 self._indexer.publish(index)
-        self._renew_wasteful(known)
+        self._renew_wasteful(known, _LEAST_WASTE)
 
     def tidy(self, run: Run) -> None:
         with self._context.read() as sql:
             known = indexes.find(sql)
-        catalogs = self._renew_wasteful(known)
-        builds = sa.select(operations.c.id).filter_by(kind=BUILD_JOB, error="")
-        builds = builds.where(OPEN, operations.c.catalog.in_(catalogs))
-        while True:
-            with self._context.read() as sql:
-                retired, busy = indexes.find(sql, state=RETIRED), sql.execute(builds).first()
-            if not busy:
-                break
-            run.progress(0, 0, "Rebuilding indexes")
-            run.stopped.wait(0.2)
+        self._renew_wasteful(known, 1)
+        self._await_rebuilds(run)
+        with self._context.read() as sql:
+            retired = indexes.find(sql, state=RETIRED)
         for index in retired:
             self._discard(index)
 
@@ -90,27 +85,40 @@ class Upkeep:
         for older in sorted(retired, key=lambda each: -each.changed)[_MOST_RETIRED:]:
             self._discard(older)
 
-    def _renew_wasteful(self, known: list[IndexRow]) -> set[str]:
+    def _await_rebuilds(self, run: Run) -> None:
+        """A build may first have to ask training for its metric, and is not waited for if stuck."""
+        worn = sa.select(tables.indexes.c.catalog).filter_by(state=LIVE, built_count=_WORN)
+        builds = sa.select(operations.c.id).filter_by(kind=BUILD_JOB, error="").where(OPEN)
+        give_up = time.monotonic() + _PATIENCE_S
+        while time.monotonic() < give_up:
+            with self._context.read() as sql:
+                if not sql.execute(worn).first():
+                    return
+                if sql.execute(builds.where(operations.c.catalog.in_(worn))).first():
+                    give_up = time.monotonic() + _PATIENCE_S
+            run.progress(0, 0, "Rebuilding indexes")
+            run.stopped.wait(0.2)
+
+    def _renew_wasteful(self, known: list[IndexRow], least: int) -> None:
         """Only a lens's index has shards to go by. Its catalog's others lost the same items."""
         live = [index for index in known if index.state == LIVE]
-        catalogs = {index.catalog for index in live if self._is_wasteful(index)}
+        catalogs = {index.catalog for index in live if self._is_wasteful(index, least)}
         for index in live:
             if index.catalog in catalogs:
                 with self._context.write() as tx:
                     own = tables.indexes.update().filter_by(id=index.id)
                     tx.sql.execute(own.values(built_count=_WORN))
                     tx.schedule(BUILD_JOB, index.catalog, index.lens)
-        return catalogs
 
-    def _is_wasteful(self, index: IndexRow) -> bool:
+    def _is_wasteful(self, index: IndexRow, least: int) -> bool:
         """Whether half of its stored vectors are of items that were since changed or deleted."""
         stored = self._context.blobs.size(indexes.shard_prefix(self._context, index))
         row_bytes = 4 * index.dimension
-        if stored < 2 * row_bytes * index.item_count + _LEAST_WASTE:
+        if stored < 2 * row_bytes * index.item_count + least:
             return False
         rows = sa.select(sa.func.count()).select_from(vector_rows).filter_by(index_id=index.id)
         with self._context.read() as sql:
-            return bool(stored >= 2 * row_bytes * sql.execute(rows).scalar_one() + _LEAST_WASTE)
+            return bool(stored >= 2 * row_bytes * sql.execute(rows).scalar_one() + least)
 
     def _drop_points(self, index: IndexRow) -> None:
         self._store.drop(index.id)
