@@ -37,13 +37,15 @@ def pool_of(
     return pool.subset(sorted(range(len(pool)), key=pool.ids.__getitem__))
 
 
-def about_current_photos(pool: ArraySet, answers: Iterable[Answer]) -> list[tuple[Answer, Rows]]:
-    """The answers whose three items still have the photos shown, each with those items' rows.
-
-    An item that was shown by its words alone is the same item once it has a photo.
-    """
+def rows_of_photos(pool: ArraySet) -> dict[tuple[str, str], int]:
+    """By item id and photo. An item that was shown by its words alone is the same with a photo."""
     row_of = {photo: row for row, photo in enumerate(zip(pool.ids, pool.hashes, strict=True))}
-    row_of |= {(item_id, ""): row for item_id, row in pool.row_of.items()}
+    return row_of | {(item_id, ""): row for item_id, row in pool.row_of.items()}
+
+
+def about_current_photos(pool: ArraySet, answers: Iterable[Answer]) -> list[tuple[Answer, Rows]]:
+    """The answers whose three items still have the photos shown, each with those items' rows."""
+    row_of = rows_of_photos(pool)
     current = []
     for answer in answers:
         shown = answer.anchor, answer.near, answer.far

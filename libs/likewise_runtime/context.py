@@ -31,6 +31,8 @@ from likewise_runtime.transaction import Transaction
 Reply = TypeVar("Reply", bound=Message)
 
 _QUERIES_AT_ONCE = 200
+_REPLY = sa.select(replies).where(*(c == sa.bindparam(c.name) for c in replies.primary_key))
+_KEEP_REPLY = replies.insert()
 
 
 @dataclass(frozen=True)
@@ -72,11 +74,11 @@ class Context:
         }
         digest = hashlib.sha256(request.SerializeToString(deterministic=True)).hexdigest()
         with self.write() as tx:
-            earlier = tx.sql.execute(sa.select(replies).filter_by(**key)).first()
+            earlier = tx.sql.execute(_REPLY, key).first()
             if earlier is None:
                 reply = act(tx)
                 stored = {"digest": digest, "reply": reply.SerializeToString()}
-                tx.sql.execute(replies.insert().values(key | stored | {"created": time.time()}))
+                tx.sql.execute(_KEEP_REPLY, key | stored | {"created": time.time()})
                 return reply
         if earlier.digest != digest:
             raise InvalidArgument(f"request_id {request.request_id!r} was used for another request")

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from likewise.stubs import SERVICES
 from likewise.v1 import operations_pb2 as pb
 from likewise_runtime.events.changes import ChangeType, NewChange, append
-from likewise_runtime.events.topics import CONSUMERS, Topic
+from likewise_runtime.events.topics import CONSUMERS, UNHURRIED, Topic
 from likewise_runtime.operations.rows import OPEN, as_message
 from likewise_runtime.storage.records import chunks, exclude_writers, upsert
 from likewise_runtime.tables import catalog_deletions, changes, operations, outbox, replies
@@ -23,6 +23,7 @@ _ALSO_CHANGES = {
     Topic.TAGS_CHANGED: ChangeType.TAGS_CHANGED,
     Topic.ITEMS_DELETED: ChangeType.ITEMS_DELETED,
 }
+_EMIT = outbox.insert()
 _DELETION = (
     sa.select(outbox.c.id)
     .filter_by(catalog=sa.bindparam("catalog"))
@@ -68,8 +69,9 @@ class Transaction:
             for ids in list(chunks(item_ids)) or [[]]
             for consumer in CONSUMERS[topic]
         ]
-        self.sql.execute(outbox.insert(), rows)
-        self.given_work.update(CONSUMERS[topic])
+        self.sql.execute(_EMIT, rows)
+        if topic not in UNHURRIED:
+            self.given_work.update(CONSUMERS[topic])
 
     def record(
         self, kind: ChangeType, catalog: str, item_ids: Iterable[str] = (), **details: Any

@@ -19,11 +19,21 @@ from likewise_triplets.identity import (
     annotator_name,
     is_validation,
     key_of,
+    of_the_lens,
     shown_messages,
 )
 from likewise_triplets.tables import answers, leases
 
 STANDING = answers.c.retracted.is_(None)
+
+_CLOSE_LEASE = (
+    leases.update()
+    .where(of_the_lens(leases), leases.c.id == sa.bindparam("question"))
+    .values(open=False)
+    .returning(leases)
+)
+_TO_LEASE = sa.select(answers).where(answers.c.lease_id == sa.bindparam("question"), STANDING)
+_INSERT = answers.insert().returning(answers)
 
 
 def as_message(row: sa.Row[Any]) -> pb.Answer:
@@ -51,25 +61,23 @@ def counts(sql: sa.Connection, scope: Scope) -> pb.CountAnswersResponse:
     return reply
 
 
-def record(tx: Transaction, scope: Scope, question_id: str, choice: int) -> pb.Answer:
-    close = leases.update().where(scope.rows_of(leases)).filter_by(id=question_id)
-    lease = tx.sql.execute(close.values(open=False).returning(leases)).first()
+def record(tx: Transaction, scope: Scope, question_id: str, choice: int) -> tuple[pb.Answer, str]:
+    """The answer, and the holder of its question."""
+    lease = tx.sql.execute(_CLOSE_LEASE, scope.params | {"question": question_id}).first()
     if lease is None:
         raise NotFound(f"the lens {scope.lens!r} has asked no question {question_id!r}")
     require_own(lease.annotator)
     anchor, a, b = lease.shown
     shown = [anchor, b, a] if choice == pb.CHOICE_B else [anchor, a, b]
     tie = choice == pb.CHOICE_TIE
-    earlier = tx.sql.execute(
-        sa.select(answers).filter_by(lease_id=lease.id).where(STANDING)
-    ).first()
+    earlier = tx.sql.execute(_TO_LEASE, {"question": lease.id}).first()
     if earlier is not None:
         if (earlier.shown, earlier.tie) == (shown, tie):
-            return as_message(earlier)
+            return as_message(earlier), lease.holder
         tx.sql.execute(answers.update().filter_by(id=earlier.id).values(retracted=time.time()))
     row = _row(scope, shown, tie, lease.annotator, lease.purpose) | {"lease_id": lease.id}
     tx.emit(Topic.ANSWERS_RECORDED, scope.catalog, scope.lens)
-    return as_message(tx.sql.execute(answers.insert().values(row).returning(answers)).one())
+    return as_message(tx.sql.execute(_INSERT, row).one()), lease.holder
 
 
 def retract(tx: Transaction, scope: Scope, answer_id: str) -> tuple[pb.Answer, sa.Row[Any] | None]:

@@ -31,6 +31,11 @@ class Scope:
     catalog: str
     lens: str
 
+    @property
+    def params(self) -> dict[str, str]:
+        """For a statement that was built with `of_the_lens`."""
+        return {"in_catalog": self.catalog, "in_lens": self.lens}
+
     def select(
         self, table: sa.Table, *columns: sa.ColumnElement[Any]
     ) -> sa.Select[*tuple[Any, ...]]:
@@ -42,6 +47,22 @@ class Scope:
     def question_row(self, shown: Shown, purpose: int) -> dict[str, Any]:
         place = {"catalog": self.catalog, "lens": self.lens}
         return place | {"key": key_of(shown), "shown": shown, "purpose": purpose}
+
+
+def of_the_lens(table: sa.Table) -> sa.ColumnElement[bool]:
+    return sa.and_(
+        table.c.catalog == sa.bindparam("in_catalog"), table.c.lens == sa.bindparam("in_lens")
+    )
+
+
+_ASKED = sa.union_all(
+    *(
+        sa.select(table.c.key, table.c.annotator, counts).where(
+            of_the_lens(table), table.c.key.in_(sa.bindparam("keys", expanding=True))
+        )
+        for table, counts in ((answers, answers.c.retracted.is_(None)), (leases, leases.c.open))
+    )
+)
 
 
 def key_of(shown: Shown) -> str:
@@ -59,11 +80,9 @@ def asked_keys(
 ) -> set[str]:
     """Those of `keys` that this person, or anyone, has answered or holds."""
     asked: set[str] = set()
-    for table, counts in ((answers, answers.c.retracted.is_(None)), (leases, leases.c.open)):
-        for chunk in chunks(keys):
-            query = scope.select(table, table.c.key, table.c.annotator, counts)
-            rows = sql.execute(query.where(table.c.key.in_(chunk)))
-            asked.update(key for key, who, counted in rows if counted and annotator in (None, who))
+    for chunk in chunks(keys):
+        rows = sql.execute(_ASKED, scope.params | {"keys": chunk})
+        asked.update(key for key, who, counted in rows if counted and annotator in (None, who))
     return asked
 
 

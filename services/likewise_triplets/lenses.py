@@ -37,6 +37,9 @@ _DEFAULT_LENS = _NEW_LENS | {
     "question": "Which of these two is more like this one?",
     "learn_from_tags": True,
 }
+_SETTINGS = sa.select(*(lenses.c[name] for name in _NEW_LENS)).filter_by(
+    catalog=sa.bindparam("in_catalog"), name=sa.bindparam("in_lens")
+)
 
 
 def names(sql: sa.Connection, catalog: str) -> list[str]:
@@ -46,8 +49,7 @@ def names(sql: sa.Connection, catalog: str) -> list[str]:
 
 def settings_of(sql: sa.Connection, scope: Scope) -> dict[str, Any]:
     """Fails with NOT_FOUND for an unknown lens."""
-    query = sa.select(*(lenses.c[name] for name in _NEW_LENS))
-    row = sql.execute(query.filter_by(catalog=scope.catalog, name=scope.lens)).first()
+    row = sql.execute(_SETTINGS, scope.params).first()
     if row is None and scope.lens != DEFAULT:
         known = ", ".join(names(sql, scope.catalog))
         raise NotFound(f"the catalog {scope.catalog!r} has no lens {scope.lens!r}; it has {known}")

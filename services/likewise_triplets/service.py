@@ -38,6 +38,7 @@ def build(context: Context) -> Service:
         tables=tables.metadata,
         handlers=dict.fromkeys(topics, refresh_queues),
         jobs={queues.KIND: refill_queue},
+        direct=("LeaseQuestions",),
     )
 
 
@@ -104,7 +105,8 @@ class TripletServicer:
 
         def act(tx: Transaction) -> pb.AnswerQuestionResponse:
             scope = Scope(request.catalog, request.lens)
-            answer = answers.record(tx, scope, request.question_id, request.choice)
+            answer, holder = answers.record(tx, scope, request.question_id, request.choice)
+            leases.PersonLeases(self._context, scope, answer.annotator, holder).reserve_next(tx)
             return pb.AnswerQuestionResponse(answer=answer)
 
         return self._context.once(request, pb.AnswerQuestionResponse, act)

@@ -47,12 +47,14 @@ annotator_weights = sa.Table(
     sa.Column("weight", sa.Double, nullable=False),
 )
 
+# The `reserve` is random questions, asked only when the others run out before they are refilled.
 queue = sa.Table(
     "triplets_queue",
     metadata,
     sa.Column("id", Serial, primary_key=True),
     *_question_columns(),
-    sa.Index(None, "catalog", "lens", "id"),
+    sa.Column("reserve", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Index(None, "catalog", "lens", "reserve", "id"),
 )
 
 # `number` counts a person's leases. One stays on record, so that a late answer finds it.

@@ -11,6 +11,7 @@ from likewise.v1 import triplets_pb2 as pb
 from likewise_cli.system import EVERY_SERVICE, Wiring
 from likewise_runtime.settings import Settings
 from likewise_triplets.draws import draw_at_random
+from likewise_triplets.leases import PersonLeases
 from likewise_triplets.tables import leases
 from tests.answering import answer_questions, identity, ids_of, simulated
 from tests.photos import photo, products
@@ -86,6 +87,27 @@ def test_one_draw_on_the_spot_serves_the_next_people_too(stocked, monkeypatch):
     )
     asked = {identity(stocked.answers.questions(1, f"person {n}")[0]) for n in range(10)}
     assert (len(asked), len(draws)) == (10, 1)
+
+
+def test_an_answer_reserves_the_next_question_and_a_crowd_falls_back_on_the_reserve(
+    stocked, monkeypatch
+):
+    monkeypatch.setattr("likewise_triplets.refill._POOL_FOR_A_RESERVE", 3)
+    (first,) = stocked.answers.questions(1, "buyer")
+    stocked.operations.settle()
+    stocked.answers.give(first.id, "a")
+    with monkeypatch.context() as patch:
+        patch.setattr(PersonLeases, "_take", None)
+        (second,) = stocked.answers.questions(1, "buyer")
+    assert second.id != first.id
+
+    monkeypatch.setattr("likewise_triplets.leases.draw_at_random", None)
+    monkeypatch.setattr("likewise_triplets.queues.refill_if_low", lambda *_: None)
+    asked = [question for n in range(3) for question in stocked.answers.questions(100, f"p{n}")]
+    purposes = [question.purpose for question in asked]
+    assert len(asked) == 300
+    assert purposes[:100].count(pb.QUESTION_PURPOSE_PICKED) > 70
+    assert pb.QUESTION_PURPOSE_PICKED not in purposes[200:]
 
 
 def test_a_reload_gets_the_same_questions_and_preloading_gets_others(stocked):

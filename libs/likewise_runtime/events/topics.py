@@ -46,6 +46,9 @@ CONSUMERS: dict[Topic, tuple[str, ...]] = {
     Topic.TREE_EDITED: ("training",),
 }
 
+UNHURRIED = (Topic.ANSWERS_RECORDED,)
+"""Their consumers are not woken. They find them within half a second, many in one go."""
+
 
 @dataclass(frozen=True)
 class Event:
