@@ -10,7 +10,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.tools/bin
 # Read by the shell, so that any character may stand in the path.
 export LIKEWISE_MAKE_SOURCE := $(value SOURCE)
 
-.PHONY: run setup test lint check-install stubs docs baseline cluster chaos
+.PHONY: run setup test lint check-install check-woocommerce stubs docs baseline cluster chaos
 
 run: .venv/.ready
 	@$(BIN)/likewise $(if $(value SOURCE),run "$$LIKEWISE_MAKE_SOURCE",demo) $(if $(filter 0,$(SERVE)),--no-serve)
@@ -35,6 +35,10 @@ lint: .venv/.ready-dev
 
 check-install:
 	PYTHON=$(PYTHON) scripts/check_install.sh
+
+check-woocommerce: .venv/.ready-dev
+	$(if $(SHOP),,$(error Name the shop's folder with SHOP=FOLDER; see docs/exports.md))
+	$(BIN)/python -m scripts.check_woocommerce "$(SHOP)"
 
 stubs: .venv/.ready-dev
 	$(BIN)/python scripts/generate_stubs.py

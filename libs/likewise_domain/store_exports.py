@@ -1,12 +1,16 @@
 """What the two sides of a store export agree on.
 
 The catalog starts the operation and serves its files. Tagging performs it, being the one service
-that may ask for listings, places in the tree and automatic tags alike.
+that may ask for listings, places in the tree, look-alikes and automatic tags alike.
 """
 
 EXPORT = "export-store"
 PERFORMER = "tagging"
-FILES = ("update", "undo", "preview")
+
+
+def file_name(file: str, part: int) -> str:
+    """Of an export's "update", "undo" or "preview". The preview has one part."""
+    return file if part <= 1 else f"{file}-{part}"
 
 
 def exports_prefix(catalog: str) -> str:

@@ -10,8 +10,10 @@ from google.protobuf.json_format import MessageToDict
 from likewise.v1 import catalog_pb2 as pb
 from likewise.v1.operations_pb2 import Operation
 from likewise_catalog import catalogs, tables
-from likewise_domain.store_exports import EXPORT, PERFORMER, export_key, exports_prefix
+from likewise_domain.search_filters import parsed
+from likewise_domain.store_exports import EXPORT, PERFORMER, export_key, exports_prefix, file_name
 from likewise_formats.exports import STORES
+from likewise_formats.exports.links import MOST_LINKS
 from likewise_runtime.context import Context
 from likewise_runtime.errors import FailedPrecondition, InvalidArgument, NotFound
 from likewise_runtime.storage.blobs import BlobMissing
@@ -27,7 +29,9 @@ _FILES = {
 
 def start(tx: Transaction, request: pb.ExportStoreRequest) -> Operation:
     catalogs.require(tx.sql, request.catalog)
-    params = MessageToDict(request) | {"store": _store_of(tx.sql, request)}
+    store = _store_of(tx.sql, request)
+    _check_choices(request, store)
+    params = MessageToDict(request) | {"store": store}
     return tx.start(EXPORT, request.catalog, params=params, service=PERFORMER)
 
 
@@ -39,9 +43,11 @@ def download(context: Context, request: pb.DownloadStoreExportRequest) -> Iterat
     if not name or not re.fullmatch(r"[0-9a-f]{32}", request.export_id):
         raise gone
     try:
+        name = file_name(name, request.part)
         path = context.blobs.path(export_key(request.catalog, request.export_id, name))
     except BlobMissing:
-        raise gone from None
+        no_part = NotFound(f"the export {request.export_id!r} has no file {name}")
+        raise (no_part if request.part > 1 else gone) from None
     with path.open("rb") as file:
         yield from iter(lambda: file.read(1 << 20), b"")
 
@@ -53,6 +59,20 @@ def expire(context: Context) -> None:
         for key, written in list(context.blobs.list(exports_prefix(catalog))):
             if written < time.time() - _KEPT_S:
                 context.blobs.delete(key.rpartition("/")[0])
+
+
+def _check_choices(request: pb.ExportStoreRequest, store: str) -> None:
+    if not 0 <= request.related <= MOST_LINKS:
+        raise InvalidArgument(f"related is {request.related}; give from 1 to {MOST_LINKS} products")
+    for kind, what in (("standard", "standard categories"), ("related", "related products")):
+        if getattr(request, kind) and kind not in STORES[store].effects:
+            raise InvalidArgument(f"{store} has no field for {what}; use `likewise export {kind}`")
+    if request.proposed and not request.categories:
+        raise InvalidArgument("proposed groups are exported as categories; ask for those too")
+    if request.related_filter:
+        if not request.related:
+            raise InvalidArgument("a filter for related products needs their number too")
+        parsed(request.related_filter)
 
 
 def _store_of(sql: sa.Connection, request: pb.ExportStoreRequest) -> str:

@@ -9,7 +9,8 @@ import sqlalchemy as sa
 from likewise.v1 import catalog_pb2 as pb
 from likewise_catalog import tags
 from likewise_catalog.imports import FINISHED
-from likewise_catalog.tables import imports, listings, tag_renames
+from likewise_catalog.tables import imports, items, listings, tag_renames
+from likewise_formats.tags import tag_key
 from likewise_runtime.operations.rows import timestamp
 
 _PAGE = 1000
@@ -54,12 +55,30 @@ def list_page(
 
 
 def _add_decisions(sql: sa.Connection, catalog: str, found: Mapping[str, pb.StoreListing]) -> None:
-    old_names = defaultdict(list)
+    old_names, new_names = defaultdict(list), {}
     for rename in sql.execute(sa.select(tag_renames).filter_by(catalog=catalog)):
         old_names[rename.new_tag].append(rename.tag)
+        new_names[rename.tag] = rename.new_spelling
+    if new_names:
+        _add_renames(sql, catalog, found, new_names)
     for item, item_tags in tags.of_items(sql, catalog, list(found)).items():
         for tag in item_tags:
             if tag.state == pb.TAG_STATE_ACCEPTED and not tag.given:
                 found[item].accepted_tags.append(tag.spelling)
             elif tag.state == pb.TAG_STATE_REJECTED:
                 found[item].rejected_tags.extend([tag.tag, *old_names[tag.tag]])
+
+
+def _add_renames(
+    sql: sa.Connection,
+    catalog: str,
+    found: Mapping[str, pb.StoreListing],
+    new_names: Mapping[str, str],
+) -> None:
+    query = sa.select(items.c.id, items.c.feed_tags).filter_by(catalog=catalog)
+    for item, feed_tags in sql.execute(query.where(items.c.id.in_(found))):
+        for old in feed_tags:
+            if (new := new_names.get(tag_key(old), old)) != old:
+                found[item].renamed_tags[old] = new
+                if tag_key(new_names.get(tag_key(new), new)) != tag_key(new):
+                    found[item].reused_tags.append(new)

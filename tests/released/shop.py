@@ -46,14 +46,16 @@ def upload_feed(client, item_ids):
     """A Shopify export and its photos, in a zip. Products of seed 3 have no tags, nor a type."""
     table = io.StringIO()
     rows = csv.writer(table)
-    rows.writerow(["Handle", "Title", "Type", "Tags", "Variant SKU", "Image Src"])
+    options = ["Option1 Name", "Option1 Value"]
+    rows.writerow(["Handle", "Title", "Type", "Tags", "Variant SKU", "Image Src", *options])
     for number, item_id in enumerate(item_ids):
         shape, colour, seed = item_id.split("-")
         labels = [shape.title(), ", ".join(product(item_id).tags)] if seed != "3" else ["", ""]
-        rows.writerow([item_id, f"Été {colour} {shape}", *labels, f"00{number}", f"{item_id}.png"])
+        variant = [f"00{number}", f"{item_id}.png", "Size", "S"]
+        rows.writerow([item_id, f"Été {colour} {shape}", *labels, *variant])
         if number == 0:
-            rows.writerow([item_id, "", "", "", "second", "disc-red-9.png"])
-    rows.writerow(["lost", "Without its photo", "", "", "", "lost.png"])
+            rows.writerow([item_id, "", "", "", "second", "disc-red-9.png", "", "M"])
+    rows.writerow(["lost", "Without its photo", "", "", "", "lost.png", "Size", "S"])
     with tempfile.TemporaryDirectory() as folder:
         with zipfile.ZipFile(path := Path(folder, "shop.zip"), "w") as archive:
             archive.writestr("products_export.csv", table.getvalue())

@@ -199,10 +199,13 @@ def test_the_shop_carries_on(written, opened):
     client.operations.wait(client.tree.build())
     assert {"Picks", "Merged"} <= {node.name for node in client.tree.nodes()}
     export = client.operations.result(client.feeds.export_store(), StoreExport)
-    assert b"disc-red-0" in b"".join(client.feeds.download_export(export.id))
+    # The release kept no variant options, without which Shopify could delete variants.
+    assert export.changed_count == 0 and "import a fresh export" in export.warnings[0]
     again = client.feeds.import_upload(shop.upload_feed(client, shop.ids(0)), source="store")
     client.operations.wait(again)
     assert (next(client.feeds.imports()).unchanged, client.catalogs.get().item_count) == (9, 38)
+    export = client.operations.result(client.feeds.export_store(), StoreExport)
+    assert b"\ndisc-red-0,,,M," in b"".join(client.feeds.download_export(export.id))
     client.operations.settle()
     command(opened.settings, "doctor")
 

@@ -174,7 +174,12 @@ def test_an_upload_cannot_make_the_server_read_its_files(client, tmp_path):
 
 def test_a_store_export_builds_on_the_latest_feed(client, tmp_path):
     def ingest(*rows):
-        feed = "\n".join(["Handle,Title,Tags,Image Src", *rows])
+        feed = "\n".join(
+            [
+                "Handle,Title,Tags,Image Src,Option1 Name,Option1 Value",
+                *(f"{row},Size,S" for row in rows),
+            ]
+        )
         path = zipped(tmp_path / "shop.zip", {"products.csv": feed, "a.png": PHOTO})
         return imported(client, client.feeds.upload(path))
 
@@ -188,10 +193,10 @@ def test_a_store_export_builds_on_the_latest_feed(client, tmp_path):
     ingest('jug,Jug,"Grey, New",lost.png', "cup,Cup,Gift,a.png")
 
     result, update, undo = exported(client)
-    assert (update, undo) == (['jug,Jug,"Grey, New, Gift"'], ['jug,Jug,"Grey, New"'])
+    assert (update, undo) == (['jug,Jug,Size,S,"New, Gift, gray"'], ['jug,Jug,Size,S,"Grey, New"'])
     assert [held.source for held in result.held_back] == ["jug", "pot"]
     assert "no longer lists" in result.held_back[1].reason
-    assert exported(client, "shopify", remove_rejected=True)[1] == ['jug,Jug,"New, Gift"']
+    assert exported(client, "shopify", remove_rejected=True)[1] == ['jug,Jug,Size,S,"New, Gift"']
     with pytest.raises(LikewiseError, match="no magento feed"):
         client.feeds.export_store("magento")
     with pytest.raises(LikewiseError, match="no export"):

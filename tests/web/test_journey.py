@@ -19,16 +19,18 @@ def shopify_zip() -> bytes:
     """Every fourth product lacks its tag, and one has a broken photo."""
     feed, archive = io.StringIO(), io.BytesIO()
     rows = csv.writer(feed)
-    rows.writerow(["Handle", "Title", "Vendor", "Type", "Tags", "Option1 Name", "Image Src"])
+    rows.writerow(
+        ["Handle", "Title", "Vendor", "Type", "Tags", "Option1 Name", "Option1 Value", "Image Src"]
+    )
     with zipfile.ZipFile(archive, "w") as members:
         for item in products():
             shape, colour, seed = item.id.split("-")
             tags = colour if seed != "3" else ""
             rows.writerow(
-                [item.id, item.id.title(), "Acme", shape, tags, "Title", f"{item.id}.png"]
+                [item.id, item.id.title(), "Acme", shape, tags, "Size", "S", f"{item.id}.png"]
             )
             members.writestr(f"{item.id}.png", item.images[0])
-        rows.writerow(["torn", "Torn", "Acme", "disc", "", "Title", "torn.png"])
+        rows.writerow(["torn", "Torn", "Acme", "disc", "", "Size", "S", "torn.png"])
         members.writestr("torn.png", b"not a picture")
         members.writestr("products.csv", feed.getvalue())
     return archive.getvalue()
@@ -89,6 +91,10 @@ def test_an_export_becomes_a_published_taxonomy_and_an_update_file(page, web, sy
     tags = {(row["id"], row["tag"]): row["state"] for row in downloaded(page, "Tags as CSV")}
     assert tags["disc-red-3", "red"] == "accepted"
 
+    send(page, "Prepare the files")
+    assert "Type" not in downloaded(page, "Update file")[0]
+    follow(page, page.locator(".crumbs a"))
+    page.locator("[name=categories]").select_option("published")
     send(page, "Prepare the files")
     expect(heading(page)).to_have_text("Update for Shopify")
     audit(page)

@@ -1,4 +1,4 @@
-"""Update files for stores: accepted tags and tree categories, and no other field."""
+"""Update files for stores: tags, categories and related products, and no other field."""
 
 from likewise_formats.exports.files import ExportSummary, write_export
 from likewise_formats.exports.google import Google

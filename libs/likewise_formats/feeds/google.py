@@ -83,6 +83,7 @@ class Google(Layout):
         fields = {name: str(cells[at]) for name, at in self._fields.items() if cells[at]}
         facets = {name: facet_values(name, cell) for name, cell in fields.items()}
         fields |= {name: str(cells[at]) for name, at in self._labels.items() if cells[at]}
+        fields.setdefault(_STANDARD, "")  # A record without the key may hide a category.
         if paths := [path for at in self._types for path in category_paths(cells[at])]:
             fields["product_type"] = ",".join(" > ".join(path) for path in paths)
         return part._replace(

@@ -7,7 +7,9 @@ from starlette.responses import Response
 
 from likewise.v1 import catalog_pb2 as pb
 from likewise.v1 import hierarchy_pb2
+from likewise.v1.standards_pb2 import ListStandardGroupsRequest
 from likewise_formats.exports import STORES
+from likewise_formats.exports.links import MOST_LINKS
 from likewise_gateway.web.areas.operations import result_of
 from likewise_gateway.web.downloads import download, download_table
 from likewise_gateway.web.routes import Area
@@ -25,13 +27,22 @@ def page(visit: Visit) -> Response:
     imports = itertools.islice(visit.client.feeds.imports(), _LATEST_IMPORTS)
     sources = {run.source: run.format for run in imports if run.format in STORES}
     tree = visit.rpc.hierarchy.GetTree(hierarchy_pb2.GetTreeRequest()).tree
-    return visit.page("export.html", sources=sources, tree=tree)
+    lists = visit.rpc.hierarchy.ListStandardGroups(ListStandardGroupsRequest(page_size=1)).standards
+    return visit.page(
+        "export.html",
+        sources=sources,
+        tree=tree,
+        stores=STORES,
+        standards=[listed.name for listed in lists],
+        most_links=MOST_LINKS,
+    )
 
 
 @area.post("")
 def start(visit: Visit) -> Response:
     categories = visit.text("categories")
     store, _, source = visit.text("source").partition(":")
+    related = visit.number("related")
     operation = visit.client.feeds.export_store(
         store,
         source=source,
@@ -40,6 +51,10 @@ def start(visit: Visit) -> Response:
         remove_rejected=bool(visit.text("remove_rejected")),
         include_auto=bool(visit.text("include_auto")),
         tags_field=visit.text("tags_field").strip(),
+        proposed=bool(visit.text("proposed")),
+        standard=bool(visit.text("standard")),
+        related=related,
+        related_filter=visit.text("related_filter").strip() if related else "",
     )
     then = visit.url("/export/files", operation=operation.id)
     return visit.follow(operation, then, back=visit.url("/export"))
@@ -57,8 +72,10 @@ def file(visit: Visit) -> Response:
     export = result_of(visit, pb.StoreExport)
     extension = "csv" if which == "preview" else export.extension
     media_type = "text/csv" if extension == "csv" else "text/tab-separated-values"
-    name = f"{visit.catalog}-{export.store}-{which}.{extension}"
-    return download(name, media_type, visit.client.feeds.download_export(export.id, which))
+    part = visit.number("part", 1)
+    of = f"-{part}-of-{export.part_count}" if export.part_count > 1 and which != "preview" else ""
+    name = f"{visit.catalog}-{export.store}-{which}{of}.{extension}"
+    return download(name, media_type, visit.client.feeds.download_export(export.id, which, part))
 
 
 @area.get("/tags.csv")
