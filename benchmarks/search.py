@@ -61,6 +61,13 @@ def prepare(data: Path, folder: Path, count: int) -> None:
     records.close()
 
 
+def settle_without_tags(client: Client) -> None:
+    """Tagging every item would take longer than all that is measured here."""
+    while fits := [o for o in client.operations.backlog().operations if o.service == "tagging"]:
+        client.operations.cancel(fits[-1].id)
+    client.operations.settle()
+
+
 def filters(client: Client, known: Columns) -> dict[str, np.ndarray]:
     """Each with the items that it keeps."""
     price, stock = known["price"], known["in_stock"]
@@ -71,6 +78,7 @@ def filters(client: Client, known: Columns) -> dict[str, np.ndarray]:
         return f"{name} = {quote(value)}", known[name] == value
 
     brand, rare, common = keeping("brand", 0.01), keeping("type", 0.01), keeping("type", 0.1)
+    commonest = keeping("type", 1)
     node = min(client.tree.nodes(), key=lambda node: abs(node.size / len(price) - 0.01))
     return dict(
         [
@@ -83,6 +91,7 @@ def filters(client: Client, known: Columns) -> dict[str, np.ndarray]:
             (f"node = {node.id}", np.isin(known["id"], list(client.tree.items(node.id)))),
             ("price < 101", price < 101),
             common,
+            (f"NOT {commonest[0]}", ~commonest[1]),
             ("in_stock = true", stock),
         ]
     )
@@ -176,7 +185,7 @@ def main() -> None:
         if not (folder / "home").exists():
             prepare(options.data, folder, options.items)
         with served(options.data, folder) as server:
-            server.client.operations.settle()
+            settle_without_tags(server.client)
             known = columns(options.data, options.items)
             names, vectors = server.client.search.vectors()
             row_of = {name: row for row, name in enumerate(names)}

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import qdrant_edge as edge
 
 from likewise_core.arrays import Floats
 from likewise_core.keywords import Keywords
-from likewise_formats.attributes import NUMBER
+from likewise_formats.attributes import NUMBER, TEXT
 from likewise_formats.filters import And, Not, Or
 from likewise_runtime.errors import Unavailable
 from likewise_runtime.storage.records import chunks
@@ -22,6 +23,7 @@ from likewise_search.payloads import (
     Among,
     Condition,
     Missing,
+    OfPoints,
     Payloads,
     Range,
     Types,
@@ -43,7 +45,6 @@ from likewise_search.vector_store import (
 _LINKS = 16
 # With fewer, some of the tight clusters that a learned metric makes cannot be reached.
 _BUILD_CANDIDATES = 128
-_SCAN_BELOW_KB = 10_000
 # Edge holds the GIL, so long work is cut into pieces that searches can get between.
 _POINTS_AT_ONCE = 256
 
@@ -65,10 +66,12 @@ class EdgeBuilder:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         sparse = edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)
+        # Whatever is smaller than a graph would be, such as a filter's points, is scanned.
+        scan_below_kb = GRAPH_FROM_POINTS * dimension * 4 // 1024
         config = edge.EdgeConfig(
             edge.EdgeVectorParams(dimension, edge.Distance.Euclid),
             {KEYWORDS: sparse} if keywords else None,
-            hnsw_config=edge.HnswIndexConfig(_LINKS, _BUILD_CANDIDATES, _SCAN_BELOW_KB),
+            hnsw_config=edge.HnswIndexConfig(_LINKS, _BUILD_CANDIDATES, scan_below_kb),
             # The graph is built and walked on a copy in bytes, and a search rescores in floats.
             quantization_config=edge.ScalarQuantizationConfig(edge.ScalarType.Int8),
             optimizers=edge.EdgeOptimizersConfig(default_segment_number=1, indexing_threshold=1),
@@ -78,8 +81,7 @@ class EdgeBuilder:
         shard = edge.EdgeShard.create(str(folder), config)
         try:
             for field in (ITEM, TAGS):
-                keyword = edge.KeywordIndexParams(enable_hnsw=field == TAGS)
-                shard.update(edge.UpdateOperation.create_field_index(field, keyword))
+                _index(shard, field, TEXT)
             _index_attributes(shard, types)
             count = sum(_upsert(shard, points) for points in batches)
             if count >= GRAPH_FROM_POINTS:
@@ -91,6 +93,8 @@ class EdgeBuilder:
 
 class EdgeStore:
     mends_graphs = False
+    # An estimate is too low where the parts of a filter go together.
+    scans_up_to = GRAPH_FROM_POINTS // 8
 
     def __init__(self, root: Path) -> None:
         self.builder: Builder = EdgeBuilder(root)
@@ -154,18 +158,28 @@ class EdgeStore:
             query, sign = edge.Query.Nearest(_sparse(target), KEYWORDS), -1
         else:
             query, sign = edge.Query.Nearest(target.tolist()), 1
-        # Where a filter leaves few of a point's links, the walk also follows their links.
-        detours = edge.AcornSearchParams(enable=where is not None)
         request = edge.SearchRequest(
             query,
             limit,
             filter=_filter(where) if where else None,
-            params=edge.SearchParams(candidates(limit), exact, rescored, acorn=detours),
+            params=edge.SearchParams(candidates(limit), exact, rescored),
             with_payload=[ITEM, "hash", key] if key else [ITEM, "hash"],
         )
         with self._open(name) as shard:
             found = shard.search(request)
         return [hit_of(p, sign * hit.score, key) for hit in found if (p := hit.payload)]
+
+    def neighbours(self, name: str, vector: Floats, count: int) -> Sequence[Any]:
+        kept = max(count, candidates(0))
+        rescored = edge.QuantizationSearchParams(False, True, kept / count)
+        params = edge.SearchParams(kept, quantization=rescored)
+        request = edge.SearchRequest(edge.Query.Nearest(vector.tolist()), count, params=params)
+        with self._open(name) as shard:
+            return [hit.id for hit in shard.search(request)]
+
+    def estimate(self, name: str, where: Condition) -> int:
+        with self._open(name) as shard:
+            return shard.count(edge.CountRequest(False, _filter(where)))
 
     def select(self, name: str, where: Condition | None, key: str = "") -> Iterator[Hit]:
         chosen, keys = _filter(where) if where else None, [ITEM, "hash", *filter(None, [key])]
@@ -220,11 +234,13 @@ def _sparse(keywords: Keywords) -> edge.SparseVector:
 
 def _index_attributes(shard: edge.EdgeShard, types: Types) -> None:
     for name, kind in types.items():
-        # Links for each attribute would multiply the time that a graph takes to build.
-        params = (edge.FloatIndexParams if kind == NUMBER else edge.KeywordIndexParams)(
-            enable_hnsw=False
-        )
-        shard.update(edge.UpdateOperation.create_field_index(key_of(name), params))
+        _index(shard, key_of(name), kind)
+
+
+def _index(shard: edge.EdgeShard, key: str, kind: str) -> None:
+    """The graph is walked without filters, so it needs no links for any."""
+    params = edge.FloatIndexParams if kind == NUMBER else edge.KeywordIndexParams
+    shard.update(edge.UpdateOperation.create_field_index(key, params(enable_hnsw=False)))
 
 
 def _of_items(item_ids: list[str]) -> edge.Filter:
@@ -246,6 +262,8 @@ def _part(where: Condition) -> "edge.ConditionType":
             return edge.FieldCondition(key, edge.MatchAny(list(texts)))
         case Range(key, gt, gte, lt, lte):
             return edge.FieldCondition(key, range=edge.RangeFloat(gte, gt, lte, lt))
+        case OfPoints(ids):
+            return edge.HasIdCondition(set(ids))
         case Missing(key):
             return edge.IsEmptyCondition(key)
     return _filter(where)

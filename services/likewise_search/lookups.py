@@ -9,6 +9,7 @@ from likewise_runtime.compute import headroom
 from likewise_runtime.context import Context
 from likewise_runtime.errors import FailedPrecondition, Unavailable
 from likewise_search import indexes
+from likewise_search.filtered_search import nearest_where
 from likewise_search.indexer import Indexer
 from likewise_search.indexes import IndexRow
 from likewise_search.scopes import Request, Scope, scope_of
@@ -57,19 +58,17 @@ class Lookups:
 
     def nearest(self, index: IndexRow, target: Target, scope: Scope) -> list[Hit]:
         """An item has a point for each image, so more points than items may be needed."""
-        points, exact = scope.limit + len(scope.without), False
+        points, store, key = scope.limit + len(scope.without), self.store, scope.one_per
         while True:
-            hits = self.store.search(
-                index.id, target, points, scope.where, key=scope.one_per, exact=exact
-            )
-            best = {hit.item_id: hit for hit in reversed(hits) if hit.item_id not in scope.without}
-            if len(best) < scope.limit and len(hits) == points:
-                points *= 4
-            # A filter can cut a walk of the graph off from the points that it keeps.
-            elif len(best) < scope.limit and not (exact or isinstance(target, Keywords)):
-                exact = True
+            if scope.where and not isinstance(target, Keywords):
+                size = index.item_count
+                hits = nearest_where(store, index.id, size, target, points, scope.where, key)
             else:
+                hits = store.search(index.id, target, points, scope.where, key=key)
+            best = {hit.item_id: hit for hit in reversed(hits) if hit.item_id not in scope.without}
+            if len(best) >= scope.limit or len(hits) < points:
                 return sorted(best.values(), key=lambda h: (h.distance, h.item_id))[: scope.limit]
+            points *= 4
 
     def matches(
         self, request: pb.SearchSimilarRequest | pb.SearchTextRequest, hits: Sequence[Hit]

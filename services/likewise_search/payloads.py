@@ -1,7 +1,7 @@
 """What a point carries for filters: its item's tags and attributes, and conditions on them."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypeAlias
@@ -48,7 +48,13 @@ class Missing:
     key: str
 
 
-Condition: TypeAlias = Logic[Among | Range | Missing]
+@dataclass(frozen=True)
+class OfPoints:
+    ids: Sequence[Any]
+    """As the store gave them."""
+
+
+Condition: TypeAlias = Logic[Among | Range | Missing | OfPoints]
 
 
 def equal_to(key: str, value: Value) -> Condition:

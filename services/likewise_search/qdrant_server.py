@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
+from typing import Any
 
 import numpy as np
 from qdrant_client import QdrantClient, models
@@ -24,6 +25,7 @@ from likewise_search.payloads import (
     Among,
     Condition,
     Missing,
+    OfPoints,
     Payloads,
     Range,
     Types,
@@ -85,6 +87,7 @@ class ServerStore:
     connect: Connect
     prefix: str
     mends_graphs = True
+    scans_up_to = 0
 
     @property
     def builder(self) -> Builder:
@@ -104,8 +107,11 @@ class ServerStore:
         with self._reaching() as client:
             vectors = models.VectorParams(size=dimension, distance=models.Distance.EUCLID)
             sparse = {KEYWORDS: models.SparseVectorParams(modifier=models.Modifier.IDF)}
-            client.create_collection(collection, vectors, sparse if keywords else None)
-            # Before the points, so that the graph gets links for filtered searches.
+            # The graph is walked without filters, so it needs no links for any.
+            graph = models.HnswConfigDiff(payload_m=0)
+            client.create_collection(
+                collection, vectors, sparse if keywords else None, hnsw_config=graph
+            )
             for payload in (ITEM, TAGS):
                 client.create_payload_index(collection, payload, models.PayloadSchemaType.KEYWORD)
         self.index_attributes(name, types)
@@ -166,8 +172,7 @@ class ServerStore:
             if isinstance(target, Keywords)
             else (target.tolist(), None, 1)
         )
-        detours = models.AcornSearchParams(enable=True) if where else None
-        params = models.SearchParams(hnsw_ef=candidates(limit), exact=exact, acorn=detours)
+        params = models.SearchParams(hnsw_ef=candidates(limit), exact=exact)
         with self._reaching() as client:
             found = client.query_points(
                 self._collection(name),
@@ -179,6 +184,22 @@ class ServerStore:
                 with_payload=[ITEM, "hash", *filter(None, [key])],
             ).points
         return [hit_of(p, sign * hit.score, key) for hit in found if (p := hit.payload)]
+
+    def neighbours(self, name: str, vector: Floats, count: int) -> Sequence[Any]:
+        params = models.SearchParams(hnsw_ef=max(count, candidates(0)))
+        with self._reaching() as client:
+            found = client.query_points(
+                self._collection(name),
+                vector.tolist(),
+                search_params=params,
+                limit=count,
+                with_payload=False,
+            )
+        return [hit.id for hit in found.points]
+
+    def estimate(self, name: str, where: Condition) -> int:
+        with self._reaching() as client:
+            return client.count(self._collection(name), _filter(where), exact=False).count
 
     def select(self, name: str, where: Condition | None, key: str = "") -> Iterator[Hit]:
         chosen, keys = _filter(where) if where else None, [ITEM, "hash", *filter(None, [key])]
@@ -279,6 +300,8 @@ def _part(where: Condition) -> models.Condition:
         case Range(key, gt, gte, lt, lte):
             bounds = models.Range(gt=gt, gte=gte, lt=lt, lte=lte)
             return models.FieldCondition(key=key, range=bounds)
+        case OfPoints(ids):
+            return models.HasIdCondition(has_id=list(ids))
         case Missing(key):
             return models.IsEmptyCondition(is_empty=models.PayloadField(key=key))
     return _filter(where)

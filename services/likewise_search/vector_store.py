@@ -15,7 +15,7 @@ GRAPH_FROM_POINTS = 20_000
 KEYWORDS = "keywords"
 """The name of the sparse vector."""
 
-_LEAST_CANDIDATES = 96
+_LEAST_CANDIDATES = 64
 
 Target = Floats | Keywords
 
@@ -98,6 +98,10 @@ class VectorStore(Protocol):
     def mends_graphs(self) -> bool:
         """Whether new and changed points join the graph without the collection being rebuilt."""
 
+    @property
+    def scans_up_to(self) -> int:
+        """A filter that is estimated to keep so few is scanned anyway, and faster than `exact`."""
+
     def count(self, name: str) -> int | None:
         """The number of points, or None if the collection is missing or damaged."""
 
@@ -127,6 +131,12 @@ class VectorStore(Protocol):
 
         For keywords, the distance is minus the sum of the shared ones' weights times their rarity.
         """
+
+    def neighbours(self, name: str, vector: Floats, count: int) -> Sequence[Any]:
+        """The ids of about the nearest points, for `OfPoints`."""
+
+    def estimate(self, name: str, where: Condition) -> int:
+        """How many points meet the condition, by the payload indexes alone."""
 
     def select(self, name: str, where: Condition | None, key: str = "") -> Iterable[Hit]:
         """All points that meet the condition, in no order and without distances."""

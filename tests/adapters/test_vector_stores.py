@@ -15,7 +15,7 @@ from likewise_core.keywords import Keywords
 from likewise_runtime.errors import Unavailable
 from likewise_search.conditions import all_of, condition_of
 from likewise_search.edge import EdgeStore
-from likewise_search.payloads import Among, Range, payloads_of
+from likewise_search.payloads import Among, OfPoints, Range, payloads_of
 from likewise_search.qdrant_server import Endpoint, ServerStore
 from likewise_search.vector_store import Points
 from tests import filter_model
@@ -103,6 +103,14 @@ def test_filters(store):
     assert found(store, 5, tags=["even", "third"]) == nearest(range(0, 200, 6), 5)
     assert found(store, 5, tags=["even"], among=IDS[50:]) == nearest(range(50, 200, 2), 5)
     assert found(store, 5, among=[]) == found(store, 5, tags=["unknown"]) == []
+
+
+def test_a_filter_can_be_kept_to_a_points_neighbours(store):
+    around = all_of(OfPoints(store.neighbours("one", VECTORS[0], 20)), where(["even"]))
+    hits = store.search("one", VECTORS[0], 20, around, exact=True)
+    even = [item for item, _ in nearest(range(200), 20) if "even" in TAGS[item]["tags"]]
+    assert [hit.item_id for hit in hits] == even
+    assert 50 <= store.estimate("one", where(["even"])) <= 150
 
 
 def test_replacing_adds_changes_and_removes_an_items_points(store):

@@ -5,6 +5,7 @@ import ssl
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
 import trustme
@@ -14,7 +15,9 @@ from likewise import Client, LikewiseError
 from likewise_cli import system as wiring
 from likewise_runtime.errors import Unavailable
 from likewise_runtime.settings import Settings
-from likewise_search import service
+from likewise_search import qdrant_server, service
+from likewise_search.edge import EdgeStore
+from likewise_search.indexer import Indexer
 from likewise_search.qdrant_server import ServerStore
 from likewise_search.stores import open_store
 from tests.photos import products
@@ -96,3 +99,32 @@ def test_the_key_is_sent_over_tls_and_only_to_a_trusted_server(tmp_path):
                 names("right", "")
         finally:
             server.shutdown()
+
+
+def test_a_build_ends_only_once_the_server_has_its_graph(monkeypatch):
+    """Local mode is green at once, so the earlier states are laid over its answers."""
+    qdrant, states = QdrantClient(":memory:"), ["yellow", "grey", "green", "yellow", "red"]
+    real = qdrant.get_collection
+
+    def described(name):
+        return real(name).model_copy(update={"status": states.pop(0)})
+
+    monkeypatch.setattr(qdrant, "get_collection", described)
+    monkeypatch.setattr(qdrant_server, "_GRAPH_POLL_S", 0)
+    store = ServerStore(lambda: qdrant, "ours")
+    store.build("one", 2, [], {})
+    assert states == ["yellow", "red"]
+    with pytest.raises(Unavailable, match="could not build"):
+        store.build("two", 2, [], {})
+
+
+def test_only_edge_builds_an_index_again_as_it_grows_or_changes(tmp_path):
+    def outgrown(store, item_count, changed_count):
+        index = SimpleNamespace(
+            built_count=80_000, item_count=item_count, changed_count=changed_count
+        )
+        return Indexer(None, store).has_outgrown(index)
+
+    cases = [(90_000, 19_000), (100_000, 0), (80_000, 20_000)]
+    assert [outgrown(EdgeStore(tmp_path), *case) for case in cases] == [False, True, True]
+    assert not any(outgrown(ServerStore(None, "ours"), *case) for case in cases)
