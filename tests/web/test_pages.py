@@ -29,6 +29,7 @@ PLAIN_PAGES = [
     *("", "/items", "/imports", "/duplicates", "/answer", "/export", "/lenses", "/words"),
     *("/tree", "/tree/dendrogram", "/tree/disagreements", "/tree/changes", "/tree/history"),
     *("/tags", "/tags/doubtful", "/tags/settings", "/search", "/search/photo", "/search/words"),
+    "/search/related",
     *("/learning", "/learning/versions", "/learning/people", "/learning/encoders"),
     *("/sort", "/sort/status", "/tree/start", "/tree/review", "/tree/versions", "/tree/groups"),
 ]
