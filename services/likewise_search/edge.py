@@ -75,6 +75,8 @@ class EdgeBuilder:
             # The graph is built and walked on a copy in bytes, and a search rescores in floats.
             quantization_config=edge.ScalarQuantizationConfig(edge.ScalarType.Int8),
             optimizers=edge.EdgeOptimizersConfig(default_segment_number=1, indexing_threshold=1),
+            # Sharing a search between threads takes longer than the search.
+            max_search_threads=1,
             # Every change is flushed before its event counts as handled.
             wal_enabled=False,
         )

@@ -1,5 +1,6 @@
 """The nearest items in a live index, which a newer one may replace at any moment."""
 
+import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -18,6 +19,8 @@ from likewise_search.vector_store import Hit, Target, VectorStore
 
 Found = TypeVar("Found")
 
+_TRUSTED_S = 1.0
+
 
 class Lookups:
     def __init__(
@@ -27,6 +30,7 @@ class Lookups:
         self._context = context
         self._indexer = indexer
         self._upkeep = upkeep
+        self._known: tuple[object, dict[tuple[str, str], IndexRow]] = None, {}
 
     def live(self, catalog: str, lens: str) -> IndexRow | None:
         with self._context.read() as sql:
@@ -37,7 +41,7 @@ class Lookups:
     ) -> tuple[IndexRow | None, Found | None]:
         """The live index, and what `search` finds in it unless it is empty."""
         headroom.someone_waits()
-        index = self.live(catalog, lens)
+        index = self._lately_live(catalog, lens)
         if index is None:
             self._context.require_catalog(catalog)
         while index and index.item_count:
@@ -49,6 +53,16 @@ class Lookups:
                     self._upkeep.repair(index)
                     raise
         return index, None
+
+    def _lately_live(self, catalog: str, lens: str) -> IndexRow | None:
+        """Reading it would take a quarter of a search. One that was replaced fails when used."""
+        era = self._context.records.changes(self._context.service), time.monotonic() // _TRUSTED_S
+        if (known := self._known)[0] != era:
+            known = self._known = era, {}
+        index = known[1].get((catalog, lens)) or self.live(catalog, lens)
+        if index and index.item_count:
+            known[1][catalog, lens] = index
+        return index
 
     def scope(self, request: Request, index: IndexRow | None, most: int = 1000) -> Scope:
         scope = scope_of(self._context, request, index, most)

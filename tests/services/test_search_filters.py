@@ -218,5 +218,6 @@ def test_an_index_of_the_first_release_gains_its_payloads(client, system, monkey
     assert client.search.similar(QUERY, filter=wanted) == []
     with system.contexts["search"].write() as tx:
         tx.sql.execute(indexes.update().filter_by(catalog=client.catalog).values(attributes=None))
+    system.contexts["search"].records.announce()
     assert ids(client.search.similar(QUERY, filter=wanted)) == [ITEMS[4].id]
     assert ids(client.search.text("disc", filter=wanted)) == [ITEMS[4].id]
