@@ -1,4 +1,4 @@
-"""Changes of price and stock a second, until settled: `items patch` against `ingest` of the feed.
+"""Changes of price and stock a second, until searchable: `items patch` against `ingest` of the feed.
 
 python -m benchmarks.patch --data DIR [--products 200] [--copies 50] [--rounds 3]
 """
@@ -13,7 +13,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from likewise import Client, attributes_of
+from likewise import Client
 from likewise.v1.catalog_pb2 import INGEST_OUTCOME_CHANGED
 from likewise_cli.commands.ingest import ingest_source
 from likewise_cli.commands.patches import send_patches
@@ -97,7 +97,9 @@ def main() -> None:
                 if round_number:  # The first one stores the items, or learns the URLs' ETags.
                     seconds[name].append((time.perf_counter() - wall, time.process_time() - cpu))
                     assert changed == len(rows), changed
-                assert attributes_of(client.items.get(rows[0]["id"]))["price"] == change + 0.5
+                wanted = f"price = {len(rows) - 1 + change}.5"
+                (last,) = client.search.similar(rows[0]["id"], filter=wanted)
+                assert last.item_id == rows[-1]["id"]
     medians = {
         name: [statistics.median(kind) for kind in zip(*pairs, strict=True)]
         for name, pairs in seconds.items()

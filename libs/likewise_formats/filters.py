@@ -11,6 +11,8 @@ from likewise_formats.errors import FormatError, quoted
 
 LONGEST = 4000
 DEEPEST = 16
+MOST_VALUES = 100
+"""Each may be checked for every item. Ids are looked up together, and do not count."""
 
 ATTRIBUTE, TAG, CATEGORY, NODE, ID = "attribute", "tag", "category", "node", "id"
 PRESENT = ":*"
@@ -113,6 +115,7 @@ class _Parser:
         self._text = text
         self._at = 0
         self._depth = 0
+        self._values = 0
 
     def whole(self) -> Filter:
         parsed = self._conjunction(None)
@@ -177,6 +180,9 @@ class _Parser:
 
     def _with_value(self, subject: Comparison) -> Comparison:
         position = self._at + 1
+        self._values += subject.field != ID
+        if self._values > MOST_VALUES:
+            raise self._error(f"it has more than the limit of {MOST_VALUES} values, ids aside")
         keyword = _KEYWORD.match(self._text, self._at)
         if self._next() in _CLOSERS:
             value = self._string()

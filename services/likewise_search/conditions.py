@@ -46,7 +46,7 @@ def one_per_key(narrowed: pb.SearchFilter, types: Types) -> str:
 def all_of(*parts: Condition | None) -> Condition | None:
     """Qdrant plans best when the parts of a conjunction lie side by side."""
     flat = [p for part in parts if part for p in (part.parts if isinstance(part, And) else [part])]
-    return And(tuple(flat)) if flat else None
+    return And(tuple(flat)) if flat[1:] else next(iter(flat), None)
 
 
 def any_of(*parts: Condition) -> Condition:

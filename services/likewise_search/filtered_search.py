@@ -7,7 +7,7 @@ and Qdrant filters what lies around the query. If too few are left, it scans all
 
 from likewise_core.arrays import Floats
 from likewise_search.conditions import all_of
-from likewise_search.payloads import Condition, OfPoints
+from likewise_search.payloads import ITEM, Among, Condition, OfPoints
 from likewise_search.vector_store import GRAPH_FROM_POINTS, Hit, VectorStore
 
 _SPARE = 2
@@ -22,7 +22,11 @@ def nearest_where(
     """`size` is about the number of points in the collection."""
     if size < GRAPH_FROM_POINTS:
         return store.search(name, vector, limit, where, key=key, exact=True)
-    kept = store.estimate(name, where)
+    kept = (
+        len(where.texts)
+        if isinstance(where, Among) and where.key == ITEM
+        else store.estimate(name, where)
+    )
     depth = _SPARE * limit * max(size, kept) // max(kept, 1)
     while depth * _SCANNED_IN_A_STEP <= kept:
         around = all_of(OfPoints(store.neighbours(name, vector, depth)), where)

@@ -73,6 +73,7 @@ def test_how_a_filter_is_read(text, expected):
         (r'a = "\ud83d"', 6, "half of a character"),
         ("(" * 1000, DEEPEST + 1, "nested"),
         ("a = " + "(" * 1000, DEEPEST + 5, "nested"),
+        ("id=1 " * 200 + "a=1 " * 101, 1403, "100 values"),
         ("a=1 " * LONGEST, LONGEST + 1, "longer"),
     ],
     ids=lambda value: str(value)[:30],
