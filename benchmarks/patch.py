@@ -1,4 +1,4 @@
-"""Changes of price and stock a second, until searchable: `items patch` against `ingest` of the feed.
+"""Changes of price and stock a second, until searchable: `items patch` against `ingest`.
 
 python -m benchmarks.patch --data DIR [--products 200] [--copies 50] [--rounds 3]
 """
