@@ -46,7 +46,7 @@ def test_a_filter_is_mended_and_goes_along_to_a_basket_and_to_the_table(page, ho
     follow(page, link(page, "Remove disc-red-0"))
     assert names() == found("bars-blue-0", filter=wanted, one_per="brand")
 
-    follow(page, link(page, "For every product"))
+    follow(page, link(page, "Related"))
     page.get_by_label("How many for each").fill("2")
     send(page, "Search")
     audit(page)
