@@ -8,7 +8,6 @@ import grpc
 import pytest
 
 from likewise import Client, LikewiseError
-from likewise.answers import NewAnswer
 from likewise.v1 import catalog_pb2
 from likewise_catalog.webhooks import queue
 from likewise_cli.system import System
@@ -64,6 +63,10 @@ def types(changes):
     return {change.type for change in changes}
 
 
+def switches(changes):
+    return [change.version for change in changes if change.type == "metric.changed"]
+
+
 def test_the_feed_names_every_item_whose_tags_or_place_differ(client, likewise):
     follower = Follower(client)
     tagged = [replace(item, title="", categories=[]) for item in products(5, tagged=True)]
@@ -71,7 +74,8 @@ def test_the_feed_names_every_item_whose_tags_or_place_differ(client, likewise):
     new, _ = follower.look()
     (finished,) = (change.import_run for change in new if change.type == "import.finished")
     assert (finished.source, finished.added) == ("first.csv", 54)
-    assert "metric.changed" not in types(new)
+    assert 0 not in switches(new)
+    assert switches(new)[-1] == client.search.index().metric_version
     assert follower.look() == ([], set())
 
     for precision in (0.5, 0.999, 0.5):
@@ -96,16 +100,8 @@ def test_the_feed_names_every_item_whose_tags_or_place_differ(client, likewise):
     client.sorting.import_placements([("disc-red-1", ["Offers"]), ("bars-red-1", ["Offers"])])
     assert "draft" in follower.look()[1]
 
-    client.answers.add(
-        NewAnswer(f"{one}-{colour}-{n}", f"{other}-{colour}-{n}", f"{one}-{unlike}-{n}")
-        for n in range(5)
-        for one, other in (("disc", "bars"), ("bars", "triangle"), ("triangle", "disc"))
-        for colour, unlike in (("red", "blue"), ("blue", "green"), ("green", "red"))
-    )
-    client.operations.wait(client.metrics.train(promote=True))
-    new, _ = follower.look()
-    switched = [change.version for change in new if change.type == "metric.changed"]
-    assert switched[-1] == client.search.index().metric_version > 0
+    client.metrics.roll_back(0)
+    assert switches(follower.look()[0]) == [0]
 
     lines = likewise("changes", "--json", "--type", "menu.published").stdout.splitlines()
     assert [json.loads(line)["version"] for line in lines] == [version]
