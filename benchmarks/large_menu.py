@@ -154,7 +154,9 @@ def changes(server: Served, data: Path, shop: Shop, answers: int) -> None:
         tree.merge(leaves[:2])
     with step(server, "1% of the items change their category"):
         items = islice(enumerate(synthetic.items(data, count)), count // 100)
-        client.items.ingest(replace(item, categories=[shop.path(n + 1)]) for n, item in items)
+        client.items.ingest(
+            replace(item, tags=[], categories=[shop.path(n + 1)]) for n, item in items
+        )
         client.operations.settle(["embedding", "search"])
     with step(server, "Publish"):
         tree.publish()
@@ -193,6 +195,8 @@ def main() -> None:
                 prepare(data, kept, shop)
             shutil.copytree(kept, folder)
             with served(data, folder) as server:
+                server.client.metrics.roll_back(0)  # Holds it, so that no tree is rebuilt for one.
+                server.client.operations.settle()
                 if part == "questions":
                     questions(server, data, count, options.answers)
                 else:
@@ -200,15 +204,13 @@ def main() -> None:
 
 
 def prepare(data: Path, folder: Path, shop: Shop) -> None:
-    """A home with its first tree, whose metric is held at version 0."""
+    """A home with its first tree, and no tagger to share the cores with."""
     with served(data, folder) as server:
         server.client.catalogs.create(DEFAULT, exist_ok=True)
         server.client.lenses.update(learn_from_tags=False)
         server.client.operations.settle()
-    seeded_home.seed(server.home, data, len(shop.kinds), shop.categories)
+    seeded_home.seed(server.home, data, len(shop.kinds), shop.categories, tagged=False)
     with served(data, folder) as server:
-        server.client.operations.settle()
-        server.client.metrics.roll_back(0)
         server.client.operations.settle()
 
 

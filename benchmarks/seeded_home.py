@@ -37,7 +37,7 @@ _ITEMS_PER_WRITE = 15 * _ITEMS_PER_SHARD
 _CACHE_KB = 2 << 20
 
 
-def seed(home: Path, data: Path, count: int, categories=lambda _: []) -> None:
+def seed(home: Path, data: Path, count: int, categories=lambda _: [], tagged: bool = True) -> None:
     """The home's default catalog must exist, and be empty. `categories` go by an item's number."""
     settings, describe = Settings(home=home), synthetic.Features(data)
     records, blobs = open_records(settings), open_blobs(settings)
@@ -51,9 +51,11 @@ def seed(home: Path, data: Path, count: int, categories=lambda _: []) -> None:
             for some in chunks(batch, _ITEMS_PER_SHARD):
                 blocks = describe([number for number, _ in some])
                 _store_features(sql, blobs, encoder, {i.id: hashes[i.id] for _, i in some}, blocks)
-            _copy_tags(sql, hashes)
-        taggers.change(sql, DEFAULT, outdated=1)
-        Transaction(sql, "tagging").schedule(taggers.FIT, DEFAULT)
+            if tagged:
+                _copy_tags(sql, hashes)
+        if tagged:
+            taggers.change(sql, DEFAULT, outdated=1)
+            Transaction(sql, "tagging").schedule(taggers.FIT, DEFAULT)
         sql.execute(indexes.delete())  # An empty index would pass for a whole one.
         Transaction(sql, "search").schedule(BUILD_JOB, DEFAULT, DEFAULT)
     records.close()
