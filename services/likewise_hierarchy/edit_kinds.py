@@ -21,6 +21,7 @@ _MOST_ITEMS = 1000
 _MOST_NODES = 100
 _MOST_PATHS = 2000
 _EXAMPLES = 16
+_LONGEST_TITLE = 60
 _TRIPLETS_PER_ITEM = 4
 
 
@@ -54,6 +55,8 @@ def apply(change: DraftChange, request: pb.EditTreeRequest) -> Outcome:
 def _rename(change: DraftChange, edit: pb.RenameNode) -> Outcome:
     node = _node(change, edit.node_id)
     change.outline = edits.rename(change.outline, node, edit.name)
+    if change.outline.nodes[node].name == change.view.outline.nodes[node].name:
+        return Outcome(f"Kept {_label(change, node)} under that name", node)
     if name := change.outline.nodes[node].name:
         return Outcome(f"Renamed {_label(change, node)} to “{name}”", node)
     return Outcome(f"Gave {_label(change, node)} an automatic name", node)
@@ -185,7 +188,7 @@ def _move_items(change: DraftChange, edit: pb.MoveItems) -> Outcome:
         share = max(1, min(_TRIPLETS_PER_ITEM * len(items), MAX_TRIPLETS // len(routes)))
         far = change.typical(source, _EXAMPLES)
         triplets += implied_triplets(items, residents[target] or ids, far, share)
-    moved = f"“{ids[0]}”" if len(ids) == 1 else f"{len(ids):,} items"
+    moved = f"“{_title(change, ids[0])}”" if len(ids) == 1 else f"{len(ids):,} items"
     done = f"Moved {moved} to {label}" if routes else f"Confirmed {moved} in {label}"
     return Outcome(done, node, triplets[:MAX_TRIPLETS], lowered)
 
@@ -230,6 +233,12 @@ def _add_paths(change: DraftChange, edit: pb.AddPaths) -> Outcome:
     if len(paths) == 1:
         return Outcome(f"Added “{' > '.join(change.outline.names(nodes[0]))}”", nodes[0])
     return Outcome(f"Added {len(paths):,} paths", ROOT)
+
+
+def _title(change: DraftChange, item_id: str) -> str:
+    titles = (item.title for item in change.context.items(change.lens.catalog, [item_id]))
+    title = next(titles, "") or item_id
+    return title if len(title) <= _LONGEST_TITLE else title[: _LONGEST_TITLE - 1].rstrip() + "…"
 
 
 def _node(change: DraftChange, given_id: str) -> int:

@@ -93,6 +93,17 @@ def test_the_estimate_comes_from_random_checks_alone(stocked):
     assert doubting.high < agreeing.estimate and doubting.effort_left > 0 and not doubting.can_stop
 
 
+def test_a_target_brings_the_checks_that_a_good_menu_lacks(stocked, system):
+    stocked.sorting.import_placements((item, kind(item)) for item in IDS if item[-1] != "3")
+    settle(stocked)
+    for name, target in (("a", 0), ("b", 0.9)):
+        stocked.sorting.questions(6, name, kinds=["place"], target=target)
+    with system.contexts["hierarchy"].read() as sql:
+        asked = questions.select(Lens(stocked.catalog, "default")).where(questions.IS_CHECK)
+        assert sorted(check.annotator for check in sql.execute(asked)) == [*"aabbb"]
+    assert code_of(stocked.sorting.questions, target=90) == Code.INVALID_ARGUMENT
+
+
 def test_checks_do_not_wait_for_the_draft_to_be_filed_again(stocked, system):
     known = [item for item in IDS if item.endswith(("red-0", "blue-1", "green-2"))]
     context, lens = system.contexts["hierarchy"], Lens(stocked.catalog, "default")

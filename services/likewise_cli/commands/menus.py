@@ -1,5 +1,6 @@
 """The `likewise tree` commands that start a menu, review it and bring back its versions."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
 from itertools import islice
@@ -16,6 +17,7 @@ from likewise_formats.menu_paths import parse_paths, read_paths
 from likewise_formats.streams import errors_of, open_file
 
 _SHOWN = 20
+_TITLE = 40
 
 
 @tree.command()
@@ -40,11 +42,15 @@ def adopt(target: Target, collections: Sequence[str], places: Sequence[str], dry
         settle(client, ["hierarchy"])
         click.echo(summary_text(client.tree.get()))
         left_out = [tuple(b.path.levels) for b in client.tree.categories() if b.collection]
-        misfiled = sum(1 for _ in client.tree.review("misfiled"))
+        request = pb.ListReviewItemsRequest(kind=pb.REVIEW_KIND_MISFILED, page_size=1)
+        misfiled = client.rpc.hierarchy.ListReviewItems(request).total
+        homeless = sum(n.size for n in client.tree.nodes() if not (n.settled or n.child_count))
     if tops := [path_text(path) for path in left_out if path[:-1] not in left_out]:
         click.echo(printable(f"Left as collections: {', '.join(tops)}"))
     if misfiled:
         click.echo(f"Seem misfiled: {misfiled:,}; see `likewise tree review`.")
+    if homeless:
+        click.echo(f"Fit no category: {homeless:,}; `likewise tree review` proposes new ones.")
 
 
 @tree.command()
@@ -86,17 +92,20 @@ def review(target: Target, as_json: bool) -> None:
     with caught_up(target) as client:
         misfiled, moved = (list(islice(client.tree.review(k), most)) for k in ("misfiled", "moved"))
         offers = client.tree.offers()
+        items = {} if as_json else client.items.get_many([i.item_id for i in misfiled + moved])
     if as_json:
         found = {"new_categories": list(offers.new_categories), "splits": list(offers.splits)}
         print_json({"misfiled": misfiled, "moved": moved} | found)
         return
+    titles = defaultdict(str, {id_: item.title[:_TITLE] for id_, item in items.items()})
     tables: dict[tuple[str, ...], list[tuple[object, ...]]] = {
-        ("misfiled?", "is in", "may belong in", "id"): [
-            (i.item_id, path_text(i.path), path_text(i.other_path), i.other_node_id)
+        ("misfiled?", "title", "is in", "may belong in", "id"): [
+            (i.item_id, titles[i.item_id], *map(path_text, (i.path, i.other_path)), i.other_node_id)
             for i in misfiled
         ],
-        ("moved", "from", "to"): [
-            (i.item_id, path_text(i.other_path), path_text(i.path)) for i in moved
+        ("moved", "title", "from", "to"): [
+            (i.item_id, titles[i.item_id], path_text(i.other_path), path_text(i.path))
+            for i in moved
         ],
         ("new category?", "items", "id"): [(n.name, n.size, n.id) for n in offers.new_categories],
         ("split?", "into", "id"): [

@@ -39,6 +39,7 @@ _DRAWS = 20
 # Checks that are owed come between other questions, not all at once.
 _QUESTIONS_PER_CHECK = 3
 _MOST_LAST_CHECKS = 200
+_NEARLY = 0.1
 _BATCH = 5
 """Whoever asks for more questions at once is not clicking through them, and waits for a fit."""
 _FEW_EXAMPLES, _MOST_UNLEARNED = 1000, 10
@@ -299,8 +300,7 @@ class _Round:
         latest = questions.select(self._lens, IS_CHECK).where(c.annotator == self._annotator)
         latest = latest.order_by(c.number.desc()).limit(_QUESTIONS_PER_CHECK - 1)
         recent = list(self._sql.scalars(latest))[::-1]
-        share = share_of(self._sql, self._lens, self._view)[0] if self._target else None
-        is_proving = bool(share and share.wants_checks(self._target))
+        is_proving = bool(self._target) and self._lacks_only_checks(fit)
         spacing = QUESTIONS_PER_PROOF if is_proving else _QUESTIONS_PER_CHECK
         places = []
         for place in range(count):
@@ -311,6 +311,12 @@ class _Round:
                 on_checks += effort.PLACEMENT
                 places.append(place)
         return places
+
+    def _lacks_only_checks(self, fit: Fit) -> bool:
+        if share := share_of(self._sql, self._lens, self._view)[0]:
+            return share.wants_checks(self._target)
+        # A shop's own menu may be good from the start, and should not wait long to hear it.
+        return bool(fit.guesses.confidence.mean() >= self._target - _NEARLY)
 
     def _last_checks(self, count: int) -> dict[int, NewQuestion]:
         """A menu with nothing doubtful still needs enough checks to tell how right it is."""

@@ -52,6 +52,8 @@ def merge(visit: Visit) -> Response:
 @area.post("/split")
 def split(visit: Visit) -> Response:
     nest = visit.text("where") == "inside"
+    if visit.text("offered") and get_node(visit, visit.text("node")).node.child_count:
+        return visit.done(visit.url("/tree", node=visit.text("node")), "It was split already.")
     edit = pb.SplitNode(node_id=visit.text("node"), parts=visit.number("parts"), nest=nest)
     made = visit.rpc.hierarchy.EditTree(pb.EditTreeRequest(split=edit)).edit
     shown = edit.node_id if nest else visit.text("parent")
