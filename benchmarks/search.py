@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from benchmarks import synthetic
 from benchmarks.data import catalog_rows
 from benchmarks.reporting import print_header
-from benchmarks.scale import prepare_seeded
+from benchmarks.scale import ANSWERS, prepare_seeded, simulated_answers
 from benchmarks.served import Served, served
 from benchmarks.timing import timed
 from likewise import Client
@@ -108,9 +108,9 @@ def recall(found: list[list[str]], truths: list[set[int]], ids: np.ndarray) -> f
     return sum(len(set(got) & set(ids[list(truth)])) for got, truth in pairs) / LIMIT / len(found)
 
 
-def searches(client: Client, known: Columns, vectors: np.ndarray, queries: int) -> None:
+def searches(server: Served, known: Columns, vectors: np.ndarray, queries: int) -> None:
     """The kinds of search take turns, a few queries at a time, so that all meet the same load."""
-    ids, norms = known["id"], (vectors**2).sum(axis=1)
+    client, ids, norms = server.client, known["id"], (vectors**2).sum(axis=1)
     rows = np.random.default_rng(1).choice(len(ids), queries)
     kept = filters(client, known)
 
@@ -122,31 +122,43 @@ def searches(client: Client, known: Columns, vectors: np.ndarray, queries: int) 
 
     ways: dict[str, Callable] = {text: partial(search, text) for text in kept} | {"NumPy": exact}
     runs: dict[str, list] = {name: [] for name in ways}
+    cpu = dict.fromkeys(ways, 0.0)
     for some in np.array_split(rows, max(1, queries // 25)):
         for name, way in ways.items():
+            before = cpu_seconds([server.process])
             runs[name] += [timed(way, row) for row in some]
+            cpu[name] += 1000 * (cpu_seconds([server.process]) - before) / queries
     times = {n: 1000 * np.percentile([t for _, t in run], [50, 99]) for n, run in runs.items()}
-    print_header("Filter", "Keeps", "p50, ms", "p99, ms", "Against none", "Recall@10", "Full pages")
+    figures = "p50, ms", "p99, ms", "Against none", "Mean CPU time, ms", "Recall@10", "Full pages"
+    print_header("Filter", "Keeps", *figures)
     for text, keeps in kept.items():
         found, (middle, worst) = [got for got, _ in runs[text]], times[text]
         share = recall(found, exact_lists(vectors, rows, keeps), ids)
         full = np.mean([len(got) == LIMIT for got in found])
         print(
             f"| {f'`{text}`' if text else 'None'} | {keeps.mean():.1%} | {middle:.2f} "
-            f"| {worst:.1f} | {middle / times[''][0]:.2f}x | {share:.3f} | {full:.0%} |"
+            f"| {worst:.1f} | {middle / times[''][0]:.2f}x | {cpu[text]:.2f} "
+            f"| {share:.3f} | {full:.0%} |"
         )
     middle = times["NumPy"][0]
     print(
-        f"\nExact NumPy search: p50 {middle:.2f} ms, {middle / times[''][0]:.1f}x the first row\n"
+        f"\nExact NumPy search: p50 {middle:.2f} ms, {middle / times[''][0]:.1f}x the first row; "
+        f"{cpu['NumPy']:.2f} ms of CPU time",
+        flush=True,
     )
+
+
+def cpu_seconds(others: list[psutil.Process]) -> float:
+    """Of this process and the others."""
+    return time.process_time() + sum(sum(process.cpu_times()[:4]) for process in others)
 
 
 def spent(server: Served, work: Callable[[], list]) -> tuple[list, np.ndarray]:
     """Seconds by the clock, and of CPU time in the client, the server and its workers."""
 
     def now() -> np.ndarray:
-        processes = (psutil.Process(), server.process, *server.process.children(recursive=True))
-        return np.array([time.perf_counter(), sum(sum(p.cpu_times()[:4]) for p in processes)])
+        processes = [server.process, *server.process.children(recursive=True)]
+        return np.array([time.perf_counter(), cpu_seconds(processes)])
 
     before = now()
     return work(), now() - before
@@ -178,6 +190,7 @@ def main() -> None:
     parser.add_argument("--items", type=int, default=100_000)
     parser.add_argument("--queries", type=int, default=500, help="of each kind")
     parser.add_argument("--only", choices=["searches", "related"])
+    parser.add_argument("--learned", action="store_true", help="train a metric first")
     parser.add_argument("--keep", type=Path, help="a folder for the home and logs, or a kept one")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="likewise-") as scratch:
@@ -186,12 +199,16 @@ def main() -> None:
             prepare(options.data, folder, options.items)
         with served(options.data, folder) as server:
             settle_without_tags(server.client)
+            if options.learned and not server.client.search.index().metric_version:
+                server.client.answers.add(simulated_answers(options.data, options.items, ANSWERS))
+                server.client.operations.wait(server.client.metrics.train(promote=True))
+                settle_without_tags(server.client)
             known = columns(options.data, options.items)
             names, vectors = server.client.search.vectors()
             row_of = {name: row for row, name in enumerate(names)}
             vectors = vectors[[row_of[name] for name in known["id"]]]
             if options.only != "related":
-                searches(server.client, known, vectors, options.queries)
+                searches(server, known, vectors, options.queries)
             if options.only != "searches":
                 related(server, known, vectors)
 
