@@ -189,6 +189,8 @@ class _Matcher:
         reading = self._read({})
         if self._ask.exact or not reading.source.layout:
             return reading
+        if (match.source.format, reading.source.format) == ("google", "meta"):
+            reading = self._read(memory := {"format": "google"})  # It keeps its update file.
         listed = self._listed(reading.source, name)
         if match.source.format == "generic" != reading.source.format and 2 * listed < 1:
             with suppress(FormatError):

@@ -329,6 +329,18 @@ def test_json_and_xml_of_any_making(read, content):
     assert [p.as_dry_run() for p in read(content)] == [JUG]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,sku,title,image1,tags,materials\n7,J,Jug,a.jpg,,clay\n",
+        "id,sku,image,small_image,thumbnail\n7,J,a.jpg,s.jpg,t.jpg\n",
+        '{"sizes": [{"name": "S"}], "code": 7, "file": "a.jpg"}\n' * 2,
+    ],
+)
+def test_a_table_that_only_resembles_an_export_is_read_plainly(read, content):
+    assert [(p.id, p.images) for p in read(content)] == [("7", ["a.jpg"])]
+
+
 def test_a_list_that_is_cut_off_is_refused(read):
     with pytest.raises(FormatError, match="not valid JSON"):
         read(json.dumps({"products": [RECORD, RECORD]})[:-2])

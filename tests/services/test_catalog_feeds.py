@@ -9,7 +9,7 @@ import pytest
 from likewise import Client, LikewiseError, NewItem
 from likewise.answers import NewAnswer
 from likewise.v1 import catalog_pb2 as pb
-from likewise_catalog import uploads
+from likewise_catalog import import_job
 from likewise_cli.system import System
 from likewise_runtime.errors import Unavailable
 from likewise_runtime.settings import Settings
@@ -149,14 +149,14 @@ def test_upload_preview_import_and_retry(client, tmp_path):
 
 
 def test_an_interrupted_import_goes_on_where_it_was(client, tmp_path, monkeypatch):
-    batches = uploads.batches
+    batches = import_job.batches
 
     def interrupted(items):
-        monkeypatch.setattr(uploads, "batches", batches)
+        monkeypatch.setattr(import_job, "batches", batches)
         yield next(batches(items))
         raise Unavailable("the blob store is away")
 
-    monkeypatch.setattr(uploads, "batches", interrupted)
+    monkeypatch.setattr(import_job, "batches", interrupted)
     photos = {f"{number}.png": PHOTO for number in range(70)}
     run = imported(client, client.feeds.upload(zipped(tmp_path / "photos.zip", photos)))
     assert (run.added, run.unchanged, run.stored) == (70, 0, 70)

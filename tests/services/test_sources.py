@@ -161,6 +161,10 @@ def test_a_source_without_options_is_read_as_its_items_show(client, send, tmp_pa
     run = imported(client, send("wix 2.zip", wix))
     assert (run.source, run.unchanged) == ("wix.zip", 1)
 
+    both = {"g.csv": "id,image_link,fb_product_category\ng,a.png,9", "a.png": PHOTO}
+    as_released("ads.zip", both, format="google")
+    assert imported(client, send("ads 2.zip", both)).format == "google"
+
 
 def test_sources_are_merged_renamed_and_removed(client):
     def sync(name, ids):

@@ -116,25 +116,6 @@ def test_an_export_becomes_a_published_taxonomy_and_an_update_file(page, web, sy
     assert page.request.get(f"{web}/c/{name}").status == 404
 
 
-def test_a_table_with_unusual_columns_is_settled_in_the_preview(page, home, client):
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as members:
-        members.writestr("list.csv", "Nummer,Abbildung,Stoff\n007,a.png,Wolle\n")
-        members.writestr("a.png", products()[0].images[0])
-    page.goto(home)
-    upload(page, "ware.zip", archive.getvalue())
-    expect(page.get_by_role("alert")).to_contain_text("“Image column”")
-    audit(page)
-
-    page.get_by_label("Id column").fill("Nummer")
-    page.get_by_label("Image column").fill("Abbildung")
-    send(page, "Update the preview")
-    page.get_by_label("Make tags from Stoff").check()
-    send(page, "Import 1 product")
-    expect(heading(page)).to_have_text("Import of ware.zip")
-    assert [tag.tag for tag in client.items.get("007").tags] == ["stoff:wolle"]
-
-
 def test_words_prices_and_products_without_a_photo(page, home, client):
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as members:

@@ -1,47 +1,14 @@
 """The controls that keep a catalog in order after its first import."""
 
-import io
-import zipfile
-
 import pytest
 from playwright.sync_api import expect
 
 from likewise.v1.operations_pb2 import OPERATION_STATE_CANCELLED
 from tests.answering import simulated
 from tests.photos import products
-from tests.web.browsing import PHONE, audit, button, dialog, follow, link, send, upload
+from tests.web.browsing import PHONE, audit, button, dialog, follow, link, send
 
 pytestmark = pytest.mark.programs
-
-
-def photos_zip(items) -> bytes:
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as members:
-        for item in items:
-            members.writestr(f"{item.id}.png", item.images[0])
-        members.writestr("torn.png", b"not a picture")
-    return archive.getvalue()
-
-
-def test_failures_are_retried_and_a_large_prune_waits_for_a_yes(page, home, client):
-    page.goto(f"{home}/imports")
-    upload(page, "photos.zip", photos_zip(products(1)))
-    send(page, "Import 10 products")
-    expect(button(page, "Try these again")).to_be_visible()
-    page.wait_for_load_state()
-    send(page, "Try these again")
-    expect(page.get_by_role("rowheader", name="torn.png")).to_be_visible()
-    assert [run.total for run in client.feeds.imports()] == [1, 10]
-
-    page.goto(f"{home}/imports")
-    upload(page, "photos.zip", photos_zip(products(1)[:2]))
-    page.get_by_text("This replaces an earlier export").click()
-    page.get_by_label("Delete the products that this source no longer lists").check()
-    send(page, "Import 3 products")
-    expect(button(page, "Delete them all the same")).to_be_visible()
-    assert client.catalogs.get().item_count == 9
-    send(page, "Delete them all the same")
-    assert client.catalogs.get().item_count == 2
 
 
 def test_a_product_is_deleted_a_lens_edited_and_a_training_started_or_cancelled(

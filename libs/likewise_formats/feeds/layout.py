@@ -103,7 +103,8 @@ class Layout(ABC):
 
     @classmethod
     def recognises(cls, store: Store, table: Table) -> bool:
-        return cls.header_of(store, table).has_one_of(store.marks)
+        header = cls.header_of(store, table)
+        return header.has_one_of(store.marks) and header.first(*store.foreign) < 0
 
     def has_column(self, name: str) -> bool:
         return column_key(name) in self.table.keys or self._has_packed(name)

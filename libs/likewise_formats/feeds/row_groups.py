@@ -144,7 +144,7 @@ class GroupedProducts:
 def _is_total(part: Part) -> bool:
     """A label that is merged over several columns stands in each of them."""
     label = part.ids[0] if part.ids else part.product_id
-    if part.vector or (part.images and part.images != [label]):
+    if part.vector or any(image != label and not image.isdigit() for image in part.images):
         return False
     if part.description not in ("", label):
         return False

@@ -18,6 +18,7 @@ SHOPIFY = Store(
     name="shopify",
     label="Shopify",
     marks=[("Handle", "Image Src"), ("Handle", "Variant Image")],
+    foreign=["fieldType"],  # Wix also has a handle and a "product image URL".
     wordy_marks=[("Handle", "Option1 Name"), ("Handle", "Variant Price")],
     translations={
         "Handle": ["URL handle"],
@@ -57,11 +58,6 @@ SHOPIFY = Store(
 
 class Shopify(Layout):
     _unescape = staticmethod(safe_csv.unescape)
-
-    @classmethod
-    def recognises(cls, store: Store, table: Table) -> bool:
-        # Wix also has a handle and a "product image URL".
-        return "fieldtype" not in table.keys and super().recognises(store, table)
 
     def __init__(self, store: Store, table: Table, options: SourceOptions) -> None:
         super().__init__(store, table, options)

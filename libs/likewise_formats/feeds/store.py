@@ -19,6 +19,8 @@ class Store:
     """A table is this store's if it has all the columns of one of these."""
     wordy_marks: Sequence[Names] = ()
     """The same, for an export without images."""
+    foreign: Names = ()
+    """The store never writes these, so a table that has one only resembles its export."""
     translations: Mapping[str, Names] = field(default_factory=dict)
     """The other spellings of a header, wherever it is named below."""
 

@@ -36,9 +36,10 @@ _ETSY = Store(
     label="Etsy",
     marks=[
         ("TITLE", "IMAGE1", "VARIATION 1 TYPE"),
-        ("TITLE", "IMAGE1", "CURRENCY_CODE", "MATERIALS"),
-        ("TITLE", "IMAGE1", "CURRENCY_CODE", "QUANTITY", "TAGS"),
+        ("TITLE", "IMAGE1", "TAGS", "MATERIALS"),
+        ("TITLE", "IMAGE1", "TAGS", "CURRENCY_CODE"),
     ],
+    foreign=["id", "product id", "item id", "handle", "category", "image", "brand"],
     translations={
         "TITLE": ["TITEL", "TITRE", "TÍTULO", "TITOLO"],
         "DESCRIPTION": ["BESCHREIBUNG", "DESCRIPCIÓN", "DESCRIZIONE"],
@@ -54,7 +55,6 @@ _ETSY = Store(
     description=["DESCRIPTION"],
     images=["IMAGE{n}"],
     tags=["TAGS"],
-    category=["SECTION", "CATEGORY"],
     attributes={"price": ["PRICE"], CURRENCY: ["CURRENCY_CODE"], "in_stock": ["QUANTITY"]},
 )
 
@@ -226,6 +226,7 @@ _MAGENTO_1 = Store(
         ("sku", "_root_category"),
         ("sku", "image", "small_image", "thumbnail"),
     ],
+    foreign=["id", "category", "image 2"],
     key=["sku"],
     ids=[["sku"]],
     continues=True,

@@ -18,6 +18,7 @@ LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _BETWEEN_OBJECTS = re.compile(r"(?:[\s,\[\]\ufeff\x1a]+|(?:#|//|```).*(?:\n|(?<=```)$))*")
 _BETWEEN_MEMBERS = re.compile(r"[\s,:]*")
 _OF_A_PRODUCT = re.compile(r"(product|item)?(id|sku|handle|(image|photo|picture)s?(url|link)?)")
+_LABELS = ("tags", "categories", "variants", "options", "attributes")
 _IDS = ("id", "sku", "handle")
 _NAMING = ("src", "url", "path", "name", "node", "edges", "nodes")
 _DEEPEST_LIST = 4
@@ -44,7 +45,9 @@ def list_path(text: Text) -> Path:
                 return ()
             if column_key(path[-1]) == "products" and isinstance(value, dict):
                 return path
-            counts[path] += isinstance(value, dict)
+            counts[path] += isinstance(value, dict) and column_key(path[0]) not in _LABELS
+        if cursor.peek(_BETWEEN_OBJECTS):  # One of several records.
+            return ()
     except FormatError:
         return ()  # Reading it as a record names the fault.
     return next((path for path, count in counts.most_common(1) if count), ())

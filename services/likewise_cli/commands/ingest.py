@@ -20,7 +20,6 @@ from likewise_cli.import_reports import (
     print_preview,
     print_report,
 )
-from likewise_cli.import_reports import print_notes as print_notes
 from likewise_cli.local_sources import announce, describe, path_name, read_local
 from likewise_cli.output import PARTLY_FAILED, json_option, print_json, printable, replacing
 from likewise_cli.progress import bar, settle

@@ -11,9 +11,9 @@ from likewise import Client
 from likewise.v1 import sorting_pb2 as pb
 from likewise.v1.catalog_pb2 import IngestFailure
 from likewise.v1.hierarchy_pb2 import STANDING_CONFIRMED
-from likewise_cli.commands.ingest import print_notes
 from likewise_cli.confirmation import confirm, yes_option
 from likewise_cli.groups import cli
+from likewise_cli.import_reports import print_notes
 from likewise_cli.output import (
     PARTLY_FAILED,
     as_dict,

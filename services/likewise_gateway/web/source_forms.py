@@ -56,5 +56,6 @@ def in_form_terms(message: str) -> str:
         known = LABELS.get(name) or LABELS.get(f"{name}s")
         return f"“{known}”" if known else flag[0]
 
+    message = re.sub(r"^pruning (would delete .*) items,", r"it \1 products,", message)
     message = message.replace("--format folder", "the format “Photos”")
     return re.sub(r"--([a-z]+(?:-[a-z]+)*)", label, message)

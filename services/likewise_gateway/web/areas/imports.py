@@ -100,7 +100,8 @@ def dropped(visit: Visit) -> Response:
     request = ListDroppedItemsRequest(
         import_id=run.id, page_size=LIST_PAGE, page_token=visit.pager.token
     )
-    return visit.page("dropped.html", run=run, dropped=visit.rpc.sources.ListDroppedItems(request))
+    found = visit.rpc.sources.ListDroppedItems(request)
+    return visit.page("dropped.html", run=run, dropped=found, in_form_terms=in_form_terms)
 
 
 @area.post("/prune")

@@ -31,6 +31,7 @@ _KINDS = {
     "refile-items": "Filing products",
     "map-standard": "Mapping categories",
     "name-tree": "Naming groups",
+    "sync-source": "Syncing a source",
     "export-store": "Writing the update file",
 }
 
