@@ -133,7 +133,7 @@ class _Matcher:
         return self._reading_of(next(name for name in names if name not in known))
 
     def _by_content(self) -> str:
-        """The source that lists half of the file's products, or half of whose the file lists."""
+        """The source that lists most of the file's products, or most of whose the file lists."""
         memories = self._memories()
         if any(_is_unrecorded(match, "generic") for match in self._known.values()):
             memories.append({"format": "generic"})
@@ -148,7 +148,7 @@ class _Matcher:
             for match in self._holdings.match(ids) if ids else ():
                 shared = match.listed_count * len(source) / len(ids)
                 sizes = len(source), match.source.item_count
-                if _may_be(match, source.format) and 2 * shared >= min(sizes):
+                if _may_be(match, source.format) and 2 * shared > min(sizes):
                     # Of several alike, the one that was read last, which comes first.
                     ranks[match.source.name] = round(min(1, shared / max(sizes)), 1)
             if ranks and (source.layout or self._has_photos(source)):

@@ -87,6 +87,19 @@ def test_a_renamed_export_is_previewed_and_read_as_its_source_remembers(client, 
     ]
 
 
+def test_what_a_renamed_export_drops_is_left_out_of_the_update(client, send):
+    def woocommerce(ids):
+        rows = "".join(f"simple,{i},{i.upper()},,a.png\n" for i in ids)
+        return {"wc.csv": f"Typ,Artikelnummer,Name,Schlagwörter,Bilder\n{rows}", "a.png": PHOTO}
+
+    imported(client, send("wc-1.zip", woocommerce("abc")))
+    client.items.accept_tag("gift", ["a", "c"])
+    imported(client, send("wc-2.zip", woocommerce("ab")))
+    result = client.operations.result(client.feeds.export_store(), pb.StoreExport)
+    update = b"".join(client.feeds.download_export(result.id)).decode()
+    assert "Schlagwörter" in update and (result.changed_count, result.held_back_count) == (1, 1)
+
+
 def test_a_ticked_column_that_an_export_lacks_keeps_its_tags_and_its_tick(client, send):
     imported(client, send("1.zip", export("ab")), pb.SourceOptions(tag_columns=["Fabric"]))
     upload_id = send("2.zip", export("ab", header=SHOPIFY.removesuffix(",Fabric")))
@@ -104,6 +117,7 @@ def test_a_few_products_drop_nothing_and_another_shop_is_another_source(client, 
     assert (few.source, few.retry, few.dropped) == ("shop.zip", True, 0)
     cut = imported(client, send("cut.zip", export("a")), prune=True)
     assert "4 of the source's 5" in cut.prune_refusal and len(ids_of(client)) == 11
+    assert client.sources.plan(send("outlet.zip", export("eq"))).is_new_source
     other = imported(client, send("shop.zip", export("mn")))
     assert (other.source, other.dropped) == ("shop.zip (2)", 0)
     imported(client, send("whole.zip", export("abcd")), source="shop.zip")
