@@ -16,10 +16,13 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--shop", choices=SHOPS, default=SHOPS[0])
     parser.add_argument("--without-photos", action="store_true", help="also group by words alone")
+    parser.add_argument("--standard", type=Path, help="Google's or Shopify's list, to name by")
     arguments = parser.parse_args()
     rows = {row["id"]: row for row in shop_rows(arguments.shop, arguments.data)}
     brands = {row.get("brand", "").casefold() for row in rows.values()} - {""}
     with shop(arguments.shop, arguments.data, not arguments.without_photos) as client:
+        if arguments.standard:
+            client.operations.wait(client.standards.load(arguments.standard.read_bytes()))
         client.operations.wait(client.tree.build(fresh=True))
         nodes = list(client.tree.nodes())[1:]
         members = {n.id: sorted(client.tree.items(n.id)) for n in nodes if not n.child_count}

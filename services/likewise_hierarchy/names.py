@@ -9,14 +9,16 @@ import numpy as np
 from likewise.v1 import catalog_pb2, embedding_pb2
 from likewise.v1 import hierarchy_pb2 as pb
 from likewise_core.arrays import Floats
+from likewise_core.departments import Embed
 from likewise_core.encoders import IMAGE_TEXT, Encoder, of_kind
-from likewise_core.hierarchy.departments import Embed
 from likewise_core.hierarchy.groups import group_rows
 from likewise_core.hierarchy.names import MAX_NAME, Named, name_nodes
 from likewise_core.hierarchy.outline import ROOT, Outline
 from likewise_core.hierarchy.taxonomy import Taxonomy
 from likewise_core.hierarchy.terms import Vocabulary, Wording
+from likewise_core.standards.categories import Standard
 from likewise_hierarchy import messages, trees
+from likewise_hierarchy.standards import lists
 from likewise_hierarchy.trees import Lens
 from likewise_hierarchy.views import Views
 from likewise_runtime.context import Context
@@ -59,7 +61,8 @@ class Namer:
         self._fetch(set(around).union(*members.values()) - self._wordings.keys())
         known = self._wordings
         if self._vocabulary is None:
-            self._vocabulary = Vocabulary([known[item] for item in sorted(known)], self._embed())
+            sample = [known[item] for item in sorted(known)]
+            self._vocabulary = Vocabulary(sample, self._embed(), self._standard())
         samples = {
             node: [self._vocabulary.terms(known[item]) for item in items if item in known]
             for node, items in members.items()
@@ -87,6 +90,12 @@ class Namer:
     def _embed(self) -> Embed | None:
         encoder = of_kind(self._context.encoders(self._catalog), "words")
         return partial(_phrase_vectors, self._context, self._catalog, encoder) if encoder else None
+
+    def _standard(self) -> Standard | None:
+        """The list that was loaded last."""
+        with self._context.read() as sql:
+            is_loaded = lists.summaries(sql, self._catalog)
+            return lists.find(sql, self._catalog).standard if is_loaded else None
 
     def _fetch(self, ids: Collection[str]) -> None:
         context, catalog = self._context, self._catalog

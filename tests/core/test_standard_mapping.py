@@ -58,3 +58,15 @@ def test_a_product_stays_in_a_category_that_suits_it_better_than_any_below():
 def test_without_titles_the_name_decides_and_without_either_nothing_is_proposed():
     mapped = mapper(["Hats", "Shoes"], {"Shoes": ["", ""], "Group 7": [""]})
     assert [mapped.proposal(number).category for number in (0, 1)] == [1, NONE]
+
+
+def test_the_name_above_decides_where_the_list_lacks_the_groups_own():
+    paths = ["Food", "Food > Bread", "Food > Cheese", "Food > Cheese Graters", "Food > Chard"]
+    standard = Standard(paths, [tuple(path.split(" > ")) for path in paths])
+    group = Group(["Cheese", "Cheddar"], 1, Products(["Mature Cheddar"], None), np.ones(1))
+    assert Mapper(Scorer(standard, None, None), [group], no_progress).proposal(0).category == 2
+
+
+def test_a_name_is_half_said_if_the_texts_have_only_some_of_its_words():
+    said = Mentions(["Ties", "Tie Clips", "Silk Ties", "Hats"]).half_said(["Red tie", "Silk scarf"])
+    assert (said > 0.01).tolist() == [False, True, False, False]

@@ -20,6 +20,8 @@ _LEAST_GAIN, _LEAST_DEPARTMENT = 0.06, 0.22
 _ENOUGH = (1.0, 0.75, 0.65)
 """For a first, second and third kind: the cover from which it is no longer added."""
 _COMPOUND = 0.85
+_LEAST_LISTED = 0.4
+"""The share of a group whose nouns a standard taxonomy must have, to name the group."""
 
 
 class Kind(NamedTuple):
@@ -61,6 +63,27 @@ class Group:
     def departments(self) -> Cover:
         if self.is_bare:
             return Cover()
+        return (
+            self._standard_branch(2)
+            or self._usual_departments()
+            or self._standard_branch(1)
+            or Cover()
+        )
+
+    def _standard_branch(self, least_depth: int) -> Cover | None:
+        """The deepest category of the standard taxonomy that holds most of the items."""
+        listed, paths = self._vocabulary.standard.path, []
+        for nouns in filter(None, self._likely_nouns):
+            best = max(nouns.values(), key=lambda noun: noun.weight)
+            paths.append(listed(best.compound) or listed(best.text))
+        known = sum(map(bool, paths))
+        held = Counter(path[:n] for path in paths for n in range(least_depth, len(path)))
+        branch = max((b for b, count in held.items() if count >= MOST * known), key=len, default=())
+        if not branch or known < _LEAST_LISTED * len(paths):
+            return None
+        return Cover((Kind(branch[-1], branch[-1], branch[-1]),), held[branch] / known, True)
+
+    def _usual_departments(self) -> Cover | None:
         known = self._vocabulary.departments
         own: list[dict[str, Noun]] = []
         for nouns in filter(None, self._likely_nouns):
@@ -68,7 +91,8 @@ class Group:
             # An item of no known department counts against the cover, under a key of its own.
             own.append({known.get(best, str(len(own))): Noun("", 1 if best in known else 0)})
         cover = self._cover(own, lambda name: Kind(name, name, name), 2, _LEAST_DEPARTMENT)
-        return cover._replace(is_broad=True) if cover.keys <= set(known.values()) else Cover()
+        is_known = cover.kinds and cover.keys <= set(known.values())
+        return cover._replace(is_broad=True) if is_known else None
 
     @cached_property
     def titled(self) -> Cover:
@@ -179,9 +203,12 @@ class Group:
         is_quality = bool(lists.QUALITIES & set(compound.casefold().split()))
         words = set(map(language.key, compound.split())) - {key}
         is_line = any(map(self._vocabulary.is_product_line, words))
-        if len(usual) < _COMPOUND * len(having) or is_quality or is_line:
+        standard, share = self._vocabulary.standard, len(usual) / len(having)
+        is_listed = share >= MOST and standard.path(compound)
+        if not is_listed and (share < _COMPOUND or is_quality or is_line):
             compound = ""
-        return Kind(key, language.plural(text), language.plural(language.cased(compound) or text))
+        plurals = map(language.plural, (text, language.cased(compound) or text))
+        return Kind(key, *map(standard.spelling, plurals))
 
 
 def _commonest(texts: Sequence[str]) -> str:

@@ -8,9 +8,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from likewise_core.departments import Embed, departments_of
 from likewise_core.hierarchy import _word_lists as lists
 from likewise_core.hierarchy._languages import language_of
-from likewise_core.hierarchy.departments import Embed, departments_of
+from likewise_core.hierarchy.standard_names import StandardNames
+from likewise_core.standards.categories import Standard
 
 _BREAK = re.compile(r"\s[-\u2013\u2014]+\s?|[-\u2013\u2014]\s|[;:|!。]")
 _COMMA = re.compile("[,/+&、・]")
@@ -64,7 +66,12 @@ class Terms:
 class Vocabulary:
     """Reads items in the light of a sample of their catalog."""
 
-    def __init__(self, sample: Sequence[Wording], embed: Embed | None = None) -> None:
+    def __init__(
+        self,
+        sample: Sequence[Wording],
+        embed: Embed | None = None,
+        standard: Standard | None = None,
+    ) -> None:
         self._embed = embed
         titles = [_plain(wording.title) for wording in sample if wording.title]
         self.language = language = language_of(titles)
@@ -86,6 +93,9 @@ class Vocabulary:
                 self._weights[key] += noun.weight
                 self._spellings[key][noun.text] += 1
                 self._makers[key].add(terms.maker)
+        nouns = (noun for terms in map(self.terms, sample) for noun in terms.nouns.values())
+        phrases = (p for noun in nouns if noun.weight > _BUNDLE for p in (noun.text, noun.compound))
+        self.standard = StandardNames(standard or Standard([], []), language, phrases)
 
     def terms(self, wording: Wording) -> Terms:
         if wording not in self._terms:

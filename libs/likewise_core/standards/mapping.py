@@ -70,7 +70,7 @@ class Mapper:
 
     def proposal(self, number: int) -> Proposal:
         group = self._groups[number]
-        texts = [*group.path[-1:], *group.sample.titles]
+        texts = [*group.path, *group.sample.titles]
         if not self._scorer.has_model and self._scorer.mentions(texts).max() < _LEAST_MENTION:
             return Proposal(NONE, 0, [], is_mixed=False)
         chances = self._chances(group, group.sample, self._prior(number))
@@ -97,7 +97,8 @@ class Mapper:
         name = group.path[-1] if group.path else ""
         titles = [title or name for title in products.titles]
         scores = self._scorer.of_products(titles, products.sentences)
-        chances: Floats = softmax(scores + self._scorer.of_group(group.path) + prior, axis=1)
+        scores = scores + self._scorer.of_group(group.path, group.sample.titles)
+        chances: Floats = softmax(scores + prior, axis=1)
         return chances
 
     def _prior(self, number: int) -> Floats:

@@ -33,6 +33,13 @@ class Mentions:
         best: Floats = np.maximum.reduceat(scores, self._starts, axis=1)
         return best
 
+    def half_said(self, texts: Sequence[str]) -> Floats:
+        """For each name: 0 if the texts together have all of its words or none, and at most 1."""
+        stems = self._matrix([{stem: 1.0 for text in texts for stem in _stems(text)}])
+        found = np.maximum.reduceat((stems @ self._shares).toarray()[0], self._starts)
+        shares: Floats = 4 * found * (1 - found)
+        return shares
+
     def _matrix(self, rows: Sequence[dict[str, float]]) -> sparse.csr_array:
         known = [
             {self._columns[s]: w for s, w in row.items() if s in self._columns} for row in rows
@@ -59,11 +66,15 @@ def _stems(text: str) -> dict[str, float]:
     return stems
 
 
-def _phrases(name: str) -> list[list[str]]:
+def choices(name: str) -> list[str]:
     """The things that a name lists. In "Coffee & Tea Cups" the last lends its noun to the first."""
     *others, last = [choice.split() for choice in _CHOICE.split(name) if choice.strip()] or [[]]
     lent = [its + last[1:] if len(its) == 1 and its[0][-1] != "s" else its for its in others]
-    phrases = [list(word_weights(" ".join(words))) for words in (*lent, last)]
+    return [" ".join(words) for words in (*lent, last)]
+
+
+def _phrases(name: str) -> list[list[str]]:
+    phrases = [list(word_weights(choice)) for choice in choices(name)]
     phrases += [["".join(words)] for words in phrases if len(words) == 2]
     return [[_stem(word) for word in words] for words in phrases]
 

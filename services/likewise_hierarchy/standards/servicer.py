@@ -16,7 +16,7 @@ from likewise_hierarchy.standards import lists
 from likewise_hierarchy.standards.proposals import MAP_STANDARD
 from likewise_hierarchy.standards.results import Results, filled_leaves
 from likewise_hierarchy.tables import placements, standard_group_choices, standard_item_choices
-from likewise_hierarchy.trees import Lens
+from likewise_hierarchy.trees import NAME, Lens
 from likewise_hierarchy.views import View, Views
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument, NotFound
@@ -42,6 +42,7 @@ class StandardServicer:
 
         def act(tx: Transaction) -> pb.LoadStandardResponse:
             lists.store(tx.sql, request.catalog, read)
+            tx.schedule(NAME, *lens)
             return pb.LoadStandardResponse(operation=_start(tx, lens, read.name))
 
         return self._context.once(request, pb.LoadStandardResponse, act)

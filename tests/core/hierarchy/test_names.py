@@ -13,10 +13,11 @@ from likewise_core.hierarchy.namesakes import without_namesakes
 from likewise_core.hierarchy.outline import ROOT, Node, Outline
 from likewise_core.hierarchy.taxonomy import Taxonomy
 from likewise_core.hierarchy.terms import Vocabulary, Wording
+from likewise_core.standards.categories import Standard
 
 
-def name(taxonomy, wordings):
-    outline, vocabulary = taxonomy.outline, Vocabulary(wordings)
+def name(taxonomy, wordings, standard=None):
+    outline, vocabulary = taxonomy.outline, Vocabulary(wordings, standard=standard)
     samples = {
         node: [
             vocabulary.terms(wordings[row])
@@ -222,3 +223,16 @@ def test_numbered_names_follow_their_ancestor():
 def test_an_automatic_name_gives_way_to_a_persons():
     outline = Outline.empty().with_nodes([Node(1, ROOT, "Bags"), Node(2, ROOT, "bags", True)])
     assert [with_distinct_names(outline).names(i) for i in (1, 2)] == [["Bags 2"], ["bags"]]
+
+
+def test_a_standard_taxonomy_lends_its_spellings_and_names_a_group_of_many_kinds():
+    tools = ["Whisks", "Ladles", "Graters", "Peelers", "Spatulas", "Sieves", "Funnels", "Tongs"]
+    paths = [("Garage", "Oil Care", "Funnels"), ("Home", "Bedding", "Bed Sheets")]
+    paths += [("Home", "Kitchen Utensils", tool) for tool in tools]
+    taxonomy, wordings = tree_of([[f"Steel {tool}" for tool in tools] * 2, ["Cotton bedsheet"] * 9])
+
+    def named(standard):
+        return [name(taxonomy, wordings, standard).outline.nodes[node].name for node in (1, 2)]
+
+    assert named(Standard(paths, paths)) == ["Kitchen Utensils", "Bed Sheets"]
+    assert not {"Kitchen Utensils", "Bed Sheets"} & set(named(None))

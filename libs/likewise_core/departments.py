@@ -1,4 +1,8 @@
-"""Broad kinds of product, which name the groups that hold too many kinds to list."""
+"""Broad kinds of product.
+
+They name the groups that hold too many kinds to list, and lead to a standard category where the
+standard has no word for the narrow kind.
+"""
 
 from collections.abc import Callable, Sequence
 
@@ -52,6 +56,8 @@ _DEPARTMENTS = {
 }
 _LANGUAGES = ("en", "de", "fr", "ja")
 _EXAMPLES = [(names, e) for names, text in _DEPARTMENTS.items() for e in text.split(", ")]
+EXAMPLES = {example: names.partition("|")[0] for names, example in _EXAMPLES}
+"""The English name of each example's department."""
 
 _LEAST_LIKENESS = 0.42
 
