@@ -1,4 +1,4 @@
-"""Search and questions over gRPC at 100,000 items: idle, while training, and with fifty people."""
+"""Search and questions over gRPC at 100,000 items, idle and while training."""
 
 import argparse
 import random
@@ -16,13 +16,11 @@ from benchmarks.reporting import print_header
 from benchmarks.scale import ANSWERS, ingest, simulated_answers
 from benchmarks.served import served
 from benchmarks.timing import timed
-from likewise import Client, LikewiseError
+from likewise import Client
 
 SMALL = 1000
 QUERIES = 500
-PEOPLE = 50
 _PAUSE_S = 0.05
-_PERSONS_PAUSE_S = 1.0
 
 
 def print_times(name: str, times: list[float]) -> None:
@@ -83,24 +81,6 @@ def training(client: Client, data: Path, size: int, promote: bool) -> Iterator[N
     trainings.result()
 
 
-def crowd(client: Client, seconds: float) -> None:
-    times, errors, end = [], [], time.monotonic() + seconds
-
-    def person(number: int) -> None:
-        while time.monotonic() < end:
-            time.sleep(random.uniform(0, 2 * _PERSONS_PAUSE_S))
-            try:
-                question, took = ask(client, f"person {number}")
-                client.answers.give(question, random.choice("ab"))
-                times.append(took)
-            except LikewiseError as error:
-                errors.append(error)
-
-    with ThreadPoolExecutor(PEOPLE) as pool:
-        list(pool.map(person, range(PEOPLE)))
-    print_times(f"Next question, {PEOPLE} people answering, {len(errors)} errors", times)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
@@ -128,7 +108,6 @@ def main() -> None:
         with training(large, options.data, options.items, promote=True):
             name = "training and re-indexing"
             questions(large, name, options.items, lambda: large.tree.get().metric_version > 0)
-            crowd(large, 60)
         large.operations.settle(["search"])
         search(large, "with a learned metric", 2)
 

@@ -62,7 +62,12 @@ def _of_lens(client):
     found = {
         "answers": client.answers.all(retracted=True),
         "metrics": client.metrics.all(),
-        "annotators": client.metrics.annotators(),
+        # The release gave the counts of its last training, and only the people that it saw.
+        "annotators": [
+            [person.name, person.reliability, person.weight, person.repeat_count]
+            for person in client.metrics.annotators()
+            if person.HasField("reliability")
+        ],
         "curve": client.metrics.learning_curve(),
         "index": client.search.index(),
         "vectors": [ids, hashlib.sha256(vectors.tobytes()).hexdigest()],

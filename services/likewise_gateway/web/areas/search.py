@@ -74,6 +74,7 @@ def by_item(visit: Visit) -> Response:
 
 @area.get("/photo")
 def photo_form(visit: Visit) -> Response:
+    visit.require("reader")
     return _page(visit, "search_photo.html", None)
 
 

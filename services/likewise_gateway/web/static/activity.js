@@ -11,7 +11,7 @@ async function followCatalog(line) {
   for (let polls = 0; ; polls++) {
     if (!document.hidden) {
       const { state = "stuck", text = "Not connected", unread, indexing } = await fetch(line.dataset.activity, { headers: { Accept: "application/json" } })
-        .then((reply) => reply.json())
+        .then((reply) => (reply.status === 401 ? { text: "Signed out" } : reply.json()))
         .catch(() => ({}));
       line.dataset.state = state;
       line.textContent = text;
