@@ -226,7 +226,7 @@ _MAGENTO_1 = Store(
         ("sku", "_root_category"),
         ("sku", "image", "small_image", "thumbnail"),
     ],
-    foreign=["id", "category", "image 2"],
+    foreign=["id", "image 2"],
     key=["sku"],
     ids=[["sku"]],
     continues=True,
