@@ -70,6 +70,7 @@ def export(read):
         return SimpleNamespace(
             update=update.splitlines(),
             undo=undo.splitlines(),
+            changes=summary.changes,
             held=held,
             by_hand=by_hand,
             warnings=" ".join(store.warnings),
@@ -270,6 +271,7 @@ def test_magento_gets_only_new_paths_and_a_list_of_what_to_remove(export):
     files = export("magento", decisions)
     assert files.update[1:] == ["J,configurable,Default Category/A\\/B", "C,simple,Outlet/Cups"]
     assert files.undo[1:] == ["J,configurable,", "C,simple,"]
+    assert files.changes[0][3] == f"{files.changes[0][2]},Default Category/A\\/B"
     assert "Pots, pans" in files.held and files.by_hand == "categories: take it out of Home"
     assert "cannot take a product out of a category" in files.undo_limits
 
@@ -280,6 +282,8 @@ def test_magento_links_follow_the_shops_own(export):
     assert files.undo[1:] == ["J,configurable,,", "C,simple,__EMPTY__VALUE__,"]
     files = export("magento", {"J": {"related": ["D"]}})
     assert len(files.update) == 1 and "remove C" in files.by_hand
+    files = export("magento", {"C": {"related": ["D"]}}, MAGENTO.replace("related_", "other_"))
+    assert files.undo[1:] == ["C,simple,,"] and "cannot remove the new ones" in files.warnings
 
 
 def test_magento_tags_cannot_be_aimed_at_a_core_field(export):

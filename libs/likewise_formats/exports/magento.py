@@ -102,6 +102,8 @@ class Magento(Store):
         before, changes = edit
         # Magento skips a blank cell, whereas repeating a path with a comma would create two.
         idle = before | dict.fromkeys(("categories", *_LINK_COLUMNS), "")
+        if cell := changes.get("categories"):
+            changes = changes | {"categories": cell.removeprefix(f"{before['categories']},")}
         had_none = "related_skus" in changes and product.store_fields.get("related_skus") == ""
         return [idle | changes], [idle | {"related_skus": EMPTY} if had_none else idle]
 
@@ -141,7 +143,8 @@ class Magento(Store):
                 written.append(cell)
         for path in (*update.wrong, *(update.renamed if complete else ())):
             update.leave_to_hand("categories", f"take it out of {shown(path)}")
-        return {"categories": ",".join(written)} if written else {}
+        old = update.product.store_fields.get("categories", "")
+        return {"categories": ",".join(filter(None, [old, *written]))} if written else {}
 
     def _rooted(self, path: Levels) -> Levels:
         if path[0] in self._roots:
@@ -158,6 +161,11 @@ class Magento(Store):
         new = [item for item in update.related if item not in present]
         if not (new := new[: max(0, len(update.related) - len(present))]):
             return {}
+        if "related_skus" not in update.product.store_fields:
+            self.warnings[
+                "The stored feed has no related_skus. Your own links stay, but they are not "
+                "counted, and the undo file cannot remove the new ones. A fresh export has it."
+            ] = None
         known = [int(p) for p in _listed(update.product, "related_position") if p.isdecimal()]
         # Magento leaves a link's position alone where the file says 0.
         old = known if len(known) == len(present) else [0] * len(present)

@@ -1,6 +1,5 @@
 """Update files for stores, and plain tables of tags and categories."""
 
-import itertools
 from collections.abc import Iterator
 
 from starlette.responses import Response
@@ -19,13 +18,10 @@ from likewise_runtime.errors import NotFound
 
 area = Area("/c/{catalog}/export")
 
-_LATEST_IMPORTS = 1000
-
 
 @area.get("")
 def page(visit: Visit) -> Response:
-    imports = itertools.islice(visit.client.feeds.imports(), _LATEST_IMPORTS)
-    sources = {run.source: run.format for run in imports if run.format in STORES}
+    sources = {s.name: s.format for s in visit.client.sources.all() if s.format in STORES}
     tree = visit.rpc.hierarchy.GetTree(hierarchy_pb2.GetTreeRequest()).tree
     lists = visit.rpc.hierarchy.ListStandardGroups(ListStandardGroupsRequest(page_size=1)).standards
     return visit.page(
