@@ -117,13 +117,18 @@ def descriptor_of(name: str) -> ServiceDescriptor:
     return cast(ServiceDescriptor, descriptor)
 
 
-def open_channel(address: str, credentials: grpc.ChannelCredentials | None = None) -> grpc.Channel:
-    """A target that starts with dns:///, ipv4: or ipv6: is balanced over all its addresses."""
+def open_channel(
+    address: str, credentials: grpc.ChannelCredentials | None = None, *, proxied: bool = True
+) -> grpc.Channel:
+    """A target that starts with dns:///, ipv4: or ipv6: is balanced over all its addresses.
+
+    Unless it is not `proxied`, a channel to another machine goes through `https_proxy`.
+    """
     options: list[tuple[str, int | str]] = [*_CHANNEL_OPTIONS]
     if address.startswith(("dns:/", "ipv4:", "ipv6:")):
         options += _SPREAD_OVER_REPLICAS
     host = address.removeprefix("dns:///").removeprefix("ipv4:")
-    if host.startswith(("127.", "localhost:", "[::1]:")):
+    if not proxied or host.startswith(("127.", "localhost:", "[::1]:")):
         options.append(("grpc.enable_http_proxy", 0))
     if credentials:
         return grpc.secure_channel(address, credentials, options)

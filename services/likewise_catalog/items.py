@@ -29,17 +29,20 @@ def get_unlabelled(sql: sa.Connection, request: pb.BatchGetItemsRequest) -> list
     """In one prepared query, since every search of a storefront waits for it."""
     ids = list(dict.fromkeys(request.item_ids))
     _check_count(ids)
-    fields = tuple(name for name in asked_for(request) if name != "categories")
+    fields = tuple(name for name in asked_for(request) if name not in ("categories", "attributes"))
     found = sql.execute(_by_ids(fields), {"catalog": request.catalog, "ids": ids}).all()
     if not (rows := {row[0]: row for row in found}):
         catalogs.require(sql, request.catalog)
-    return [as_message(fields, rows[i], None) for i in ids if i in rows]
+    messages = [as_message(fields, rows[i], None) for i in ids if i in rows]
+    for message in messages if request.with_attributes else ():
+        message.MergeFromString(rows[message.id][-1] or b"")
+    return messages
 
 
 @cache
 def _by_ids(fields: tuple[str, ...]) -> sa.Select[*tuple[Any, ...]]:
     named = items.c.id.in_(sa.bindparam("ids", expanding=True))
-    return _select(fields).filter_by(catalog=sa.bindparam("catalog")).where(named)
+    return _select([*fields, "attributes"]).filter_by(catalog=sa.bindparam("catalog")).where(named)
 
 
 def list_page(sql: sa.Connection, request: pb.ListItemsRequest) -> tuple[list[pb.Item], str]:

@@ -150,14 +150,15 @@ class StorefrontServicer:
         caller, products = current_caller.get(), []
         key = self._keyring.key_for_images(caller, catalog)
         folder, query = f"{self._origin}/v1/catalogs/{catalog}/images/", key and f"?key={key}"
-        listed = caller.publishable and list(caller.publishable.attributes)
+        listed = caller.publishable and set(caller.publishable.attributes)
         for item in catalog_pb2.BatchGetItemsResponse.FromString(reply).items:
             product = pb.Product(item_id=item.id, distance=distances[item.id], title=item.title)
             if item.image_hashes:
                 product.image_url = folder + item.image_hashes[0] + query
-            for name in item.attributes if listed is None else listed:
-                if name in item.attributes:
-                    product.attributes[name].CopyFrom(item.attributes[name])
+            known, shown = item.attributes, product.attributes
+            for name in known:
+                if listed is None or name in listed:
+                    shown[name].CopyFrom(known[name])
             products.append(product)
         return products
 

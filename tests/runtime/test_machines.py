@@ -1,6 +1,7 @@
 """Machines that are not as expected: without their GPU, behind a proxy, or not Linux."""
 
 import ctypes
+import os
 import socket
 import subprocess
 import sys
@@ -87,6 +88,22 @@ def test_a_worker_keeps_to_one_core_and_binds_no_other_thread():
         assert (in_a_new_thread(workers._keep_to_one_core), in_a_new_thread(bool)) == (1, 3)
     finally:
         torch.set_num_threads(before)
+
+
+def test_calls_between_services_do_not_go_through_a_proxy(system):
+    # gRPC would hand this name to the proxy, which is a port that answers nobody.
+    target = system.address.replace("127.0.0.1", "dns:///LOCALHOST")
+    code = """
+import sys
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from likewise_runtime.rpc.channels import peer_channel
+from likewise_runtime.settings import Settings
+stub = health_pb2_grpc.HealthStub(peer_channel(sys.argv[1], Settings()))
+stub.Check(health_pb2.HealthCheckRequest(), timeout=60)
+"""
+    others = {name: text for name, text in os.environ.items() if "proxy" not in name.lower()}
+    caller = python(code, target, env=others | {"https_proxy": f"http://127.0.0.1:{free_port()}"})
+    assert (caller.communicate()[1], caller.returncode) == ("", 0)
 
 
 def test_rays_relay_stops_quietly_in_the_middle_of_its_work():

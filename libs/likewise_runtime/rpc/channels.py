@@ -26,7 +26,8 @@ def service_key(settings: Settings) -> str:
 
 
 def peer_channel(address: str, settings: Settings) -> grpc.Channel:
-    return cast(grpc.Channel, _PeerChannel(open_channel(address), service_key(settings)))
+    channel = open_channel(address, proxied=False)
+    return cast(grpc.Channel, _PeerChannel(channel, service_key(settings)))
 
 
 class _PeerChannel:

@@ -133,7 +133,7 @@ class LocalCluster:
 
 
 def is_serving(target: str, timeout: float = 2) -> bool:
-    with open_channel(target) as channel:
+    with open_channel(target, proxied=False) as channel:
         try:
             check = channel.unary_unary(
                 "/grpc.health.v1.Health/Check",

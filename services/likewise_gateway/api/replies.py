@@ -34,13 +34,13 @@ def _match(match: pb.Product, origin: str) -> dict[str, Any]:
 
 def _product(product: pb.Product, origin: str) -> dict[str, Any]:
     attributes, currency, image = {}, None, product.image_url
-    for name in sorted(product.attributes):
-        value = product.attributes[name]
-        plain = getattr(value, value.WhichOneof("kind") or "text")
-        is_whole = isinstance(plain, float) and plain.is_integer() and abs(plain) < _EXACT
-        attributes[name] = int(plain) if is_whole else plain
-        if value.currency and (name == "price" or not currency):
-            currency = value.currency
+    for name in sorted(values := product.attributes):
+        plain = getattr(value := values[name], value.WhichOneof("kind") or "text")
+        if isinstance(plain, float):
+            plain = int(plain) if plain.is_integer() and abs(plain) < _EXACT else plain
+            if value.currency and (name == "price" or not currency):
+                currency = value.currency
+        attributes[name] = plain
     shown = {
         "item_id": product.item_id,
         "title": product.title,

@@ -9,10 +9,12 @@ import uvicorn
 
 from likewise import Client
 from likewise._connection import connect
+from likewise.stubs import open_channel
 from likewise_gateway.api.app import Api
 from likewise_gateway.api.calls import Calls
 from likewise_gateway.web.app import create_app
 from likewise_runtime.errors import FailedPrecondition
+from likewise_runtime.rpc import local
 from likewise_runtime.rpc.exposure import (
     Certificate,
     certificate_of,
@@ -34,7 +36,10 @@ class WebServer:
         self.url = f"{'https' if certificate else 'http'}://{here}"
         # The app has no rights of its own, whatever key is in this process's environment.
         ca_file = None if gateway_address.startswith("grpcs://") else ""
-        self._channel = connect(gateway_address, ca_file)
+        if gateway_address in local.running:
+            self._channel = open_channel(gateway_address, proxied=False)
+        else:
+            self._channel = connect(gateway_address, ca_file)
         client = Client(gateway_address, api_key="", channel=self._channel)
         self._calls = Calls(gateway_address, self._channel, needs_keys=bool(settings.admin_key))
         config = uvicorn.Config(
