@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+import os
 import random
 import re
 import socket
@@ -89,6 +90,17 @@ def test_buf_curl_makes_every_kind_of_call(url, client, tmp_path):
     for method in ("CatalogService/GetCatalog", "SearchService/ExportVectors"):
         (failure,) = curl(method, {"catalog": "unmade"}, code=1)
         assert failure == {"code": "not_found", "message": "there is no catalog 'unmade'"}
+
+
+@pytest.mark.programs
+def test_the_examples_of_the_docs(url, client):
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "http.md").read_text(), re.DOTALL)
+    variables = os.environ | {"LIKEWISE": url, "LIKEWISE_API_KEY": "", "no_proxy": "*"}
+    assert len(blocks) == 3
+    for block in blocks:
+        command = ["sh", "-ec", block.replace('"shop"', json.dumps(client.catalog))]
+        output = subprocess.check_output(command, cwd=ROOT, env=variables, text=True)
+        assert (block.partition("\n# ")[2].strip() or "{") in output
 
 
 def test_json_has_what_grpc_has_and_counts_in_its_metrics(http, client, system):

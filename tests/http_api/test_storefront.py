@@ -309,7 +309,7 @@ def test_the_page_of_the_docs_runs_on_another_site_with_a_key_from_the_web_app(u
         page.goto(origin)
         expect(page.locator("#similar a")).to_have_count(4)
         page.wait_for_function("[...document.images].every(image => image.naturalWidth == 64)")
-        shown = page.locator("#similar").inner_text()
+        shown = " ".join(page.locator("#similar").inner_text().split())
         assert "Red Disc 19.00 EUR" in shown and "<marquee>Odd" in shown and "Blue" not in shown
 
         attempt = """([url, options]) => fetch(url, {cache: "no-store", ...options}).then(
