@@ -161,7 +161,10 @@ def status(target: Target, share: float, as_json: bool) -> None:
 
 def _verdict(found: pb.SortStatus) -> str:
     if not found.HasField("estimate"):
-        return f"No estimate yet: only {found.check_count} random checks have been answered."
+        return (
+            f"No estimate yet: too few random checks have been answered ({found.check_count}). "
+            "They come among the questions of `likewise sort next`."
+        )
     text = (
         f"About {found.estimate:.0%} are in the right place ({found.low:.0%} to {found.high:.0%}), "
         f"by {found.check_count:,} random checks. "
