@@ -46,8 +46,8 @@ def same_photos(
 
 def _agree(first: Sketch, second: Sketch) -> bool:
     """Variants of a product differ in one small part, in their shade or in their proportions."""
-    pixels, shapes = zip(first, second, strict=True)
-    gaps = (pixels[0].astype(np.float32) - pixels[1]) / max(1, *map(np.ptp, pixels))
+    pixels, shapes = (first[0], second[0]), (first[1], second[1])
+    gaps = (pixels[0].astype(np.float32) - pixels[1]) / max(1, *(int(np.ptp(p)) for p in pixels))
     return bool(
         max(shapes) <= _MOST_STRETCH * min(shapes)
         and np.abs(gaps).max() <= _MOST_GAP

@@ -19,11 +19,16 @@ from likewise_cli.home import services_of
 from likewise_cli.system import System
 from likewise_embedding.tables import computed_features
 from likewise_runtime.errors import status_of
+from likewise_runtime.events import consumer
+from likewise_runtime.events.topics import Topic
+from likewise_runtime.operations import worker
 from likewise_runtime.settings import Settings
 from likewise_runtime.storage.adapters import RECORDS_FILE, open_blobs, open_records
 from likewise_runtime.storage.records import SqliteRecords
+from likewise_runtime.storage.schema import migrate
 from likewise_runtime.tables import replies
 from tests.cluster.test_recovery import run
+from tests.eventful import emit, replica, until
 from tests.photos import photo, products
 
 
@@ -37,6 +42,10 @@ def fill(records):
 def delete_most(records):
     with records.write() as sql:
         sql.execute(replies.delete().where(replies.c.created > 0))
+
+
+def pages_of(sql):
+    return sql.exec_driver_sql("PRAGMA page_count").scalar()
 
 
 def test_rewriting_gives_back_the_space_of_deleted_rows(records):
@@ -56,15 +65,14 @@ def test_sqlite_shrinks_by_itself(tmp_path, of_the_first_release):
     if of_the_first_release:
         with closing(sqlite3.connect(file)) as earlier:
             earlier.execute("PRAGMA journal_mode = WAL")
-    with closing(SqliteRecords(file)) as records:
-        with records.write() as sql:
-            replies.create(sql)
-        fill(records)
-        delete_most(records)
-    full = file.stat().st_size
-    with closing(SqliteRecords(file)) as records:
-        records.shrink()
-        assert records.size() < 0.4 * full
+    with System(Settings(home=tmp_path)) as system:
+        with system.records.read() as sql:
+            empty = pages_of(sql)
+        fill(system.records)
+        with system.records.read() as sql:
+            full = pages_of(sql)
+        delete_most(system.records)
+    assert file.stat().st_size / 4096 - empty < 0.4 * (full - empty)
 
 
 def test_tidy_frees_what_deleted_items_took_and_the_rest_still_works(settings):
@@ -121,3 +129,21 @@ def test_a_full_disk_says_so(tmp_path):
     for caught in (of_a_file, of_the_database):
         code, message = status_of(caught.value)
         assert code == grpc.StatusCode.RESOURCE_EXHAUSTED and "the disk is full" in message
+
+
+def test_background_work_waits_out_a_full_disk(tmp_path, monkeypatch):
+    monkeypatch.setattr(consumer, "MOST_FAILURES", 1)
+    monkeypatch.setattr(worker, "_FULL_DISK_RETRY_S", 0)
+    settings, places = Settings(home=tmp_path), {}
+
+    def write(name):
+        places.setdefault(name, [tmp_path / name, Path("/dev/full")]).pop().write_bytes(b"x")
+
+    with closing(open_records(settings)) as records:
+        migrate(records)
+        emit(records, Topic.ITEMS_STORED)
+    handlers, jobs = {Topic.ITEMS_STORED: lambda _: write("event")}, {"fit": lambda _: write("job")}
+    with replica(settings, "embedding", lambda _: handlers, jobs) as context:
+        with context.write() as tx:
+            tx.schedule("fit", "shop")
+        until(lambda: (tmp_path / "event").exists() and (tmp_path / "job").exists())
