@@ -32,6 +32,7 @@ PLAIN_PAGES = [
     "/search/related",
     *("/learning", "/learning/versions", "/learning/people", "/learning/encoders"),
     *("/sort", "/sort/status", "/tree/start", "/tree/review", "/tree/versions", "/tree/groups"),
+    "/duplicates/dismissed",
 ]
 
 
