@@ -178,6 +178,15 @@ def test_interrupted_work_is_finished(written, opened):
     assert client.answers.give(written.busy["unanswered"], "b").annotator == "second"
 
 
+def test_released_indexes_take_filters(opened):
+    client = opened.client
+    client.items.patch({"bars-red-0": {"price": 5}, "disc-red-1": {"price": 5}})
+    client.operations.settle(["search"])
+    for of_lens in (client, client.using(lens="colour")):
+        (found,) = of_lens.search.similar("disc-red-0", filter="category = Bars AND price < 9")
+        assert found.item_id == "bars-red-0"
+
+
 def test_the_shop_carries_on(written, opened):
     client, colour = opened.client, opened.client.using(lens="colour")
     then = written.contents["shop"]
