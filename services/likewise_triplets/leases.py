@@ -84,7 +84,7 @@ class PersonLeases:
     def lease(self, count: int, held: Sequence[str], with_items: bool) -> pb.LeaseQuestionsResponse:
         with self.context.read() as sql:
             hide_titles = lenses.settings_of(sql, self.scope)["hide_titles"]
-            answer_count = sql.scalar(_ANSWER_COUNT, self._params)
+            answer_count = sql.execute(_ANSWER_COUNT, self._params).scalar_one()
             ready = self._held(self._open(sql), held)[:count]
         if len(ready) < count or min(row.leased for row in ready) < time.time() - _RENEW_AFTER_S:
             ready = []
