@@ -67,6 +67,8 @@ def _environment(home: Path) -> dict[str, str]:
     # The first interface is the loopback, which is "lo" on Linux and "lo0" on macOS.
     own["GLOO_SOCKET_IFNAME"] = socket.if_indextoname(1)
     own["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+    # A lone node has nowhere to drain to, and when its whole group is signalled the attempt fails.
+    own["RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S"] = "0"
     return _STEADY | os.environ | QUIET | own
 
 
