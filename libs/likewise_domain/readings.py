@@ -148,7 +148,8 @@ class _Matcher:
             for match in self._holdings.match(ids) if ids else ():
                 shared = match.listed_count * len(source) / len(ids)
                 sizes = len(source), match.source.item_count
-                if _may_be(match, source.format) and 2 * shared > min(sizes):
+                ever = match.source.item_count + match.source.dropped_count
+                if _may_be(match, source.format) and 2 * shared > min(len(source), ever):
                     # Of several alike, the one that was read last, which comes first.
                     ranks[match.source.name] = round(min(1, shared / max(sizes)), 1)
             if ranks and (source.layout or self._has_photos(source)):
