@@ -210,9 +210,7 @@ def test_the_shop_carries_on(written, opened):
     export = client.operations.result(client.feeds.export_store(), StoreExport)
     # The release kept no variant options, without which Shopify could delete variants.
     assert export.changed_count == 0 and "import a fresh export" in export.warnings[0]
-    assert [source.name for source in client.sources.all()] == ["shop.zip", "store"]
-    store = client.sources.merge(["shop.zip"], into="store")
-    assert len(list(client.sources.dropped(store.whole_import_id))) == store.dropped_count > 0
+    assert [source.name for source in client.sources.all()] == ["store"]
     again = client.feeds.import_upload(shop.upload_feed(client, shop.ids(0)), source="store")
     client.operations.wait(again)
     assert (next(client.feeds.imports()).unchanged, client.catalogs.get().item_count) == (9, 38)

@@ -31,6 +31,7 @@ PLAIN_PAGES = [
     *("/tags", "/tags/doubtful", "/tags/settings", "/search", "/search/photo", "/search/words"),
     "/search/related",
     *("/learning", "/learning/versions", "/learning/people", "/learning/encoders"),
+    "/sources",
     *("/sort", "/sort/status", "/tree/start", "/tree/review", "/tree/versions", "/tree/groups"),
     "/duplicates/dismissed",
 ]
