@@ -3,6 +3,7 @@
 import json
 import re
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
@@ -17,7 +18,6 @@ from likewise.v1 import common_pb2
 from likewise_cli.cluster.processes import free_port
 from likewise_cli.main import cli
 from likewise_cli.system import System
-from likewise_gateway.api.routes import ROUTES
 from likewise_gateway.web.app import create_app
 from likewise_runtime.settings import Settings
 
@@ -54,12 +54,16 @@ def routes():
         for route in create_app(client, Settings()).routes:
             path = re.sub(r"\{\w+", "{", route.path)
             yield from (f"{method} {path}" for method in getattr(route, "methods", ()))
-    yield from (f"{route.verb} " + re.sub(r"\{\w+", "{", route.path) for route in ROUTES)
+    if find_spec("likewise_gateway.api"):
+        from likewise_gateway.api.routes import ROUTES
+
+        yield from (f"{route.verb} " + re.sub(r"\{\w+", "{", route.path) for route in ROUTES)
 
 
 def rpcs():
     """Who may call each, which `buf breaking` does not compare."""
-    for name in (*SERVICES, "operations", "access", "changes", "webhooks", "sources", "storefront"):
+    others = ("operations", "access", "changes", "webhooks", "sources", "storefront")
+    for name in (*SERVICES, *(one for one in others if find_spec(f"likewise.v1.{one}_pb2"))):
         for method in descriptor_of(name).methods:
             least = method.GetOptions().Extensions[common_pb2.role]
             for role in range(least, common_pb2.ROLE_INTERNAL):

@@ -30,7 +30,8 @@ _FAREWELL_S = 1
 _attempts = Counter("likewise_webhook_attempts", "Requests to webhooks' receivers.", ["outcome"])
 _DELIVERED, _FAILED = _attempts.labels("delivered"), _attempts.labels("failed")
 
-_W, _NOW = webhooks.c, sa.bindparam("now", type_=sa.Double())
+_W = webhooks.c
+_NOW: sa.BindParameter[float] = sa.bindparam("now", type_=sa.Double())
 _BEHIND = sa.exists().where(changes.c.catalog == _W.catalog, changes.c.number > _W.position)
 _DUE = sa.and_(
     _W.pause_reason == "",
