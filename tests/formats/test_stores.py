@@ -352,3 +352,12 @@ def test_an_unknown_table_offers_its_columns(save):
     assert caught.value.columns == [("Nr", "01"), ("Bild", "a.jpg")]
     with open_source(save("Nr;Bild\n01;a.jpg\n"), SourceOptions(image_columns=["Bild"])) as source:
         assert "id" not in source.columns
+
+
+def test_a_variation_whose_parent_is_not_in_the_file_is_pointed_out(read):
+    jug, stray = read(
+        "ID,Type,SKU,Name,Images,Parent,Regular price\n"
+        f"7,variable,jug,Jug,{A},,\n8,variation,jug-s,Jug,,jug,5\n9,variation,jug-l,Jug,{B},jgu,6\n"
+    )
+    assert jug.warnings == []
+    assert stray.warnings == ["the file has only variations of 'jgu'; check their Parent"]

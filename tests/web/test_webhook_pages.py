@@ -47,6 +47,7 @@ def test_from_adding_a_webhook_to_a_replay(page, shop):
         for source in (MARKUP, "nightly.csv"):
             client.feeds.sync(source, [])
         until(lambda: client.webhooks.get(webhook.id).failed_count == 2)
+        expect(page.get_by_text("failing", exact=True)).to_be_visible(timeout=60_000)
         follow(page, link(page, f"{receiver.url}/wrong"))
         expect(page.locator(".banner")).to_contain_text("HTTP 404 Not Found")
         button(page, "Send a test").click()

@@ -58,6 +58,9 @@ class Part(NamedTuple):
 class Layout(ABC):
     """A subclass says how rows make up products."""
 
+    lists_parents = False
+    """Whether a product with variants always has a row of its own."""
+
     def __init__(self, store: Store, table: Table, options: SourceOptions) -> None:
         self.store = store
         self.table = table

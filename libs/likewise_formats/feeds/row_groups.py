@@ -95,6 +95,10 @@ class GroupedProducts:
             parts = [Part(*json.loads(part)) for _, _, part in rows]
             key = key if isinstance(key, str) else ""
             product = merge(key, rows[0][1], parts, self._offers, self._layout.store_fields)
+            if self._layout.lists_parents and all(part.is_variant for part in parts):
+                product.warnings.append(
+                    f"the file has only variations of {quoted(key)}; check their Parent"
+                )
             yield checked(self._named(product) if self._has_names else product)
 
     def ids(self) -> Iterator[str]:

@@ -61,6 +61,7 @@ def category_paths(cell: str) -> Paths:
 
 
 class WooCommerce(Layout):
+    lists_parents = True
     _unescape = staticmethod(unescape)
 
     @classmethod
