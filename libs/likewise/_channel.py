@@ -64,6 +64,9 @@ class ScopedChannel:
 
         def call(request: Any, **options: Any) -> Iterator[Any]:
             request, retries, begun = self._completed(request), _Retries(), False
+            # Whoever has a cursor has reached this server before.
+            if is_feed and request.cursor not in ("", "now"):
+                retries = _Retries(_FEED_RETRY_AFTER_S)
             while True:
                 given = self._options(options, None if is_feed else STREAM_SECONDS)
                 replies = covered(send(request, **given))
