@@ -1,7 +1,7 @@
 """A change in words, for the command line and the web app."""
 
 from likewise.v1.changes_pb2 import Change
-from likewise_runtime.events.changes import ChangeType
+from likewise_runtime.events.change_types import ChangeType
 from likewise_runtime.names import DEFAULT
 
 MEANINGS = {

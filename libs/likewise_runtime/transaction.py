@@ -11,7 +11,8 @@ import sqlalchemy as sa
 
 from likewise.stubs import SERVICES
 from likewise.v1 import operations_pb2 as pb
-from likewise_runtime.events.changes import ChangeType, NewChange, append
+from likewise_runtime.events.change_types import ChangeType
+from likewise_runtime.events.changes import NewChange, append
 from likewise_runtime.events.topics import CONSUMERS, UNHURRIED, Topic
 from likewise_runtime.operations.rows import OPEN, as_message
 from likewise_runtime.storage.records import chunks, exclude_writers, upsert

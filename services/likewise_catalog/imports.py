@@ -20,7 +20,7 @@ from likewise_catalog.tables import (
 )
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument, NotFound
-from likewise_runtime.events.changes import ChangeType
+from likewise_runtime.events.change_types import ChangeType
 from likewise_runtime.operations.rows import timestamp
 from likewise_runtime.rpc.pages import page
 from likewise_runtime.storage.records import upsert

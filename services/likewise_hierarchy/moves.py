@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from likewise_hierarchy.tables import placements
 from likewise_hierarchy.trees import PUBLISHED, Lens, Tree
-from likewise_runtime.events.changes import ChangeType
+from likewise_runtime.events.change_types import ChangeType
 from likewise_runtime.storage.records import chunks
 from likewise_runtime.transaction import Transaction
 

@@ -15,7 +15,7 @@ from likewise_hierarchy.tables import placements
 from likewise_hierarchy.trees import ARCHIVED, BUILD, PUBLISHED, RETIRED, Lens
 from likewise_hierarchy.views import View, Views, node_id
 from likewise_runtime.errors import Aborted
-from likewise_runtime.events.changes import ChangeType
+from likewise_runtime.events.change_types import ChangeType
 from likewise_runtime.rpc.pages import PageRequest, page, page_of
 from likewise_runtime.transaction import Transaction
 

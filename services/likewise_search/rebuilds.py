@@ -6,7 +6,7 @@ import time
 import sqlalchemy as sa
 
 from likewise_runtime.context import Context
-from likewise_runtime.events.changes import ChangeType
+from likewise_runtime.events.change_types import ChangeType
 from likewise_runtime.events.topics import Topic
 from likewise_runtime.operations.run import Run
 from likewise_runtime.storage.records import ROWS_PER_WRITE, chunks

@@ -7,7 +7,7 @@ from itertools import zip_longest
 import sqlalchemy as sa
 
 from likewise.v1.catalog_pb2 import TAG_STATE_SUGGESTED
-from likewise_runtime.events.changes import ChangeType
+from likewise_runtime.events.change_types import ChangeType
 from likewise_runtime.storage.records import chunks
 from likewise_runtime.transaction import Transaction
 from likewise_tagging.tables import NEVER, tag_facts, tag_scores

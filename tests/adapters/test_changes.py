@@ -10,7 +10,7 @@ import pytest
 from likewise.v1.changes_pb2 import ListChangesRequest
 from likewise_runtime.errors import InvalidArgument
 from likewise_runtime.events import cursors
-from likewise_runtime.events.changes import ChangeType
+from likewise_runtime.events.change_types import ChangeType
 from likewise_runtime.tables import changes
 from likewise_runtime.transaction import Transaction
 

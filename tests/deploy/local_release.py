@@ -83,6 +83,8 @@ class LocalRelease:
             hub.symlink_to(HF_HUB_CACHE)
         if peers := variables.get("LIKEWISE_PEERS"):
             variables["LIKEWISE_PEERS"] = " ".join(map("=".join, peer_targets(peers).items()))
+        if "no_grpc_proxy" in variables:
+            variables["no_grpc_proxy"] = LOOPBACK
         words = [*container.get("command", []), *container.get("args", [])]
         folder = self._path(pod, container.get("workingDir", "/data"))
         return Process(

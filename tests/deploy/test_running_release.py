@@ -100,6 +100,8 @@ def main_job(deployed):
         client.items.ingest(products(tagged=True))
         client.answers.add(simulated(120))
         client.operations.settle()
+        client.sorting.import_placements([("disc-red-0", ["Discs"])])
+        client.operations.settle()
         answer_questions(client, 1)
         client.search.similar("disc-red-0")
         client.items.accept_tag("new", ["disc-red-0"])

@@ -4,24 +4,15 @@ import secrets
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
 import sqlalchemy as sa
 
+from likewise_runtime.events.change_types import ChangeType
 from likewise_runtime.storage.records import chunks, exclude_writers
 from likewise_runtime.tables import changes
-
-
-class ChangeType(StrEnum):
-    MENU_PUBLISHED = "menu.published"
-    METRIC_CHANGED = "metric.changed"
-    IMPORT_FINISHED = "import.finished"
-    TAGS_CHANGED = "tags.changed"
-    PLACEMENTS_CHANGED = "placements.changed"
-    ITEMS_DELETED = "items.deleted"
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ import sqlalchemy as sa
 
 from likewise.v1 import changes_pb2 as pb
 from likewise_runtime.errors import InvalidArgument, ServiceError
-from likewise_runtime.events.changes import ChangeType, newest
+from likewise_runtime.events.change_types import ChangeType
+from likewise_runtime.events.changes import newest
 from likewise_runtime.operations.rows import timestamp
 from likewise_runtime.rpc.pages import DEFAULT_PAGE, LARGEST_PAGE
 from likewise_runtime.tables import changes

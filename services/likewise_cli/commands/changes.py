@@ -14,7 +14,7 @@ from likewise_cli.groups import cli
 from likewise_cli.output import json_option, print_json, print_table, printable
 from likewise_cli.target import Target, pass_target, target_options
 from likewise_domain.change_words import summary
-from likewise_runtime.events.changes import ChangeType
+from likewise_runtime.events.change_types import ChangeType
 
 Command = Callable[..., None]
 
