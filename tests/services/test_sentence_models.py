@@ -54,7 +54,9 @@ def test_floats_agree_with_transformers_and_integers_with_floats():
     assert floats == pytest.approx(expected.numpy(), abs=1e-5)
     integers = SentenceModel(SMALL)(TEXTS, 16)
     assert not np.array_equal(integers, floats)
-    assert np.einsum("ij,ij->i", integers, floats).min() > 0.99
+    # Without VNNI the weights have a bit less.
+    least = 0.99 if torch.cpu.get_capabilities().get("avx512_vnni") else 0.98
+    assert np.einsum("ij,ij->i", integers, floats).min() > least
 
 
 @pytest.mark.parametrize(

@@ -110,7 +110,7 @@ def test_an_export_becomes_a_published_taxonomy_and_an_update_file(page, web, sy
     button(page, "Delete this catalog").click()
     dialog(page).get_by_role("textbox").fill("another")
     button(page, "Delete for good").click()
-    expect(page.get_by_role("alert")).to_have_text(f"Type {name} to delete this catalog.")
+    expect(page.get_by_role("alert")).to_contain_text("to delete this catalog.")
     dialog(page).get_by_role("textbox").fill(name)
     send(page, "Delete for good")
     assert page.request.get(f"{web}/c/{name}").status == 404

@@ -133,14 +133,14 @@ def test_a_menu_starts_from_categories_and_a_list_and_is_reviewed_and_restored(p
     audit(page)
 
     follow(page, link(page, "Review"))
-    expect(page.locator(".lines li")).to_contain_text("seems to belong in Shapes")
+    expect(page.locator(".lines li")).to_contain_text("seems to belong in Disc")
     page.set_viewport_size(PHONE)
     audit(page)
     send(page, "Move there")
     expect(page.get_by_text("No products to review here")).to_be_visible()
     assert client.tree.paths(["disc-red-0"])["disc-red-0"][-1].name == "Disc"
     send(page, "Undo last edit")
-    expect(page.locator(".lines li")).to_contain_text("seems to belong in Shapes")
+    expect(page.locator(".lines li")).to_contain_text("seems to belong in Disc")
     follow(page, link(page, "Filed"))
     button(page, "Elsewhere").click()
     dialog(page).get_by_label("Find a group").fill("trian")

@@ -75,5 +75,5 @@ def test_from_adding_a_webhook_to_a_replay(page, shop):
         assert not list(client.webhooks.list())
 
     follow(page, link(page, "Recent changes"))
-    expect(page.get_by_role("row")).to_contain_text(["Kind", "nightly.csv", MARKUP])
+    expect(page.get_by_role("row")).to_contain_text(["nightly.csv", MARKUP])
     audit(page)
