@@ -63,7 +63,9 @@ class Mapper:
         self._shares = np.zeros((len(groups), len(self._standard)), np.float32)
         for number, group in enumerate(groups):
             progress(number, len(groups))
-            self._shares[number] = self._chances(group, group.sample, 0).mean(axis=0)
+            self._shares[number] = self._chances(group, group.sample, self._of_group(group)).mean(
+                axis=0
+            )
         self._shares = self._shares @ self._standard.lineage
         self._looks = np.array([group.look for group in groups])
         self._weights = np.sqrt([group.size for group in groups], dtype=np.float32)
@@ -73,7 +75,7 @@ class Mapper:
         texts = [*group.path, *group.sample.titles]
         if not self._scorer.has_model and self._scorer.mentions(texts).max() < _LEAST_MENTION:
             return Proposal(NONE, 0, [], is_mixed=False)
-        chances = self._chances(group, group.sample, self._prior(number))
+        chances = self._chances(group, group.sample, self._of_group(group) + self._prior(number))
         votes = Counter(self._choices(chances, chances.mean(axis=0)).tolist())
         category, count = votes.most_common(1)[0]
         mean = chances.mean(axis=0)
@@ -85,7 +87,8 @@ class Mapper:
 
     def categories(self, number: int, products: Products) -> Ints:
         """For any products of a mixed group."""
-        group, prior = self._groups[number], self._prior(number)
+        group = self._groups[number]
+        prior = self._of_group(group) + self._prior(number)
         usual = self._chances(group, group.sample, prior).mean(axis=0)
         return self._choices(self._chances(group, products, prior), usual)
 
@@ -93,13 +96,15 @@ class Mapper:
         """A product whose words say little, such as a bare model number, goes with its group."""
         return _likeliest(self._standard, chances + _USUAL_SHARE * usual)
 
-    def _chances(self, group: Group, products: Products, prior: Floats | int) -> Floats:
+    def _chances(self, group: Group, products: Products, prior: Floats) -> Floats:
         name = group.path[-1] if group.path else ""
         titles = [title or name for title in products.titles]
         scores = self._scorer.of_products(titles, products.sentences)
-        scores = scores + self._scorer.of_group(group.path, group.sample.titles)
         chances: Floats = softmax(scores + prior, axis=1)
         return chances
+
+    def _of_group(self, group: Group) -> Floats:
+        return self._scorer.of_group(group.path, group.sample.titles)
 
     def _prior(self, number: int) -> Floats:
         prior = self._log_shares(self._shares[number] + _LEAST_GROUP_SHARE, _GROUP_PRIOR)
