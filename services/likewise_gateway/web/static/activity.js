@@ -2,7 +2,7 @@
 
 import { load, parse, pause } from "./http.js";
 import { counted } from "./notice.js";
-import { isOutdated, refresh, reloader } from "./refresh.js";
+import { isOutdated, isSending, refresh, reloader } from "./refresh.js";
 
 const isIdle = () => !document.querySelector("dialog[open], [aria-busy=true], [type=file]:valid");
 
@@ -61,6 +61,8 @@ async function followPage() {
     const reply = await fetch(location.href).catch(() => null);
     if (!reply || reply.status >= 500) continue;
     const page = parse(await reply.text());
+    // A form that has just ended the work goes on to its own page.
+    if (isSending()) continue;
     if (!page.querySelector("[data-live]")) return location.replace(reply.url);
     for (const part of document.querySelectorAll("[data-fresh]")) {
       const fresh = page.querySelector(`[data-fresh="${part.dataset.fresh}"]`);

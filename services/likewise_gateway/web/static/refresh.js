@@ -27,7 +27,7 @@ export function reloader(textContent) {
 }
 
 // A form that is being sent leaves a notice, which is for the next page and not for this load.
-const isSending = () => document.querySelector("[aria-busy=true]");
+export const isSending = () => document.querySelector("[aria-busy=true]");
 const isInUse = (part) => part.querySelector(":focus-visible, :active, :checked, dialog[open]");
 
 /** Only `whole` also loads a page that has no parts to replace. */
