@@ -34,9 +34,9 @@ _BATCH = 128
 Blocks = dict[str, np.ndarray]
 
 
-def fashion_mnist(name: str = "fmnist") -> tuple[np.ndarray, np.ndarray]:
+def fashion_mnist(name: str = "fmnist", count: int = 0) -> tuple[np.ndarray, np.ndarray]:
     """Pixels and classes: `fmnist` is the test set, `fmnist-train` 3,000 training images."""
-    part, count = ("t10k", 10_000) if name == "fmnist" else ("train", 3_000)
+    part, count = ("t10k", count or 10_000) if name == "fmnist" else ("train", count or 3_000)
     pixels = read_idx((FASHION_MNIST / f"{part}-images-idx3-ubyte.gz").read_bytes())
     classes = read_idx((FASHION_MNIST / f"{part}-labels-idx1-ubyte.gz").read_bytes())
     return pixels[:count], classes[:count].astype(np.int64)

@@ -12,6 +12,7 @@ from benchmarks.answering import alone, learn, untrained
 from benchmarks.data import Blocks, features
 from benchmarks.paper2019 import recipe
 from benchmarks.reporting import print_header, print_row
+from likewise_core.deep import Schedule
 from likewise_core.hierarchy import cut, linkage, nmi
 from likewise_core.shapes import generate_shapes
 
@@ -41,10 +42,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="unused: the images are generated")
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--epochs", type=int, default=2, help="of the ResNet-20, in each round")
+    parser.add_argument("--epochs", type=int, default=5, help="of the ResNet-20, in each round")
+    parser.add_argument("--last-epochs", type=int, default=40)
     parser.add_argument("--recipe-seeds", type=int, default=1, help="it takes minutes a seed")
     arguments = parser.parse_args()
 
+    # So large a batch holds every shape, and each is embedded once for all its answers.
+    epochs = [arguments.epochs] * (len(BUDGETS) - 1) + [arguments.last_epochs]
+    rounds = [Schedule(count, BUDGETS[0]) for count in epochs]
     shapes, blocks = generate_shapes(28), shape_features()
     pixels = np.stack([shape.pixels for shape in shapes])
     attributes = np.array([(shape.family, shape.outline, shape.colour) for shape in shapes])
@@ -58,10 +63,12 @@ def main() -> None:
             annotator = SimulatedAnnotator(attributes[:, columns], rng)
             *_, last = learn(blocks, alone(annotator), "default", BUDGETS, rng)
             default.append(scores(linkage(last.live.transform(blocks)), family, colour))
-        print_row(f"{lens} lens, default", default)
+        if default:
+            print_row(f"{lens} lens, default", default)
         for seed in range(arguments.recipe_seeds):
-            annotator = SimulatedAnnotator(attributes[:, columns], np.random.default_rng([seed, 1]))
-            metric = recipe(pixels, annotator, BUDGETS[-1], len(BUDGETS), arguments.epochs, seed)
+            rng = np.random.default_rng([seed, 1])
+            annotator = SimulatedAnnotator(attributes[:, columns], rng, forced=False)
+            metric = recipe(pixels, annotator, BUDGETS[-1], rounds, seed)
             tree = linkage(metric.transform({"pixels": pixels}), "complete")
             paper.append(scores(tree, family, colour))
         if paper:

@@ -18,14 +18,16 @@ def network_fit(method: str, pixels: Pixels, encoders: Encoders, epochs: int) ->
     def fit(comparisons: Answers, progress: Progress) -> Metric:
         from likewise_core.deep import Schedule, finetune, finetuned, fit_resnet
 
-        data = pixels, comparisons.triplets, comparisons.weights
         usual = finetuned.SCHEDULE if method == finetuned.METHOD else Schedule()
         schedule = replace(usual, epochs=epochs or usual.epochs)
         if method == finetuned.METHOD:
             backbone = load_backbone(_tunable(encoders))
+            decided = comparisons[~comparisons.ties]
+            data = pixels, decided.triplets, decided.weights
             return finetune(backbone, *data, schedule=schedule, progress=progress)
         depth = int(method.removeprefix("resnet"))
-        return fit_resnet(*data, depth=depth, schedule=schedule, progress=progress)
+        data, ties = (pixels, comparisons.triplets, comparisons.weights), comparisons.ties
+        return fit_resnet(*data, depth=depth, schedule=schedule, progress=progress, ties=ties)
 
     return fit
 

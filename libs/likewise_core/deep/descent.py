@@ -8,14 +8,14 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from likewise_core.arrays import Floats, Ints, Progress
+from likewise_core.arrays import Bools, Floats, Ints, Progress
 from likewise_core.deep.loss import triplet_loss
 from likewise_core.deep.team_sums import share_normalisation, sum_gradients, team_sum
 from likewise_core.teams import Snapshot, Team
@@ -37,19 +37,33 @@ class Schedule:
         return self.learning_rate * (1 + math.cos(math.pi * step / steps)) / 2
 
 
+class Lessons(NamedTuple):
+    triplets: Ints
+    """Rows of anchor, near and far."""
+    weights: Floats
+    """For each row, that of its own order and that of the other."""
+
+    @classmethod
+    def of(cls, triplets: Ints, weights: Floats | None, ties: Bools | None = None) -> "Lessons":
+        """A tie is half an answer each way: what a forced choice gives on average."""
+        if len(triplets) == 0:
+            raise ValueError("a network learns from answers alone, and there are none")
+        weights = np.ones(len(triplets)) if weights is None else weights / weights.mean()
+        other = np.zeros(len(triplets)) if ties is None else weights * ties / 2
+        return cls(triplets, np.column_stack([weights - other, other]))
+
+
 def descend(
     network: nn.Module,
     inputs: NDArray[Any],
-    triplets: Ints,
-    weights: Floats | None,
+    lessons: Lessons,
     schedule: Schedule,
     team: Team,
     progress: Progress,
+    vary: Callable[[NDArray[Any], np.random.Generator], NDArray[Any]] = lambda rows, _: rows,
 ) -> None:
-    """Trains `network` on rows of anchor, near and far, with a checkpoint after each epoch."""
-    if len(triplets) == 0:
-        raise ValueError("a network learns from answers alone, and there are none")
-    weights = np.ones(len(triplets)) if weights is None else weights / weights.mean()
+    """Trains `network`, with a checkpoint after each epoch. `vary` alters a batch's inputs."""
+    triplets, weights = lessons
     optimiser = torch.optim.Adam(network.train().parameters())
     first = _restore(network, optimiser, resumed) if (resumed := team.resume()) else 0
     steps = schedule.steps(len(triplets))
@@ -59,7 +73,11 @@ def descend(
             for batch in epoch_batches(len(triplets), schedule, epoch):
                 optimiser.param_groups[0]["lr"] = schedule.rate_at(step, steps)
                 optimiser.zero_grad()
-                loss = batch_loss(network, inputs, triplets[batch], weights[batch], team)
+                # An image that several triplets share is embedded once.
+                used, rows = np.unique(triplets[batch], return_inverse=True)
+                shown = vary(inputs[used], np.random.default_rng([schedule.seed, epoch, step]))
+                some = Lessons(rows.reshape(-1, 3), weights[batch])
+                loss = batch_loss(network, shown, some, team)
                 # Every member holds the whole loss, and their gradients are added up.
                 torch.autograd.backward(loss / team.size)
                 sum_gradients(network, team)
@@ -74,19 +92,17 @@ def epoch_batches(answers: int, schedule: Schedule, epoch: int) -> Iterator[Ints
     yield from np.array_split(order, math.ceil(answers / schedule.batch_size))
 
 
-def batch_loss(
-    network: nn.Module, inputs: NDArray[Any], triplets: Ints, weights: Floats, team: Team
-) -> Tensor:
-    """The mean weighted loss. An image that several triplets share is embedded once."""
+def batch_loss(network: nn.Module, inputs: NDArray[Any], lessons: Lessons, team: Team) -> Tensor:
+    """The mean weighted loss."""
     as_tensor: Callable[..., Tensor] = partial(
         torch.tensor, device=next(network.parameters()).device
     )
-    images, places = np.unique(triplets, return_inverse=True)
-    mine = np.arange(team.rank, len(images), team.size)
-    share = network(as_tensor(inputs[images[mine]]))
-    spread = share.new_zeros(len(images), share.shape[1]).index_copy(0, as_tensor(mine), share)
-    anchor, near, far = team_sum(spread, team)[as_tensor(places.reshape(-1, 3).T)]
-    return (triplet_loss(anchor, near, far) * as_tensor(weights, dtype=share.dtype)).mean()
+    mine = np.arange(team.rank, len(inputs), team.size)
+    share = network(as_tensor(inputs[mine]))
+    spread = share.new_zeros(len(inputs), share.shape[1]).index_copy(0, as_tensor(mine), share)
+    anchor, near, far = team_sum(spread, team)[as_tensor(lessons.triplets.T)]
+    own, other = as_tensor(lessons.weights.T, dtype=share.dtype)
+    return (own * triplet_loss(anchor, near, far) + other * triplet_loss(anchor, far, near)).mean()
 
 
 def arrays_of(network: nn.Module) -> dict[str, NDArray[Any]]:

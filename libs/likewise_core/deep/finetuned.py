@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from likewise_core.arrays import Features, Floats, Ints, Pixels, Progress, no_progress
-from likewise_core.deep.descent import Schedule, arrays_of, descend, tensors_of
+from likewise_core.deep.descent import Lessons, Schedule, arrays_of, descend, tensors_of
 from likewise_core.deep.metric import best_device, in_batches
 from likewise_core.deep.vit import Shape, VisionTransformer
 from likewise_core.encoders import RELEASED, Encoders
@@ -63,7 +63,7 @@ def finetune(
     """Tunes a copy of `backbone`. The frozen blocks see each image once, in half the memory."""
     start = FinetunedMetric(backbone, pixels.shape[1]).state()
     used, rows = np.unique(triplets, return_inverse=True)
-    images, answers = pixels[used], rows.reshape(-1, 3)
+    images, lessons = pixels[used], Lessons.of(rows.reshape(-1, 3), weights)
 
     def work(team: Team, progress: Progress) -> Snapshot:
         metric = FinetunedMetric.from_state(start)
@@ -73,7 +73,7 @@ def finetune(
         share = in_batches(lambda x: frozen(network.cut(x)).half(), images[mine], _BATCH)
         states = np.zeros((len(images), *share.shape[1:]), share.dtype)
         states[mine] = share
-        descend(_Tail(network), team.sum(states), answers, weights, schedule, team, progress)
+        descend(_Tail(network), team.sum(states), lessons, schedule, team, progress)
         return metric.state()
 
     return FinetunedMetric.from_state(executor().run(work, progress))

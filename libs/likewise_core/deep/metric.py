@@ -49,12 +49,12 @@ class ResNetMetric:
         return in_batches(network, pixels, max(1, _PIXELS_AT_ONCE // self.image_size**2))
 
     def state(self) -> State:
-        method = f"resnet{self.network.depth}"
-        return arrays_of(self.network), {"method": method, "image_size": str(self.image_size)}
+        metadata = {"method": f"resnet{self.network.depth}", "image_size": str(self.image_size)}
+        return arrays_of(self.network), metadata | ({"length": "1"} if self.network.unit else {})
 
     @classmethod
     def from_state(cls, state: State) -> "ResNetMetric":
         arrays, metadata = state
-        network = ResNet(int(metadata["method"].removeprefix("resnet")))
+        network = ResNet(int(metadata["method"].removeprefix("resnet")), "length" in metadata)
         network.load_state_dict(tensors_of(arrays))
         return cls(network, int(metadata["image_size"]))

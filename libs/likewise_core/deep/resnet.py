@@ -8,13 +8,16 @@ WIDTHS = (16, 32, 64)
 
 
 class ResNet(nn.Module):
-    """M_e of the paper: 6n + 2 layers from uint8 images [n, S, S, 3] to 8 numbers each."""
+    """M_e of the paper: 6n + 2 layers from uint8 images [n, S, S, 3] to 8 numbers each.
 
-    def __init__(self, depth: int) -> None:
+    `unit` gives them length 1, as in FaceNet, whose loss and margin the paper takes.
+    """
+
+    def __init__(self, depth: int, unit: bool = False) -> None:
         super().__init__()
         if depth < 8 or (depth - 2) % 6:
             raise ValueError(f"a ResNet's depth is 6n + 2, such as 20 or 110, not {depth}")
-        self.depth = depth
+        self.depth, self.unit = depth, unit
         width = WIDTHS[0]
         layers = [_convolution(3, width, stride=1), nn.ReLU(inplace=True)]
         for stage_width in WIDTHS:
@@ -27,7 +30,7 @@ class ResNet(nn.Module):
     def forward(self, pixels: Tensor) -> Tensor:
         images = pixels.permute(0, 3, 1, 2).float() / 127.5 - 1
         embedding: Tensor = self.head(self.body(images).mean(dim=(2, 3)))
-        return embedding
+        return functional.normalize(embedding) if self.unit else embedding
 
 
 class _Block(nn.Module):

@@ -12,7 +12,7 @@ from likewise_core.metric import Answers, Metric, NetworkMetric, fit_metric
 from likewise_core.people import Weighing, weigh_answers
 
 NetworkFit = Callable[[Answers, Progress], Metric]
-"""Trains a metric that reads pixels, on comparisons without ties."""
+"""Trains a metric that reads pixels."""
 
 _STEPS_PER_FIT = 100
 
@@ -54,17 +54,22 @@ class Learner:
         if not self.teaching(judgments).any():
             # Everyone is flagged. A network needs something to fit, and the gate will judge it.
             judgments = judgments.weighted(np.ones(len(judgments.answers)))
-        network = self.network(judgments.comparisons[self.teaching(judgments)], self._report)
+        network = self.network(judgments.comparisons[self._usable(judgments)], self._report)
         metric = NetworkMetric.of(network, self.features, self.encoders)
         self._fits += 1
         return metric
 
     def teaching(self, judgments: Judgments) -> Bools:
-        """The decided comparisons that `fit` learns from. A network needs three photos."""
-        decided = judgments.trained_on() & ~judgments.comparisons.ties
+        """The decided comparisons that `fit` learns from."""
+        return self._usable(judgments) & ~judgments.comparisons.ties
+
+    def _usable(self, judgments: Judgments) -> Bools:
+        """A network needs three photos."""
+        usable = judgments.trained_on()
         if self.network and (photo := of_kind(self.encoders, "photo")):
-            decided &= photo.main.present(self.features)[judgments.comparisons.triplets].all(axis=1)
-        return decided
+            seen = photo.main.present(self.features)[judgments.comparisons.triplets].all(axis=1)
+            return usable & seen
+        return usable
 
     def _report(self, done: int, total: int) -> None:
         steps = max(self.planned_fits, self._fits + 1) * _STEPS_PER_FIT

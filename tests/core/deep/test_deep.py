@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 import torch
 
-from likewise_core.deep import ResNet, Schedule, fit_resnet
-from likewise_core.deep.descent import batch_loss, epoch_batches
+from likewise_core.deep import ResNet, ResNetMetric, Schedule, fit_resnet
+from likewise_core.deep.descent import Lessons, batch_loss, epoch_batches
+from likewise_core.deep.jitter import jittered
 from likewise_core.deep.loss import triplet_loss
 from likewise_core.metric import dump_metric, load_metric
 from likewise_core.teams import Alone
@@ -51,13 +52,33 @@ def test_the_networks_have_their_published_depth_and_size(depth, millions):
 def test_a_batch_costs_what_three_separate_passes_would():
     pixels, triplets = coloured_squares()
     network, weights = ResNet(8).eval(), np.linspace(0, 2, 10)
-    slow = []
+    slow, ties = [], np.arange(10) % 3 == 0
     with torch.no_grad():
-        for triplet, weight in zip(triplets[:10], weights, strict=True):
+        for triplet, weight, tie in zip(triplets[:10], weights, ties, strict=True):
             x, near, far = (network(torch.tensor(pixels[[i]]))[0].numpy() for i in triplet)
-            slow.append(weight * max(((x - near) ** 2).sum() - ((x - far) ** 2).sum() + 0.2, 0))
-        fast = batch_loss(network, pixels, triplets[:10], weights, Alone()).item()
+            gap = ((x - near) ** 2).sum() - ((x - far) ** 2).sum()
+            orders = [gap, -gap] if tie else [gap]
+            slow.append(weight * np.mean([max(each + 0.2, 0) for each in orders]))
+        fast = batch_loss(network, pixels, Lessons.of(triplets[:10], weights, ties), Alone()).item()
     assert fast == pytest.approx(np.mean(slow), rel=1e-4)
+
+
+def test_jitter_moves_and_mirrors_a_mark_and_keeps_its_colour():
+    pixels = np.zeros((300, 28, 28, 3), np.uint8)
+    pixels[:, 10, 5] = (200, 30, 7)
+    moved = jittered(pixels, np.random.default_rng(0))
+    images, rows, columns = np.nonzero(moved.any(axis=3))
+    assert images.tolist() == list(range(300))
+    assert (set(rows), set(columns)) == ({9, 10, 11}, {4, 5, 6, 21, 22, 23})
+    assert (moved[images, rows, columns] == (200, 30, 7)).all()
+
+
+def test_vectors_have_length_one_unless_the_stored_network_says_nothing_of_it(fitted):
+    features, (arrays, metadata) = {"pixels": coloured_squares()[0]}, fitted.state()
+    released = ResNetMetric.from_state((arrays, {n: metadata[n] for n in ("method", "image_size")}))
+    lengths = np.linalg.norm(free := released.transform(features), axis=1, keepdims=True)
+    assert np.abs(lengths - 1).max() > 0.05
+    np.testing.assert_allclose(fitted.transform(features), free / lengths, atol=1e-5)
 
 
 def test_an_epoch_sees_every_answer_once_in_an_order_that_any_worker_can_draw():
