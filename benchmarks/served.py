@@ -6,7 +6,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -39,9 +39,11 @@ class Served:
                 total += used.rss - used.shared
         return total / _GB
 
-    def disk(self) -> float:
+    def disk(self, without: Collection[str] = ()) -> float:
+        """Gigabytes in the home, but for folders of these names."""
         blocks = 0
-        for folder, _, names in os.walk(self.home):
+        for folder, below, names in os.walk(self.home):
+            below[:] = [name for name in below if name not in without]
             for name in names:
                 with suppress(FileNotFoundError):
                     blocks += os.lstat(f"{folder}/{name}").st_blocks
@@ -66,8 +68,11 @@ class Served:
 
 
 @contextmanager
-def served(data: Path, keep: Path | None = None) -> Iterator[Served]:
-    """`keep` is a folder for the home and the logs that outlives the block."""
+def served(data: Path, keep: Path | None = None, code: Path | None = None) -> Iterator[Served]:
+    """`keep` is a folder for the home and the logs that outlives the block.
+
+    `code` is another checkout to serve from.
+    """
     features(SOURCE, data)
     inference, port, http_port = free_port(), free_port(), free_port()
     with tempfile.TemporaryDirectory(prefix="likewise-") as scratch:
@@ -84,6 +89,8 @@ def served(data: Path, keep: Path | None = None) -> Iterator[Served]:
             "LIKEWISE_WORD_MODEL": "off",
             "LIKEWISE_TORCHSERVE_URL": f"http://{LOOPBACK}:{inference}",
         }
+        if code:
+            settings["PYTHONPATH"] = f"{code / 'libs'}:{code / 'services'}"
         server = Process(
             "likewise serve",
             [

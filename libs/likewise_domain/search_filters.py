@@ -1,5 +1,8 @@
 """Prepares a filter for the search service, which lies below the trees and knows no nodes."""
 
+from collections.abc import Callable
+from functools import partial
+
 import grpc
 
 from likewise._base import pages
@@ -21,6 +24,8 @@ from likewise_runtime.errors import InvalidArgument, NotFound, status_of
 MOST_NODES = 10
 
 Request = pb.SearchSimilarRequest | pb.SearchTextRequest | pb.ExportRelatedRequest
+Recall = Callable[[str, Callable[[], bytes]], bytes]
+"""Gives a node's serialised `NodeItems`: those that it keeps under a key, or else reads them."""
 
 
 def parsed(expression: str) -> Filter:
@@ -31,7 +36,7 @@ def parsed(expression: str) -> Filter:
         raise InvalidArgument(str(error)) from None
 
 
-def resolve_nodes(peers: Stubs, request: Request) -> bool:
+def resolve_nodes(peers: Stubs, request: Request, recall: Recall = lambda _, read: read()) -> bool:
     """Fills in `filter.nodes`, and tells whether that changed the request."""
     narrowed = request.filter
     named = {c.value: c for c in comparisons(parsed(narrowed.expression), NODE)}
@@ -39,14 +44,16 @@ def resolve_nodes(peers: Stubs, request: Request) -> bool:
         return False
     del narrowed.nodes[:]
     if narrowed.node_id:
-        narrowed.nodes.append(_items_under(peers, request, narrowed.node_id))
+        by_id = partial(_items_under, peers, request, narrowed.node_id)
+        narrowed.nodes.add().MergeFromString(recall(f"id {narrowed.node_id}", by_id))
     for count, (name, comparison) in enumerate(named.items()):
         if count == MOST_NODES:
             raise _mistake(comparison, f"it names more than the limit of {MOST_NODES} nodes")
-        if (found := _by_id_or_path(peers, request, name)) is None:
+        if not (found := recall(f"name {name}", partial(_by_id_or_path, peers, request, name))):
             tree = "published" if narrowed.published else "draft"
             raise _mistake(comparison, f"the {tree} tree has no node or path {quoted(name)}")
-        narrowed.nodes.add(node=name, item_ids=found.item_ids)
+        (node := narrowed.nodes.add()).MergeFromString(found)
+        node.node = name
     return True
 
 
@@ -54,9 +61,9 @@ def _mistake(comparison: Comparison, problem: str) -> InvalidArgument:
     return InvalidArgument(str(FilterError(comparison.value_position, problem)))
 
 
-def _by_id_or_path(peers: Stubs, request: Request, name: str) -> pb.NodeItems | None:
+def _by_id_or_path(peers: Stubs, request: Request, name: str) -> bytes:
     if not name.strip():
-        return None
+        return b""
     try:
         return _items_under(peers, request, name)
     except (NotFound, grpc.RpcError) as error:
@@ -75,14 +82,14 @@ def _by_id_or_path(peers: Stubs, request: Request, name: str) -> pb.NodeItems | 
             paths[node.id] = paths[node.parent_id] + _levels(node.name) if node.parent_id else []
             if paths[node.id] == wanted:
                 return _items_under(peers, request, node.id)
-    return None
+    return b""
 
 
 def _levels(path: str) -> list[str]:
     return [tag_key(level) for level in path.split(">")]
 
 
-def _items_under(peers: Stubs, request: Request, node_id: str) -> pb.NodeItems:
+def _items_under(peers: Stubs, request: Request, node_id: str) -> bytes:
     asked = hierarchy_pb2.StreamNodeItemsRequest(
         catalog=request.catalog,
         lens=request.lens,
@@ -92,4 +99,4 @@ def _items_under(peers: Stubs, request: Request, node_id: str) -> pb.NodeItems:
     found = pb.NodeItems(node=node_id)
     for part in peers.hierarchy.StreamNodeItems(asked):
         found.item_ids.extend(part.item_ids)
-    return found
+    return found.SerializeToString()

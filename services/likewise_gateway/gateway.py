@@ -12,6 +12,7 @@ from likewise_gateway.access_service import AccessServicer
 from likewise_gateway.change_service import ChangeServicer
 from likewise_gateway.grants import current_caller
 from likewise_gateway.keyring import Keyring
+from likewise_gateway.node_items import NodeItems
 from likewise_gateway.policy import Policy
 from likewise_gateway.proxy import forwarders
 from likewise_gateway.publishable_service import PublishableKeyServicer
@@ -34,15 +35,15 @@ def start_gateway(
 ) -> None:
     """`channel_to` gives each service's `peer_channel`. RPCs in `direct` are not forwarded."""
     keyring = Keyring(records, settings.admin_key.get_secret_value())
-    services = {
-        descriptor_of(name): forwarders(name, channel_to(name)) | direct.get(name, {})
-        for name in SERVICES
-    }
+    services = {}
+    for name in SERVICES:
+        public, near = forwarders(name, channel_to(name)), direct.get(name, {})
+        services[descriptor_of(name)] = {rpc: near.get(rpc, far) for rpc, far in public.items()}
     for name in ("webhooks", "sources"):
         services[descriptor_of(name)] = forwarders(name, channel_to("catalog"))
     peers = Stubs(channel_to)
     search = services[descriptor_of("search")]
-    search |= Searches(peers, search).handlers()
+    search |= Searches(peers, search, NodeItems(peers, direct.get("hierarchy", {}))).handlers()
     catalog = services[descriptor_of("catalog")]
     photos_at = settings.storefront_url or settings.public_url
     served_here = [

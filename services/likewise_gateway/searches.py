@@ -8,7 +8,8 @@ import grpc
 from likewise.stubs import Stubs, descriptor_of
 from likewise.v1 import search_pb2 as pb
 from likewise.v1 import triplets_pb2
-from likewise_domain.search_filters import Request, resolve_nodes
+from likewise_domain.search_filters import Request
+from likewise_gateway.node_items import NodeItems
 from likewise_runtime.errors import InvalidArgument, ServiceError, status_of
 from likewise_runtime.names import DEFAULT
 from likewise_runtime.rpc.handlers import Handlers, parser_of
@@ -24,7 +25,8 @@ _MOST_MATCHES = 10_000
 class Searches:
     """Passes bytes on like any forwarder, and calls other services only where it has to."""
 
-    def __init__(self, peers: Stubs, onward: Handlers) -> None:
+    def __init__(self, peers: Stubs, onward: Handlers, nodes: NodeItems) -> None:
+        self._nodes = nodes
         self._peers = peers
         self._onward = dict(onward)
 
@@ -40,7 +42,7 @@ class Searches:
 
     def _similar(self, data: bytes, call: Call) -> Any:
         request = _PARSE["SearchSimilar"](data)
-        data = self._with_nodes(request, data)
+        data = self._with_nodes(request, data, call)
         try:
             reply = self._onward["SearchSimilar"](data, call)
         except (ServiceError, grpc.RpcError) as error:
@@ -52,7 +54,8 @@ class Searches:
         return reply
 
     def _text(self, data: bytes, call: Call) -> Any:
-        return self._onward["SearchText"](self._with_nodes(_PARSE["SearchText"](data), data), call)
+        data = self._with_nodes(_PARSE["SearchText"](data), data, call)
+        return self._onward["SearchText"](data, call)
 
     def _index(self, data: bytes, call: Call) -> Any:
         reply = self._onward["GetIndex"](data, call)
@@ -67,7 +70,7 @@ class Searches:
     def _related(self, data: bytes, call: Call) -> Iterator[bytes]:
         request = _PARSE["ExportRelated"](data)
         self._require_lens(request)
-        yield from self._onward["ExportRelated"](self._with_nodes(request, data), call)
+        yield from self._onward["ExportRelated"](self._with_nodes(request, data, call), call)
 
     def _batch(self, data: bytes, call: Call) -> bytes:
         request: pb.BatchSearchRequest = _PARSE["BatchSearch"](data)
@@ -102,8 +105,8 @@ class Searches:
         data = pb.SearchTextRequest(text=words, **given).SerializeToString()
         return pb.SearchTextResponse.FromString(self._text(data, call)).matches
 
-    def _with_nodes(self, request: Request, data: bytes) -> bytes:
-        return request.SerializeToString() if resolve_nodes(self._peers, request) else data
+    def _with_nodes(self, request: Request, data: bytes, call: Call) -> bytes:
+        return request.SerializeToString() if self._nodes.resolve(request, call) else data
 
     def _require_lens(self, request: Any) -> None:
         """To the search service a lens that does not exist is one without an index yet."""

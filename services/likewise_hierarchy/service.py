@@ -90,4 +90,5 @@ def build(context: Context) -> Service:
             REFILE: one_at_a_time(refile),
             NAME: one_at_a_time(partial(names.rename_draft, views)),
         },
+        direct=("GetTreeRevision",),
     )

@@ -201,6 +201,13 @@ class HierarchyServicer(SortingServicer, MenuServicer, StandardServicer):
             for rows in chunks(view.stream(sql, view.node(request.node_id)), _PER_MESSAGE):
                 yield pb.StreamNodeItemsResponse(item_ids=[item for item, _leaf in rows])
 
+    def GetTreeRevision(
+        self, request: pb.GetTreeRevisionRequest, _: Call
+    ) -> pb.GetTreeRevisionResponse:
+        role = trees.PUBLISHED if request.published else trees.DRAFT
+        with self._context.read() as sql:
+            return pb.GetTreeRevisionResponse(revision=trees.revision(sql, _lens(request), role))
+
     def _compared(
         self, sql: sa.Connection, request: pb.ListTreeChangesRequest | pb.ListMovedItemsRequest
     ) -> tuple[View, View]:

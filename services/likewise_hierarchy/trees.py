@@ -28,6 +28,11 @@ _BUILT_PER_SECOND = 1000
 _GROWN = 1.25
 _SHRUNK = 0.5
 
+# A restored backup may give an id out again, but not at the same time.
+_REVISION = sa.select(trees.c.id, trees.c.revision, trees.c.created).where(
+    *(trees.c[name] == sa.bindparam(name) for name in ("catalog", "lens", "role"))
+)
+
 
 class Lens(NamedTuple):
     catalog: str
@@ -98,6 +103,11 @@ def find_all(sql: sa.Connection, lens: Lens, roles: Sequence[str]) -> list[Tree]
     query = sa.select(*(trees.c[name] for name in Tree.__dataclass_fields__))
     query = query.where(lens.rows_of(trees), trees.c.role.in_(roles))
     return [Tree(*row) for row in sql.execute(query.order_by(trees.c.version.desc()))]
+
+
+def revision(sql: sa.Connection, lens: Lens, role: str) -> str:
+    row = sql.execute(_REVISION, lens._asdict() | {"role": role}).first()
+    return " ".join(map(str, row or ()))
 
 
 def insert(sql: sa.Connection, lens: Lens, tree: Tree, outline: Outline) -> int:

@@ -2657,6 +2657,58 @@ class StreamNodeItemsResponse(_message.Message):
 Global___StreamNodeItemsResponse: _TypeAlias = StreamNodeItemsResponse  # noqa: Y015
 
 @_typing.final
+class GetTreeRevisionRequest(_message.Message):
+    """Names a tree."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    LENS_FIELD_NUMBER: _builtins.int
+    PUBLISHED_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    lens: _builtins.str
+    """The lens's name."""
+    published: _builtins.bool
+    """The published tree instead of the draft."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        lens: _builtins.str = ...,
+        published: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "lens", b"lens", "published", b"published"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetTreeRevisionRequest: _TypeAlias = GetTreeRevisionRequest  # noqa: Y015
+
+@_typing.final
+class GetTreeRevisionResponse(_message.Message):
+    """The state that it is in."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REVISION_FIELD_NUMBER: _builtins.int
+    revision: _builtins.str
+    """No other tree has it, nor this one after a change of its nodes or items. Empty without a tree."""
+    def __init__(
+        self,
+        *,
+        revision: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["revision", b"revision"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetTreeRevisionResponse: _TypeAlias = GetTreeRevisionResponse  # noqa: Y015
+
+@_typing.final
 class ListEditTripletsRequest(_message.Message):
     """Asks for a page of triplets."""
 

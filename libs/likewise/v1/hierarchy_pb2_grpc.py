@@ -195,6 +195,11 @@ class HierarchyServiceStub:
                 request_serializer=likewise_dot_v1_dot_hierarchy__pb2.StreamNodeItemsRequest.SerializeToString,
                 response_deserializer=likewise_dot_v1_dot_hierarchy__pb2.StreamNodeItemsResponse.FromString,
                 _registered_method=True)
+        self.GetTreeRevision = channel.unary_unary(
+                '/likewise.v1.HierarchyService/GetTreeRevision',
+                request_serializer=likewise_dot_v1_dot_hierarchy__pb2.GetTreeRevisionRequest.SerializeToString,
+                response_deserializer=likewise_dot_v1_dot_hierarchy__pb2.GetTreeRevisionResponse.FromString,
+                _registered_method=True)
         self.ListEditTriplets = channel.unary_unary(
                 '/likewise.v1.HierarchyService/ListEditTriplets',
                 request_serializer=likewise_dot_v1_dot_hierarchy__pb2.ListEditTripletsRequest.SerializeToString,
@@ -459,6 +464,13 @@ class HierarchyServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetTreeRevision(self, request, context):
+        """Tells whether a tree has changed, in less time than reading any of it takes.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListEditTriplets(self, request, context):
         """Lists the comparisons that people's edits imply, newest edit first.
         """
@@ -665,6 +677,11 @@ def add_HierarchyServiceServicer_to_server(servicer, server):
                     servicer.StreamNodeItems,
                     request_deserializer=likewise_dot_v1_dot_hierarchy__pb2.StreamNodeItemsRequest.FromString,
                     response_serializer=likewise_dot_v1_dot_hierarchy__pb2.StreamNodeItemsResponse.SerializeToString,
+            ),
+            'GetTreeRevision': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetTreeRevision,
+                    request_deserializer=likewise_dot_v1_dot_hierarchy__pb2.GetTreeRevisionRequest.FromString,
+                    response_serializer=likewise_dot_v1_dot_hierarchy__pb2.GetTreeRevisionResponse.SerializeToString,
             ),
             'ListEditTriplets': grpc.unary_unary_rpc_method_handler(
                     servicer.ListEditTriplets,
@@ -1543,6 +1560,33 @@ class HierarchyService:
             '/likewise.v1.HierarchyService/StreamNodeItems',
             likewise_dot_v1_dot_hierarchy__pb2.StreamNodeItemsRequest.SerializeToString,
             likewise_dot_v1_dot_hierarchy__pb2.StreamNodeItemsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetTreeRevision(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/likewise.v1.HierarchyService/GetTreeRevision',
+            likewise_dot_v1_dot_hierarchy__pb2.GetTreeRevisionRequest.SerializeToString,
+            likewise_dot_v1_dot_hierarchy__pb2.GetTreeRevisionResponse.FromString,
             options,
             channel_credentials,
             insecure,

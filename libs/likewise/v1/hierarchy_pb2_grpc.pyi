@@ -107,6 +107,8 @@ class HierarchyServiceStub:
     """Lists the items that sorting confirmed, as evidence for the lens's metric."""
     StreamNodeItems: _grpc.UnaryStreamMultiCallable[_hierarchy_pb2.StreamNodeItemsRequest, _hierarchy_pb2.StreamNodeItemsResponse]
     """Streams the ids of all items under a node."""
+    GetTreeRevision: _grpc.UnaryUnaryMultiCallable[_hierarchy_pb2.GetTreeRevisionRequest, _hierarchy_pb2.GetTreeRevisionResponse]
+    """Tells whether a tree has changed, in less time than reading any of it takes."""
     ListEditTriplets: _grpc.UnaryUnaryMultiCallable[_hierarchy_pb2.ListEditTripletsRequest, _hierarchy_pb2.ListEditTripletsResponse]
     """Lists the comparisons that people's edits imply, newest edit first."""
     LoadStandard: _grpc.UnaryUnaryMultiCallable[_standards_pb2.LoadStandardRequest, _standards_pb2.LoadStandardResponse]
@@ -199,6 +201,8 @@ class HierarchyServiceAsyncStub(HierarchyServiceStub):
     """Lists the items that sorting confirmed, as evidence for the lens's metric."""
     StreamNodeItems: _aio.UnaryStreamMultiCallable[_hierarchy_pb2.StreamNodeItemsRequest, _hierarchy_pb2.StreamNodeItemsResponse]  # type: ignore[assignment]
     """Streams the ids of all items under a node."""
+    GetTreeRevision: _aio.UnaryUnaryMultiCallable[_hierarchy_pb2.GetTreeRevisionRequest, _hierarchy_pb2.GetTreeRevisionResponse]  # type: ignore[assignment]
+    """Tells whether a tree has changed, in less time than reading any of it takes."""
     ListEditTriplets: _aio.UnaryUnaryMultiCallable[_hierarchy_pb2.ListEditTripletsRequest, _hierarchy_pb2.ListEditTripletsResponse]  # type: ignore[assignment]
     """Lists the comparisons that people's edits imply, newest edit first."""
     LoadStandard: _aio.UnaryUnaryMultiCallable[_standards_pb2.LoadStandardRequest, _standards_pb2.LoadStandardResponse]  # type: ignore[assignment]
@@ -474,6 +478,14 @@ class HierarchyServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_hierarchy_pb2.StreamNodeItemsResponse], _abc.AsyncIterator[_hierarchy_pb2.StreamNodeItemsResponse]]:
         """Streams the ids of all items under a node."""
+
+    @_abc_1.abstractmethod
+    def GetTreeRevision(
+        self,
+        request: _hierarchy_pb2.GetTreeRevisionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_hierarchy_pb2.GetTreeRevisionResponse, _abc.Awaitable[_hierarchy_pb2.GetTreeRevisionResponse]]:
+        """Tells whether a tree has changed, in less time than reading any of it takes."""
 
     @_abc_1.abstractmethod
     def ListEditTriplets(
