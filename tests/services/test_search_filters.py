@@ -84,6 +84,25 @@ def test_nodes_are_named_by_id_or_path_anywhere_in_a_filter(shop):
     assert set(outside) == BY_ID.keys() - inside - {QUERY}
 
 
+def test_a_search_in_a_node_follows_every_change_of_the_tree(stocked):
+    def found(name, **options):
+        return set(ids(stocked.search.similar(QUERY, 99, filter=f"node = {name}", **options)))
+
+    with pytest.raises(LikewiseError, match="no node or path"):
+        found("Picks")
+    stocked.tree.move_items(["bars-blue-0", "bars-blue-1"], "root", new="Picks")
+    stocked.tree.publish()
+    assert found("Picks") == found("Picks", published=True) == {"bars-blue-0", "bars-blue-1"}
+    picks = next(node.id for node in stocked.tree.nodes() if node.name == "Picks")
+    stocked.tree.move_items(["disc-green-0"], picks)
+    assert "disc-green-0" in found("Picks") - found("Picks", published=True)
+    stocked.tree.undo()
+    assert "disc-green-0" not in found("Picks")
+    stocked.tree.rename(picks, "Others")
+    with pytest.raises(LikewiseError, match="no node or path"):
+        found("Picks")
+
+
 def test_a_cut_off_and_one_result_for_each_value_or_product(shop):
     every = shop.search.similar(QUERY, 99)
     cut = shop.search.similar(QUERY, 99, max_distance=every[4].distance + 1e-5)

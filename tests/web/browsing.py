@@ -45,8 +45,8 @@ _OUT_OF_REACH = """() => {
 
 @contextmanager
 def chromium():
-    program = shutil.which("chromium")
-    assert program, "the browser tests need `chromium` on PATH: apt-get install chromium"
+    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+    assert program, "the browser tests need Chromium: apt-get install chromium-headless-shell"
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=_OFFLINE_FLAGS)
