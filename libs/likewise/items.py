@@ -15,7 +15,7 @@ from likewise.errors import LikewiseError
 from likewise.v1 import catalog_pb2 as pb
 
 _FIRST_BATCH_ITEMS, _MOST_BATCH_ITEMS = 64, 512
-_BATCH_SHARE = 1 / 32
+_BATCH_SHARE = 1 / 8
 _BATCH_BYTES = 16 << 20
 _LARGEST_IMAGE = 64 << 20
 _MOST_PATCHES = 1000

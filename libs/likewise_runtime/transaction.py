@@ -15,9 +15,10 @@ from likewise_runtime.events.change_types import ChangeType
 from likewise_runtime.events.changes import NewChange, append
 from likewise_runtime.events.topics import CONSUMERS, UNHURRIED, Topic
 from likewise_runtime.operations.rows import OPEN, as_message
-from likewise_runtime.storage.records import chunks, exclude_writers, upsert
+from likewise_runtime.storage.records import chunks, exclude_writers, unlocked, upsert
 from likewise_runtime.tables import catalog_deletions, changes, operations, outbox, replies
 
+_GATHERED_S = 4
 _LONGEST_WAIT_FOR_QUIET_S = 120
 _ITEMS_PER_SECOND_OF_PATIENCE = 50
 _ALSO_CHANGES = {
@@ -55,9 +56,18 @@ class Transaction:
         self._delay_scale = delay_scale
 
     def emit(
-        self, topic: Topic, catalog: str, lens: str = "", item_ids: Iterable[str] = ()
+        self,
+        topic: Topic,
+        catalog: str,
+        lens: str = "",
+        item_ids: Iterable[str] = (),
+        *,
+        gathered: bool = False,
     ) -> None:
-        """Writes an event for each of the topic's consumers."""
+        """Writes an event for each of the topic's consumers.
+
+        One that is `gathered` waits a few seconds for more of its kind, or until `hasten`.
+        """
         if not CONSUMERS[topic] or self.is_being_deleted(catalog, lens):
             return
         item_ids = list(item_ids)
@@ -65,14 +75,22 @@ class Transaction:
             self.record(_ALSO_CHANGES[topic], catalog, item_ids)
         origin = _origin.get() or time.time()
         event = {"topic": topic.value, "catalog": catalog, "lens": lens, "origin": origin}
+        event["not_before"] = (time.time() // _GATHERED_S + 1) * _GATHERED_S if gathered else 0
         rows = [
             event | {"consumer": consumer, "item_ids": ids, "item_count": len(ids)}
             for ids in list(chunks(item_ids)) or [[]]
             for consumer in CONSUMERS[topic]
         ]
         self.sql.execute(_EMIT, rows)
-        if topic not in UNHURRIED:
+        if topic not in UNHURRIED and not gathered:
             self.given_work.update(CONSUMERS[topic])
+
+    def hasten(self, catalog: str) -> None:
+        """Lets a catalog's gathered events go."""
+        c = outbox.c
+        held = unlocked(outbox, (c.catalog == catalog) & (c.attempts == 0) & (c.not_before > 0))
+        update = outbox.update().where(held).values(not_before=0).returning(c.consumer)
+        self.given_work.update(self.sql.scalars(update))
 
     def record(
         self, kind: ChangeType, catalog: str, item_ids: Iterable[str] = (), **details: Any

@@ -9,14 +9,13 @@ import sqlalchemy as sa
 
 from likewise.v1 import catalog_pb2 as pb
 from likewise_catalog import catalogs
+from likewise_catalog.staging import stage
 from likewise_catalog.tables import downloads, images
 from likewise_domain.image_keys import original_key, preview_key
 from likewise_formats.errors import FormatError
 from likewise_formats.images import (
     PREVIEW_SIDE,
-    Prepared,
     content_hash,
-    prepare,
     render,
     rendered_media_type,
 )
@@ -48,14 +47,6 @@ def known(context: Context, catalog: str, hashes: Iterable[str]) -> set[str]:
     return found
 
 
-def stage(context: Context, catalog: str, data: bytes, image: Prepared) -> dict[str, Any]:
-    """Returns the row that makes an image known. Flush the blobs before recording it."""
-    context.blobs.stage(original_key(catalog, image.hash), data)
-    context.blobs.stage(preview_key(catalog, image.hash), image.preview)
-    size = {"width": image.width, "height": image.height}
-    return {"catalog": catalog, "hash": image.hash, "media_type": image.media_type, **size}
-
-
 def record(sql: sa.Connection, rows: Iterable[dict[str, Any]]) -> None:
     upsert(sql, images, [row | {"touched": time.time() + _PROMISED_S} for row in rows], keep=True)
 
@@ -64,7 +55,7 @@ def upload(context: Context, catalog: str, data: bytes) -> str:
     if have := known(context, catalog, [content_hash(data)]):
         return have.pop()
     try:
-        row = stage(context, catalog, data, prepare(data))
+        row = stage(context.blobs, catalog, data)
     except FormatError as error:
         raise InvalidArgument(str(error)) from None
     context.blobs.flush()

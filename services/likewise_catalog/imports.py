@@ -202,6 +202,7 @@ def record_batch(
         changes["warnings"] = (earlier + warnings)[:WARNINGS_KEPT]
     sql.execute(imports.update().filter_by(id=run.id).values(changes))
     if processed(run) < run.total <= processed(run) + len(results):
+        tx.hasten(request.catalog)
         _record_finish(tx, request.catalog, require(sql, request.catalog, run.id))
 
 
@@ -216,17 +217,19 @@ def _list(
     sql: sa.Connection, catalog: str, run: pb.Import, records: dict[str, pb.StoreRecord]
 ) -> int:
     """Marks these items as listed by `run`, and returns how many it had not counted yet."""
-    key = {"catalog": catalog, "source": run.source}
-    query = sa.select(listings.c.item_id, listings.c.import_id).filter_by(**key)
-    last = {
-        row.item_id: row.import_id
-        for row in sql.execute(query.where(listings.c.item_id.in_(records)))
-    }
+    key, c = {"catalog": catalog, "source": run.source}, listings.c
+    query = sa.select(c.item_id, c.import_id, c.store_record).filter_by(**key)
+    earlier = sql.execute(query.where(c.item_id.in_(records))).all()
+    last, kept = ({row[0]: row[column] for row in earlier} for column in (1, 2))
+    # A slower import that began earlier must not make an item look dropped to a later one.
+    due = {i: one.SerializeToString() for i, one in records.items() if last.get(i, 0) <= run.id}
+    if same := [item for item, record in due.items() if kept.get(item) == record]:
+        again = listings.update().filter_by(**key).where(c.item_id.in_(same))
+        sql.execute(again.values(import_id=run.id))
     rows = [
-        {**key, "item_id": item, "import_id": run.id, "store_record": record.SerializeToString()}
-        for item, record in records.items()
-        # A slower import that began earlier must not make an item look dropped to a later one.
-        if last.get(item, 0) <= run.id
+        {**key, "item_id": item, "import_id": run.id, "store_record": record}
+        for item, record in due.items()
+        if kept.get(item) != record
     ]
     upsert(sql, listings, rows)
     return sum(item not in last if run.retry else last.get(item) != run.id for item in records)

@@ -11,6 +11,7 @@ from likewise_formats.descriptions import shortened
 from likewise_formats.errors import FormatError
 from likewise_formats.products import problem_of
 from likewise_formats.vectors import vector_problem
+from likewise_runtime.compute.processes import ChildProcesses
 from likewise_runtime.context import Context
 from likewise_runtime.errors import InvalidArgument
 from likewise_runtime.events.topics import Topic
@@ -21,12 +22,14 @@ Commit = Callable[[Transaction], pb.IngestItemsResponse]
 Rows = Mapping[str, Row]
 
 _LONGEST_REASON = 1000
+_FEW_ONE_IN = 8
 
 
 class Ingest:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._downloader = LazyDownloader(context.settings.allow_networks)
+        self._children = ChildProcesses()
 
     def prepare(self, request: pb.IngestItemsRequest, check: Callable[[], None]) -> Commit:
         """Does the slow part, calling `check` between images. The result does the writing."""
@@ -34,7 +37,7 @@ class Ingest:
             raise InvalidArgument(f"a batch holds at most {items.MOST_IDS:,} items")
         drafts = [drafted(item, request.without_photos) for item in request.items]
         wanted = [(draft, i) for draft in drafts if not draft.problem for i in draft.item.images]
-        intake = Intake(self._context, request.catalog, self._downloader, check)
+        intake = Intake(self._context, request.catalog, self._downloader, self._children, check)
         outcomes = intake.take([image for _, image in wanted])
         for (draft, image), outcome in zip(wanted, outcomes, strict=True):
             draft.images.append((image.reference or image.url, outcome))
@@ -50,6 +53,7 @@ class Ingest:
 
     def close(self) -> None:
         self._downloader.close()
+        self._children.close()
 
 
 def drafted(item: pb.ItemInput, without_photos: bool) -> Draft:
@@ -100,7 +104,8 @@ def _store_items(
     catalog = request.catalog
     ids = [draft.item.id for draft in drafts if "\0" not in draft.item.id]
     rows = items.rows_of(tx.sql, catalog, ids, FIELDS)
-    before = {item: {"catalog": catalog, **row._asdict()} for item, row in rows.items()}
+    columns = ("catalog", "id", *FIELDS)
+    before = {item: dict(zip(columns, (catalog, *row), strict=True)) for item, row in rows.items()}
     after = dict(before)
     schema = Schema(tx.sql, catalog)
     kept_facets = imports.kept_facets(tx.sql, request.import_id) if request.import_id else []
@@ -117,19 +122,21 @@ def _store_items(
             if old and not any(FIELDS[name].counts for name in differences(old, after[item])):
                 outcome = pb.INGEST_OUTCOME_UNCHANGED
         results.append(pb.IngestResult(item_id=item, outcome=outcome, failures=failures_of(draft)))
-    _write(tx, catalog, before, after)
+    _write(tx, catalog, before, after, importing=bool(request.import_id))
     return results, set(after)
 
 
-def _write(tx: Transaction, catalog: str, before: Rows, after: Rows) -> None:
+def _write(tx: Transaction, catalog: str, before: Rows, after: Rows, *, importing: bool) -> None:
     changes = {item: differences(before.get(item, {}), row) for item, row in after.items()}
     changes = {item: names for item, names in changes.items() if names}
+    # Or else each batch of a weekly import would send its one or two changes through every service.
+    gathered = importing and len(changes) * _FEW_ONE_IN < len(after)
     upsert(tx.sql, tables.items, [after[item] for item in changes])
-    retagged = (item for item, names in changes.items() if "feed_tags" in names)
-    tags.set_given(tx.sql, catalog, {item: after[item]["feed_tags"] for item in retagged})
+    if retagged := [item for item, names in changes.items() if "feed_tags" in names]:
+        tags.set_given(tx.sql, catalog, {item: after[item]["feed_tags"] for item in retagged})
     catalogs.count_items(tx.sql, catalog, len(after) - len(before))
     old_images, new_images = (
-        [row["image_hashes"] for row in rows.values()] for rows in (before, after)
+        [rows[item]["image_hashes"] for item in changes if item in rows] for rows in (before, after)
     )
     images.count_uses(tx.sql, catalog, old_images, new_images)
     for topic in dict.fromkeys(kind.topic for kind in FIELDS.values() if kind.topic):
@@ -138,4 +145,4 @@ def _write(tx: Transaction, catalog: str, before: Rows, after: Rows) -> None:
             # A new item's attributes are indexed together with its vector.
             ids = [item for item in ids if item in before]
         if ids:
-            tx.emit(topic, catalog, item_ids=ids)
+            tx.emit(topic, catalog, item_ids=ids, gathered=gathered)

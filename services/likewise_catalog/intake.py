@@ -10,11 +10,12 @@ import sqlalchemy as sa
 
 from likewise.v1 import catalog_pb2 as pb
 from likewise_catalog import images
+from likewise_catalog.staging import stage, stage_all
 from likewise_catalog.tables import downloads
 from likewise_formats.addresses import AddressGuard
 from likewise_formats.errors import FormatError
-from likewise_formats.images import content_hash, prepare
-from likewise_runtime.compute.cpus import usable_cpus
+from likewise_formats.images import content_hash
+from likewise_runtime.compute.processes import Compute, Task
 from likewise_runtime.context import Context
 from likewise_runtime.storage.records import chunks, upsert
 
@@ -22,9 +23,8 @@ if TYPE_CHECKING:
     from likewise_formats.downloads import Download, Downloader
 
 _DOWNLOADS_AT_ONCE = 24
-# Decoding is what takes memory, and more of it at once than there are cores gains nothing.
-_DECODED_AT_ONCE = min(8, usable_cpus())
-_decoding = threading.Semaphore(_DECODED_AT_ONCE + 1)
+_APART_FROM = 128
+"""So many files go to a child process, which leaves the interpreter to the services."""
 
 
 class LazyDownloader:
@@ -51,8 +51,14 @@ class Intake:
     """`take` writes blobs, outside any transaction; `record` then makes them known."""
 
     def __init__(
-        self, context: Context, catalog: str, downloader: LazyDownloader, check: Callable[[], None]
+        self,
+        context: Context,
+        catalog: str,
+        downloader: LazyDownloader,
+        children: Compute,
+        check: Callable[[], None],
     ) -> None:
+        self._children = children
         self._context = context
         self._catalog = catalog
         self._downloader = downloader
@@ -71,14 +77,12 @@ class Intake:
         results: dict[tuple[str, str], str | FormatError] = {
             key: key[1] for key in distinct if key[0] != "url" and key[1] in have
         }
-        todo = [key for key in distinct if key not in results]
-        threads = _DOWNLOADS_AT_ONCE if any(k == "url" for k, _ in todo) else _DECODED_AT_ONCE
-        with ThreadPoolExecutor(threads, thread_name_prefix="intake") as pool:
-            results.update(
-                zip(todo, pool.map(self._take, [distinct[key] for key in todo]), strict=True)
-            )
-        if self._new_images:
-            self._context.blobs.flush()
+        others = {key: image for key, image in distinct.items() if key not in results}
+        files = {key: others.pop(key).data for key in list(others) if key[0] == "data"}
+        with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE, thread_name_prefix="intake") as pool:
+            results.update(zip(others, pool.map(self._take, others.values()), strict=True))
+        if files or self._new_images:
+            results.update(zip(files, self._store_all(list(files.values())), strict=True))
         return [results[key] for key in keys]
 
     def record(self, sql: sa.Connection) -> None:
@@ -100,8 +104,6 @@ class Intake:
         self._check()
         try:
             match image.WhichOneof("content"):
-                case "data":
-                    return self._store(image.data)
                 case "url":
                     return self._download(image.url)
                 case "hash":
@@ -112,11 +114,15 @@ class Intake:
         except FormatError as error:
             return error.with_traceback(None)  # Its frames would keep the image in memory.
 
-    def _store(self, data: bytes) -> str:
-        with _decoding:
-            image = prepare(data)
-        self._new_images.append(images.stage(self._context, self._catalog, data, image))
-        return image.hash
+    def _store_all(self, files: list[bytes]) -> list[str | FormatError]:
+        """Also makes the downloaded ones durable."""
+        task = Task(stage_all, (self._context.blobs, self._catalog, files), {})
+        if len(files) < _APART_FROM:
+            staged = task(lambda *_: self._check())
+        else:
+            staged = self._children.run(task, lambda *_: None, self._check)
+        self._new_images += (row for row in staged if isinstance(row, dict))
+        return [row["hash"] if isinstance(row, dict) else row for row in staged]
 
     def _download(self, url: str) -> str:
         earlier = self._earlier.get(_url_hash(url))
@@ -127,7 +133,7 @@ class Intake:
             return str(earlier.hash)
         image_hash = content_hash(download.data)
         if not images.known(self._context, self._catalog, [image_hash]):
-            self._store(download.data)
+            self._new_images.append(stage(self._context.blobs, self._catalog, download.data))
         self._new_downloads.append(
             {
                 "catalog": self._catalog,

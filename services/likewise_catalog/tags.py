@@ -21,7 +21,7 @@ _DECIDED = {True: pb.TAG_STATE_ACCEPTED, False: pb.TAG_STATE_REJECTED}
 
 def of_items(sql: sa.Connection, catalog: str, ids: Sequence[str]) -> dict[str, list[pb.ItemTag]]:
     found: dict[str, dict[str, pb.ItemTag]] = defaultdict(dict)
-    for row in sql.execute(_rows(given_tags, catalog, ids)):
+    for row in sql.execute(_rows(given_tags, catalog, ids)).all():
         tag = pb.ItemTag(tag=row.tag, spelling=row.spelling, state=pb.TAG_STATE_GIVEN, given=True)
         found[row.item_id][row.tag] = tag
     for row in sql.execute(_rows(tag_decisions, catalog, ids)):

@@ -67,7 +67,6 @@ def wait_for_stop(message: str) -> None:
     """Until Ctrl-C or SIGTERM."""
     # A full collection stops every request, and most of its time would go on imported modules.
     gc.freeze()
-    gc.set_threshold(20_000)
     with suppress(KeyboardInterrupt):
         click.echo(f"{message}\nPress Ctrl-C to stop.")
         # A signal that another thread receives does not end an endless wait.

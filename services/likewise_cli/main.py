@@ -1,5 +1,6 @@
 """The `likewise` program. Commands import what is heavy only when they run."""
 
+import gc
 import logging
 import os
 import pkgutil
@@ -30,6 +31,8 @@ def main() -> None:
     # A request needs the interpreter back after every query, and background work would keep it
     # for 5 ms each time.
     sys.setswitchinterval(0.0002)
+    # Batches of rows make many objects and hardly any cycles.
+    gc.set_threshold(20_000)
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     logging.basicConfig(format="%(levelname)s %(name)s: %(message)s")
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -84,7 +84,7 @@ class FeatureStore:
                     save_lists(tx.sql, catalog, replace(lists, skipped=True))
 
     def _contents(self, catalog: str, ids: Sequence[str]) -> Contents:
-        items = self.context.items(catalog, ids, descriptions=True, vectors=True)
+        items = self.context.items(catalog, ids, descriptions=True, vectors=True, labels=False)
         return {item.id: Content.of(item) for item in items}
 
     def _lists(self, catalog: str, contents: Contents) -> EncoderLists | None:

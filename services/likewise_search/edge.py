@@ -42,6 +42,7 @@ from likewise_search.vector_store import (
     point_id,
 )
 
+_HALVES = edge.VectorStorageDatatype.Float16
 _LINKS = 16
 # With fewer, some of the tight clusters that a learned metric makes cannot be reached.
 _BUILD_CANDIDATES = 128
@@ -67,9 +68,9 @@ class EdgeBuilder:
         folder.mkdir(parents=True)
         sparse = edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)
         # Whatever is smaller than a graph would be, such as a filter's points, is scanned.
-        scan_below_kb = GRAPH_FROM_POINTS * dimension * 4 // 1024
+        scan_below_kb = GRAPH_FROM_POINTS * dimension * 2 // 1024
         config = edge.EdgeConfig(
-            edge.EdgeVectorParams(dimension, edge.Distance.Euclid),
+            edge.EdgeVectorParams(dimension, edge.Distance.Euclid, datatype=_HALVES),
             {KEYWORDS: sparse} if keywords else None,
             hnsw_config=edge.HnswIndexConfig(_LINKS, _BUILD_CANDIDATES, scan_below_kb),
             # The graph is built and walked on a copy in bytes, and a search rescores in floats.

@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 
+import numpy as np
+
 from likewise.v1 import catalog_pb2
 from likewise_core.arrays import Floats, Progress
 from likewise_core.keywords import item_keywords
@@ -39,7 +41,9 @@ def points_of(
 
 def keep_vectors(space: Space, prefix: str, vectors: Floats) -> str:
     """The key of their shard. Other services read only a lens's, so the rest get none."""
-    return write_shard(space.blobs, prefix, {"vectors": vectors}) if is_lens(space.lens) else ""
+    if not is_lens(space.lens):
+        return ""
+    return write_shard(space.blobs, prefix, {"vectors": vectors.astype(np.float16)})
 
 
 def read_items(

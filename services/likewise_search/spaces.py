@@ -66,7 +66,7 @@ class Space:
             vectors = rows.main()
             # While the sentence model is not at hand an item has only keywords.
             vectors[~vectors.any(axis=1), 0] = _FAR_FROM_ANY_MEANING
-            return vectors
+            return _halved(vectors)
         blocks = rows.blocks(name for name in self.metric.inputs if name != _PIXELS)
         previews = (self.blobs.get(preview_key(self.catalog, h)) for h in rows.hashes if h)
         return self.transform(blocks | self._pixels(previews, [bool(h) for h in rows.hashes]))
@@ -84,7 +84,7 @@ class Space:
         return context.embed(self.catalog, self.encoders, [query]) | pixels
 
     def transform(self, features: Features) -> Floats:
-        vectors = self.metric.transform(features).astype(np.float32, copy=False)
+        vectors = _halved(self.metric.transform(features))
         # Qdrant would store these without complaint, and then rank at random.
         if not np.isfinite(vectors).all():
             raise FailedPrecondition("the live metric gives vectors that are not finite; roll back")
@@ -108,6 +108,12 @@ class Space:
                 f"{' and '.join(_INPUT_NAMES[part] for part in read)}, and no {unread[0]}; "
                 "`likewise encoders set` changes what a catalog reads"
             )
+
+
+def _halved(vectors: Floats) -> Floats:
+    """Shards and Edge keep 16 bits, as features have. A query is rounded alike, to meet itself."""
+    with np.errstate(over="ignore"):
+        return vectors.astype(np.float16).astype(np.float32)
 
 
 @lru_cache(maxsize=16)

@@ -40,8 +40,8 @@ class Points:
             vectors = dense.tolist()
             if self.keywords is not None:
                 vectors = {"": vectors, KEYWORDS: sparse(self.keywords[row])}
-            payload = {ITEM: item, "hash": image_hash, **self.payloads.get(item, {})}
-            yield point_id(item, position), vectors, payload
+            filled = {key: value for key, value in self.payloads.get(item, {}).items() if value}
+            yield point_id(item, position), vectors, {ITEM: item, "hash": image_hash, **filled}
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -111,10 +111,21 @@ class Follower:
             of_gone = tagged_items.c.item_id.in_(gone)
             tx.sql.execute(tagged_items.delete().filter_by(catalog=catalog).where(of_gone))
             rows = [_row(catalog, i, *changes[i], stored.get(i)) for i in changes if i in views]
+            blank = _left_blank(tx.sql, catalog, (r for r in rows if r["item_id"] not in stored))
             upsert(tx.sql, tagged_items, rows)
             _note_spellings(tx.sql, catalog, items)
             _ask_for_work(tx, state, tagger, changes, size)
-        return [i for i in views if i in changes or stored[i].edition != state.edition]
+        stale = (i for i in views if i in changes or stored[i].edition != state.edition)
+        return [item_id for item_id in stale if item_id not in blank]
+
+
+def _left_blank(sql: sa.Connection, catalog: str, new: Iterable[dict[str, Any]]) -> set[str]:
+    """Marks new items without tags as scored, for as long as there is nothing to score them by."""
+    state = taggers.read(sql, catalog)
+    blank = [] if state.model_key or state.words else [r for r in new if not any(r["known"])]
+    for row in blank:
+        row["edition"] = state.edition
+    return {row["item_id"] for row in blank}
 
 
 def _row(

@@ -1,6 +1,7 @@
 """Hands a service its events, at least once, and records in the outbox how each one went."""
 
 import logging
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -29,6 +30,9 @@ _MOST_MERGED = 500
 _LONGEST_BACK_OFF_S = 60
 _LONGEST_OUTAGE_BACK_OFF_S = 8
 _OUTAGE_PAUSE_S = 0.25
+_BULK_ITEMS = 128
+_LONGEST_WAIT_FOR_TURN_S = 3
+_bulk = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,20 @@ def first_batch(sql: sa.Connection, row_ids: Sequence[int], most_items: int) -> 
         if (items := items + count) >= most_items:
             break
     return batch
+
+
+@contextmanager
+def _turn(is_bulk: bool) -> Iterator[None]:
+    """Services of one process take turns at large batches, unless one keeps the others waiting.
+
+    Side by side, they would spend a third of their time handing the interpreter to each other.
+    """
+    has_turn = is_bulk and _bulk.acquire(timeout=_LONGEST_WAIT_FOR_TURN_S)
+    try:
+        yield
+    finally:
+        if has_turn:
+            _bulk.release()
 
 
 class OutboxInbox:
@@ -145,6 +163,7 @@ class Consumer:
         ids = list(dict.fromkeys(item for row in rows for item in row.item_ids))
         try:
             with (
+                _turn(len(ids) >= _BULK_ITEMS and first.topic not in SIDE_BY_SIDE),
                 caused_at(min(row.origin for row in rows)),
                 work_metrics.handling(self._context.service, first.topic, [r.trace for r in rows]),
             ):

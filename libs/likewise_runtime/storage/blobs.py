@@ -2,13 +2,14 @@
 
 import ctypes
 import fcntl
+import io
 import os
-import random
 import re
 import shutil
 import sys
 import uuid
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -18,7 +19,6 @@ PARTIAL = "partial-"
 """Starts the name of a file that is still being written, or that a crash left."""
 
 _KEY = re.compile(r"[\w-][\w.-]*(/[\w-][\w.-]*)*", re.ASCII)
-_names = random.Random()
 _syncfs: Any = getattr(ctypes.CDLL(None, use_errno=True), "syncfs", None)
 
 
@@ -36,7 +36,7 @@ class Blobs(Protocol):
         """The same for a local file of any size."""
 
     def stage(self, key: str, data: bytes) -> None:
-        """Like `put`, but a power cut may damage it until `flush`. Far quicker for many blobs."""
+        """Like `put`, but a new blob may be found incomplete until `flush`. Far quicker."""
 
     def flush(self) -> None: ...
 
@@ -77,17 +77,16 @@ class FolderBlobs:
 
     def stage(self, key: str, data: bytes) -> None:
         # This and `get` run for every image, so they keep to few system calls.
-        place = self._place(key)
-        partial = place.with_name(f"{PARTIAL}{_names.getrandbits(128):032x}")
-        try:
-            _write(partial, data)
-        except FileNotFoundError:
-            place.parent.mkdir(parents=True, exist_ok=True)
-            _write(partial, data)
+        if _syncfs is not None:
+            with suppress(FileExistsError, FileNotFoundError):
+                _create(f"{self._root}/{checked(key)}", data)
+                return
+        partial = self._partial(key)
+        partial.write_bytes(data)
         if _syncfs is None:
             self._commit(partial, key, os.fsync)
         else:
-            partial.replace(place)
+            partial.replace(self._place(key))
 
     def flush(self) -> None:
         """Without `syncfs`, as on macOS, each file has gone to the drive, but only to its cache."""
@@ -95,7 +94,7 @@ class FolderBlobs:
 
     def get(self, key: str) -> bytes:
         try:
-            with self._place(key).open("rb", buffering=0) as file:
+            with io.FileIO(f"{self._root}/{checked(key)}") as file:
                 return file.readall()
         except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
             raise BlobMissing(f"the blob {key} is missing") from None
@@ -143,7 +142,7 @@ class FolderBlobs:
         sync(partial.parent, how or _sync_drive)
 
 
-def _write(path: Path, data: bytes) -> None:
+def _create(path: str, data: bytes) -> None:
     descriptor, rest = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666), memoryview(data)
     try:
         while rest:

@@ -24,7 +24,8 @@ from likewise_runtime.errors import EarlierFailure, FailedPrecondition, Unavaila
 from likewise_runtime.storage.records import chunks
 
 # TorchServe stops at 6.5 MB each way. A preview has at most 0.4 MB, and a text's vector 16 kB.
-_PREVIEWS_PER_REQUEST = 16
+_FEWEST_PREVIEWS, _MOST_PREVIEWS = 16, 64
+_PREVIEW_BYTES_PER_REQUEST = 6_000_000
 _TEXTS_PER_REQUEST = 128
 _MOST_CHARACTERS = 4000
 _REQUESTS_AT_ONCE = 4
@@ -65,10 +66,13 @@ class TorchServeInference:
 
     def embed_photos(self, encoder: Encoder, previews: Sequence[bytes]) -> Embedded:
         fields = {"token_budget": encoder.preprocessing.get("token_budget", 1)}
-        requests = [(fields, _numbered(some)) for some in chunks(previews, _PREVIEWS_PER_REQUEST)]
-        replies = self._run(encoder, requests)
+        fitting = _PREVIEW_BYTES_PER_REQUEST // max([1, *map(len, previews)])
+        size = max(
+            _FEWEST_PREVIEWS, min(fitting, _MOST_PREVIEWS, len(previews) // _REQUESTS_AT_ONCE)
+        )
+        replies = self._run(encoder, [(fields, _numbered(some)) for some in chunks(previews, size)])
         failures = {
-            number * _PREVIEWS_PER_REQUEST + place: cause
+            number * size + place: cause
             for number, (fields, _) in enumerate(replies)
             for place, cause in fields["failures"]
         }
