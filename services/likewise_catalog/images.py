@@ -27,19 +27,27 @@ _LARGEST_SIDE = 2048
 _KEPT_UNUSED_S = 24 * 3600
 _PROMISED_S = 3600
 """An image that an item is about to use is dated this far ahead, so that no tidying takes it."""
+# As two texts, since SQLite's driver hands over the interpreter for every row.
+_USED_AND_UNUSED = sa.select(
+    *(
+        sa.func.aggregate_strings(sa.case((which, images.c.hash)), " ")
+        for which in (images.c.uses != 0, images.c.uses == 0)
+    )
+).where(
+    images.c.catalog == sa.bindparam("catalog"),
+    images.c.hash.in_(sa.bindparam("hashes", expanding=True)),
+)
 
 
 def known(context: Context, catalog: str, hashes: Iterable[str]) -> set[str]:
     """Those that the catalog has, and will still have when an item is about to use them."""
-    query = sa.select(images.c.hash, images.c.uses).filter_by(catalog=catalog)
     with context.read() as sql:
         catalogs.require(sql, catalog)
-        rows = [
-            r for some in chunks(hashes) for r in sql.execute(query.where(images.c.hash.in_(some)))
-        ]
-    found = {row.hash for row in rows if row.uses}
+        asked = ({"catalog": catalog, "hashes": some} for some in chunks(hashes))
+        rows = [sql.execute(_USED_AND_UNUSED, values).one() for values in asked]
+    found = {image for used, _ in rows if used for image in used.split()}
     touch = images.update().filter_by(catalog=catalog).values(touched=time.time() + _PROMISED_S)
-    for unused in chunks(row.hash for row in rows if not row.uses):
+    for unused in (text.split() for _, text in rows if text):
         with context.write() as tx:
             found.update(
                 tx.sql.scalars(touch.where(images.c.hash.in_(unused)).returning(images.c.hash))

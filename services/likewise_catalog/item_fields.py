@@ -71,7 +71,7 @@ def _tags(draft: Draft, old: Row) -> list[str]:
 
 
 def _vector(draft: Draft, old: Row) -> bytes | None:
-    return np.array(draft.item.vector, "<f4").tobytes() or old.get("vector")
+    return np.array(given, "<f4").tobytes() if (given := draft.item.vector) else old.get("vector")
 
 
 FIELDS = {
@@ -129,4 +129,6 @@ def as_message(names: Sequence[str], row: Sequence[Any], tags: list[pb.ItemTag] 
 
 def differences(old: Row, new: Row) -> list[str]:
     """The fields that changed. In a new item, those that are not empty."""
+    if new == old:
+        return []
     return [name for name in FIELDS if (new[name] or None) != (old.get(name) or None)]
