@@ -31,6 +31,9 @@ TYPES = {"price": "number", "in_stock": "flag", "brand": "text", "type": "text"}
 LIMIT = 10
 _LOOPED = 2000
 _CHECKED = 1000
+_WARM_UP = 1000
+_SPINNING_S = 0.3
+"""NumPy's threads keep the cores busy for a while after its turn."""
 
 Columns = dict[str, np.ndarray]
 
@@ -123,7 +126,10 @@ def searches(server: Served, known: Columns, vectors: np.ndarray, queries: int) 
     ways: dict[str, Callable] = {text: partial(search, text) for text in kept} | {"NumPy": exact}
     runs: dict[str, list] = {name: [] for name in ways}
     cpu = dict.fromkeys(ways, 0.0)
+    for row in range(0, len(ids), len(ids) // _WARM_UP or 1):
+        search("", row)
     for some in np.array_split(rows, max(1, queries // 25)):
+        time.sleep(_SPINNING_S)
         for name, way in ways.items():
             before = cpu_seconds([server.process])
             runs[name] += [timed(way, row) for row in some]

@@ -1,5 +1,6 @@
 """One real embedded system serves the whole test run. Each test gets a catalog of its own."""
 
+import gc
 import os
 import uuid
 from collections import defaultdict
@@ -30,6 +31,9 @@ LAST = {"services": 1, "core": 2, "formats": 2, "runtime": 2}
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """A file's tests share fixtures, so they stay in one process."""
+    # As `likewise serve` does: collections would spend their time on imported modules.
+    gc.freeze()
+    gc.set_threshold(20_000)
     items.sort(key=lambda item: (item.path.name not in CROWDED, LAST.get(_folder(item), 0)))
     for item in items:
         group = "crowded" if item.path.name in CROWDED else item.path.stem

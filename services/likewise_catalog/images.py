@@ -45,9 +45,9 @@ def known(context: Context, catalog: str, hashes: Iterable[str]) -> set[str]:
         catalogs.require(sql, catalog)
         asked = ({"catalog": catalog, "hashes": some} for some in chunks(hashes))
         rows = [sql.execute(_USED_AND_UNUSED, values).one() for values in asked]
-    found = {image for used, _ in rows if used for image in used.split()}
+    found = {image for row in rows for image in (row[0] or "").split()}
     touch = images.update().filter_by(catalog=catalog).values(touched=time.time() + _PROMISED_S)
-    for unused in (text.split() for _, text in rows if text):
+    for unused in (row[1].split() for row in rows if row[1]):
         with context.write() as tx:
             found.update(
                 tx.sql.scalars(touch.where(images.c.hash.in_(unused)).returning(images.c.hash))

@@ -13,7 +13,7 @@ from likewise_formats.filters import And, Comparison, Filter, FilterError, Not, 
 from likewise_formats.tags import tag_key
 from likewise_runtime.errors import FailedPrecondition
 from likewise_search import payloads
-from likewise_search.payloads import ITEM, TAGS, Among, Condition, Missing, Range, Types
+from likewise_search.payloads import ITEM, TAGS, Among, Condition, InNode, Missing, Range, Types
 
 Nodes = Mapping[str, Sequence[str]]
 
@@ -86,7 +86,7 @@ def _bound(parsed: Filter, types: Types, nodes: Nodes) -> Condition:
 def _under(node: str, nodes: Nodes) -> Condition:
     if node not in nodes:
         raise FailedPrecondition("a search within a node must go through the gateway")
-    return Among(ITEM, tuple(nodes[node]))
+    return InNode(ITEM, tuple(nodes[node][:]))
 
 
 def _on_attribute(comparison: Comparison, types: Types) -> Condition:

@@ -14,18 +14,14 @@ import qdrant_edge as edge
 from likewise_core.arrays import Floats
 from likewise_core.keywords import Keywords
 from likewise_formats.attributes import NUMBER, TEXT
-from likewise_formats.filters import And, Not, Or
 from likewise_runtime.errors import Unavailable
 from likewise_runtime.storage.records import chunks
+from likewise_search.edge_filters import Filters, of_items
 from likewise_search.payloads import (
     ITEM,
     TAGS,
-    Among,
     Condition,
-    Missing,
-    OfPoints,
     Payloads,
-    Range,
     Types,
     key_of,
 )
@@ -103,6 +99,7 @@ class EdgeStore:
         self.builder: Builder = EdgeBuilder(root)
         self._root = root
         self._shards: dict[str, edge.EdgeShard] = {}
+        self._filters: dict[str, Filters] = {}
         # Edge holds the GIL for each call anyway; the lock keeps a shard from closing in use.
         self._lock = threading.RLock()
 
@@ -115,8 +112,9 @@ class EdgeStore:
 
     def replace(self, name: str, item_ids: Sequence[str], points: Points) -> None:
         kept = edge.HasIdCondition(set(map(point_id, points.item_ids, points.positions)))
-        others = edge.Filter(must=[_part(Among(ITEM, tuple(item_ids)))], must_not=[kept])
+        others = edge.Filter(must=[of_items(list(item_ids))], must_not=[kept])
         with self._open(name) as shard:
+            self._filters[name] = Filters(shard)
             _upsert(shard, points)
             shard.update(edge.UpdateOperation.delete_points_by_filter(others))
             shard.flush()
@@ -125,7 +123,7 @@ class EdgeStore:
         for some in chunks(alike(payloads), _POINTS_AT_ONCE):
             # Making a change takes longer than applying it, so all collections share them.
             changes = [
-                edge.UpdateOperation.set_payload_by_filter(_of_items(items), payload)
+                edge.UpdateOperation.set_payload_by_filter(of_items(items), payload)
                 for payload, items in some
             ]
             for name in names:
@@ -164,7 +162,7 @@ class EdgeStore:
         request = edge.SearchRequest(
             query,
             limit,
-            filter=_filter(where) if where else None,
+            filter=self._filter(name, where) if where else None,
             params=edge.SearchParams(candidates(limit), exact, rescored),
             with_payload=[ITEM, "hash", key] if key else [ITEM, "hash"],
         )
@@ -182,11 +180,11 @@ class EdgeStore:
 
     def estimate(self, name: str, where: Condition) -> int:
         with self._open(name) as shard:
-            return shard.count(edge.CountRequest(False, _filter(where)))
+            return shard.count(edge.CountRequest(False, self._filter(name, where)))
 
     def select(self, name: str, where: Condition | None, key: str = "") -> Iterator[Hit]:
-        chosen, keys = _filter(where) if where else None, [ITEM, "hash", *filter(None, [key])]
-        offset = None
+        chosen = self._filter(name, where) if where else None
+        keys, offset = [ITEM, "hash", *filter(None, [key])], None
         while True:
             with self._open(name) as shard:
                 found, offset = shard.scroll(edge.ScrollRequest(offset, 8192, chosen, keys, False))
@@ -203,6 +201,7 @@ class EdgeStore:
     def drop(self, name: str) -> None:
         with self._lock:
             if shard := self._shards.pop(name, None):
+                del self._filters[name]
                 shard.close()
             shutil.rmtree(self._root / name, ignore_errors=True)
 
@@ -210,6 +209,10 @@ class EdgeStore:
         with self._lock:
             while self._shards:
                 self._shards.popitem()[1].close()
+
+    def _filter(self, name: str, where: Condition) -> edge.Filter:
+        with self._open(name):
+            return self._filters[name](where)
 
     @contextmanager
     def _open(self, name: str) -> Iterator[edge.EdgeShard]:
@@ -221,6 +224,7 @@ class EdgeStore:
                     self._shards[name] = edge.EdgeShard.load(str(self._root / name))
                 except Exception as error:  # Edge raises plain Exception.
                     raise Unavailable(f"the search index cannot be opened: {error}") from error
+                self._filters[name] = Filters(self._shards[name])
             yield self._shards[name]
 
 
@@ -244,29 +248,3 @@ def _index(shard: edge.EdgeShard, key: str, kind: str) -> None:
     """The graph is walked without filters, so it needs no links for any."""
     params = edge.FloatIndexParams if kind == NUMBER else edge.KeywordIndexParams
     shard.update(edge.UpdateOperation.create_field_index(key, params(enable_hnsw=False)))
-
-
-def _of_items(item_ids: list[str]) -> edge.Filter:
-    return edge.Filter([edge.FieldCondition(ITEM, edge.MatchAny(item_ids))])
-
-
-def _filter(where: Condition) -> edge.Filter:
-    if isinstance(where, Or):
-        return edge.Filter(should=[*map(_part, where.parts)])
-    parts = where.parts if isinstance(where, And) else (where,)
-    must = [_part(part) for part in parts if not isinstance(part, Not)]
-    must_not = [_part(part.part) for part in parts if isinstance(part, Not)]
-    return edge.Filter(must or None, must_not=must_not or None)
-
-
-def _part(where: Condition) -> "edge.ConditionType":
-    match where:
-        case Among(key, texts):
-            return edge.FieldCondition(key, edge.MatchAny(list(texts)))
-        case Range(key, gt, gte, lt, lte):
-            return edge.FieldCondition(key, range=edge.RangeFloat(gte, gt, lte, lt))
-        case OfPoints(ids):
-            return edge.HasIdCondition(set(ids))
-        case Missing(key):
-            return edge.IsEmptyCondition(key)
-    return _filter(where)

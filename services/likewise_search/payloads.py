@@ -34,6 +34,10 @@ class Among:
     texts: tuple[str, ...]
 
 
+class InNode(Among):
+    """A node's items, which later searches will name again."""
+
+
 @dataclass(frozen=True)
 class Range:
     key: str

@@ -34,6 +34,15 @@ def test_content_comes_back_as_bytes_and_as_a_file(blobs, tmp_path, size):
         assert elsewhere.path(key).read_bytes() == content
 
 
+def test_staging_replaces_what_a_crash_left(blobs):
+    for content in (b"first", b"half", b"whole, and longer"):
+        blobs.stage("a/same", content)
+        blobs.stage(f"a/{len(content)}", content)
+    blobs.flush()
+    assert blobs.get("a/same") == blobs.get("a/17") == b"whole, and longer"
+    assert keys(blobs) == ["a/17", "a/4", "a/5", "a/same"]
+
+
 def test_without_syncfs_a_batch_syncs_its_own_files_and_not_the_machine(tmp_path, monkeypatch):
     synced = []
     monkeypatch.setattr("likewise_runtime.storage.blobs._syncfs", None)

@@ -211,3 +211,25 @@ def test_an_export_reports_the_age_of_its_feed(client):
     client.items.accept_tag("clay", ["jug"])
     result, update, _ = exported(client)
     assert (result.feed_time.ToDatetime(UTC), update) == (written, ["1,jug,clay"])
+
+
+def test_a_large_batch_of_files_stores_the_good_ones_and_names_the_others(client):
+    files = [b"not a photo %d" % number for number in range(200)]
+    files[150] = PHOTO
+    batch = [NewItem(str(number), [data]).as_message() for number, data in enumerate(files)]
+    (reply,) = client._rpc.catalog.IngestItems(iter([pb.IngestItemsRequest(items=batch)]))
+    failed = [result for result in reply.results if result.failures]
+    assert len(failed) == 199
+    assert all("not a JPEG" in result.failures[0].reason for result in failed)
+    assert client.items.image(client.items.get("150").image_hashes[0]).data
+
+
+@pytest.mark.parametrize("promised", [20, 21], ids=["whole", "broken off"])
+def test_the_few_changes_of_a_second_import_reach_the_search(client, promised):
+    items = [NewItem(f"item-{n}", [PHOTO], attributes={"price": n}) for n in range(20)]
+    client.feeds.sync("shop", items)
+    client.operations.settle()
+    items[7] = NewItem("item-7", [PHOTO], attributes={"price": 99})
+    assert client.feeds.sync("shop", items, total=promised).changed == 1
+    client.operations.settle()
+    assert [m.item_id for m in client.search.similar("item-0", filter="price > 50")] == ["item-7"]

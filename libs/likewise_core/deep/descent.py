@@ -102,7 +102,8 @@ def batch_loss(network: nn.Module, inputs: NDArray[Any], lessons: Lessons, team:
     spread = share.new_zeros(len(inputs), share.shape[1]).index_copy(0, as_tensor(mine), share)
     anchor, near, far = team_sum(spread, team)[as_tensor(lessons.triplets.T)]
     own, other = as_tensor(lessons.weights.T, dtype=share.dtype)
-    return (own * triplet_loss(anchor, near, far) + other * triplet_loss(anchor, far, near)).mean()
+    losses = own * triplet_loss(anchor, near, far) + other * triplet_loss(anchor, far, near)
+    return torch.mean(losses)
 
 
 def arrays_of(network: nn.Module) -> dict[str, NDArray[Any]]:

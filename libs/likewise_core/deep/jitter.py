@@ -14,4 +14,5 @@ def jittered(pixels: Pixels, rng: np.random.Generator) -> Pixels:
     shifts = rng.integers(-most, most + 1, size=(2, count, 1))
     rows, columns = (np.arange(side) + shifts).clip(0, side - 1)
     columns = np.where(rng.random((count, 1)) < 0.5, columns[:, ::-1], columns)
-    return pixels[np.arange(count)[:, None, None], rows[:, :, None], columns[:, None, :]]
+    moved: Pixels = pixels[np.arange(count)[:, None, None], rows[:, :, None], columns[:, None, :]]
+    return moved
