@@ -58,15 +58,18 @@ class EdgeBuilder:
         types: Types,
         *,
         keywords: bool = False,
+        halves: bool = False,
     ) -> None:
         folder = self.root / name
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         sparse = edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)
         # Whatever is smaller than a graph would be, such as a filter's points, is scanned.
-        scan_below_kb = GRAPH_FROM_POINTS * dimension * 2 // 1024
+        scan_below_kb = GRAPH_FROM_POINTS * dimension * (2 if halves else 4) // 1024
         config = edge.EdgeConfig(
-            edge.EdgeVectorParams(dimension, edge.Distance.Euclid, datatype=_HALVES),
+            edge.EdgeVectorParams(
+                dimension, edge.Distance.Euclid, datatype=_HALVES if halves else None
+            ),
             {KEYWORDS: sparse} if keywords else None,
             hnsw_config=edge.HnswIndexConfig(_LINKS, _BUILD_CANDIDATES, scan_below_kb),
             # The graph is built and walked on a copy in bytes, and a search rescores in floats.

@@ -92,7 +92,8 @@ class Indexer:
             if not dimension:
                 self._store.drop(index.id)
                 dimension = vectors.shape[1]
-                self._store.builder.build(index.id, dimension, [], {}, keywords=index.lens == WORDS)
+                kind = {"keywords": index.lens == WORDS, "halves": space.halves}
+                self._store.builder.build(index.id, dimension, [], {}, **kind)
         if dimension:
             items, texts = read_items(context, space, features.row_of)
             points = points_of(features, vectors, payloads_of(items), texts)

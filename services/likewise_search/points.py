@@ -43,7 +43,8 @@ def keep_vectors(space: Space, prefix: str, vectors: Floats) -> str:
     """The key of their shard. Other services read only a lens's, so the rest get none."""
     if not is_lens(space.lens):
         return ""
-    return write_shard(space.blobs, prefix, {"vectors": vectors.astype(np.float16)})
+    kept = vectors.astype(np.float16) if space.halves else vectors
+    return write_shard(space.blobs, prefix, {"vectors": kept})
 
 
 def read_items(
@@ -86,5 +87,6 @@ def fill(
     rest = batches()
     first = next(rest)
     dimension = first.vectors.shape[1]
-    builder.build(name, dimension, chain([first], rest), types, keywords=space.lens == WORDS)
+    kind = {"keywords": space.lens == WORDS, "halves": space.halves}
+    builder.build(name, dimension, chain([first], rest), types, **kind)
     return dimension, shards

@@ -101,6 +101,7 @@ class ServerStore:
         types: Types,
         *,
         keywords: bool = False,
+        halves: bool = False,
     ) -> None:
         collection = self._collection(name)
         self.drop(name)

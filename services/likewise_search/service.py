@@ -47,7 +47,10 @@ def build(context: Context) -> Service:
         with context.read() as sql:
             live = indexes.find(sql, state=indexes.LIVE)
         for catalog in {index.catalog for index in live if index.attributes is None}:
-            indexer.complete(catalog)
+            with context.write() as tx:
+                is_going = tx.is_being_deleted(catalog)
+            if not is_going:
+                indexer.complete(catalog)
 
     return Service(
         SearchServicer(context, Lookups(context, store, indexer, upkeep)),

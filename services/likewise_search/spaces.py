@@ -48,6 +48,8 @@ class Space:
     lens: str
     weights_key: str
     encoders: Encoders
+    halves: bool
+    """Whether vectors are rounded to 16 bits, as features are."""
 
     @property
     def metric(self) -> "Metric":
@@ -66,7 +68,7 @@ class Space:
             vectors = rows.main()
             # While the sentence model is not at hand an item has only keywords.
             vectors[~vectors.any(axis=1), 0] = _FAR_FROM_ANY_MEANING
-            return _halved(vectors)
+            return self._rounded(vectors)
         blocks = rows.blocks(name for name in self.metric.inputs if name != _PIXELS)
         previews = (self.blobs.get(preview_key(self.catalog, h)) for h in rows.hashes if h)
         return self.transform(blocks | self._pixels(previews, [bool(h) for h in rows.hashes]))
@@ -84,11 +86,15 @@ class Space:
         return context.embed(self.catalog, self.encoders, [query]) | pixels
 
     def transform(self, features: Features) -> Floats:
-        vectors = _halved(self.metric.transform(features))
+        vectors = self._rounded(self.metric.transform(features))
         # Qdrant would store these without complaint, and then rank at random.
         if not np.isfinite(vectors).all():
             raise FailedPrecondition("the live metric gives vectors that are not finite; roll back")
         return vectors
+
+    def _rounded(self, vectors: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return (vectors.astype(np.float16) if self.halves else vectors).astype(np.float32)
 
     def _pixels(self, previews: Iterable[bytes], has_photo: list[bool]) -> dict[str, Any]:
         if not (side := self.metric.image_size):
@@ -108,12 +114,6 @@ class Space:
                 f"{' and '.join(_INPUT_NAMES[part] for part in read)}, and no {unread[0]}; "
                 "`likewise encoders set` changes what a catalog reads"
             )
-
-
-def _halved(vectors: Floats) -> Floats:
-    """Shards and Edge keep 16 bits, as features have. A query is rounded alike, to meet itself."""
-    with np.errstate(over="ignore"):
-        return vectors.astype(np.float16).astype(np.float32)
 
 
 @lru_cache(maxsize=16)

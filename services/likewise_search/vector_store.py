@@ -87,7 +87,9 @@ class Builder(Protocol):
         types: Types,
         *,
         keywords: bool = False,
-    ) -> None: ...
+        halves: bool = False,
+    ) -> None:
+        """With `halves`, 16 bits hold every number of the vectors."""
 
 
 class VectorStore(Protocol):

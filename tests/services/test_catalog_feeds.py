@@ -217,7 +217,7 @@ def test_a_large_batch_of_files_stores_the_good_ones_and_names_the_others(client
     files = [b"not a photo %d" % number for number in range(200)]
     files[150] = PHOTO
     batch = [NewItem(str(number), [data]).as_message() for number, data in enumerate(files)]
-    (reply,) = client._rpc.catalog.IngestItems(iter([pb.IngestItemsRequest(items=batch)]))
+    (reply,) = client.rpc.catalog.IngestItems(iter([pb.IngestItemsRequest(items=batch)]))
     failed = [result for result in reply.results if result.failures]
     assert len(failed) == 199
     assert all("not a JPEG" in result.failures[0].reason for result in failed)

@@ -18,14 +18,15 @@ def built(tmp_path_factory):
     """Twenty tight clusters of a hundred."""
     rng, root = np.random.default_rng(0), tmp_path_factory.mktemp("graph")
     centres = rng.normal(size=(20, 32)) * np.geomspace(3, 0.03, 32)
-    vectors = (centres.repeat(100, axis=0) + rng.normal(0, 0.1, (2000, 32))).astype(np.float32)
+    vectors = (centres.repeat(100, axis=0) + rng.normal(0, 0.1, (2000, 32))).astype(np.float16)
+    vectors = vectors.astype(np.float32)
     ids = [str(row) for row in range(len(vectors))]
     payloads = {
         i: {"attributes": {"cluster": int(i) // 100}} | (ODD if int(i) % 2 else {}) for i in ids
     }
     points = Points(ids, [0] * len(ids), ids, vectors, payloads)
     with mock.patch.object(edge, "GRAPH_FROM_POINTS", 80):
-        edge.EdgeBuilder(root).build("index", 32, [points], {"cluster": "number"})
+        edge.EdgeBuilder(root).build("index", 32, [points], {"cluster": "number"}, halves=True)
     return root, vectors
 
 

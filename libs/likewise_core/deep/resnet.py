@@ -17,7 +17,8 @@ class ResNet(nn.Module):
         super().__init__()
         if depth < 8 or (depth - 2) % 6:
             raise ValueError(f"a ResNet's depth is 6n + 2, such as 20 or 110, not {depth}")
-        self.depth, self.unit = depth, unit
+        self.depth = depth
+        self.unit = unit
         width = WIDTHS[0]
         layers = [_convolution(3, width, stride=1), nn.ReLU(inplace=True)]
         for stage_width in WIDTHS:

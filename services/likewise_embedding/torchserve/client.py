@@ -25,7 +25,8 @@ from likewise_runtime.storage.records import chunks
 
 # TorchServe stops at 6.5 MB each way. A preview has at most 0.4 MB, and a text's vector 16 kB.
 _FEWEST_PREVIEWS, _MOST_PREVIEWS = 16, 64
-_PREVIEW_BYTES_PER_REQUEST = 6_000_000
+_PREVIEW_BYTES_PER_REQUEST = 256_000
+"""Only thumbnails go more than the fewest at a time: they are quick for a model, too."""
 _TEXTS_PER_REQUEST = 128
 _MOST_CHARACTERS = 4000
 _REQUESTS_AT_ONCE = 4
