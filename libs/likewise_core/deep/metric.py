@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from likewise_core.arrays import Features, Floats, Pixels
 from likewise_core.deep.descent import arrays_of, tensors_of
@@ -46,7 +47,13 @@ class ResNetMetric:
             )
         # Evaluation mode freezes batch normalisation, so that a row ignores the other rows.
         network = self.network.to(best_device()).eval()
-        return in_batches(network, pixels, max(1, _PIXELS_AT_ONCE // self.image_size**2))
+
+        def both_ways(batch: Tensor) -> Tensor:
+            """A photo and its mirror image err apart, and complete linkage suffers from strays."""
+            return normalize(network(batch) + network(batch.flip(2)))
+
+        size = max(1, _PIXELS_AT_ONCE // self.image_size**2)
+        return in_batches(both_ways if network.unit else network, pixels, size)
 
     def state(self) -> State:
         metadata = {"method": f"resnet{self.network.depth}", "image_size": str(self.image_size)}
