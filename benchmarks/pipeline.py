@@ -1,6 +1,7 @@
 """An ingest with no model in it, against the latest release's; and a re-sync against an ingest."""
 
 import argparse
+import random
 import tempfile
 import time
 from dataclasses import replace
@@ -26,21 +27,25 @@ def start(server: Served, items: list[NewItem]) -> None:
     server.client.operations.settle()
 
 
-def ingest(server: Served, items: list[NewItem]) -> list[float]:
-    """Seconds until every service has followed and until all is settled, and bytes an item."""
+def followed(server: Served, items: list[NewItem]) -> float:
+    """Seconds until every service has handled the items."""
     client, began = server.client, time.perf_counter()
     assert client.feeds.sync(_SOURCE, items).failed == 0
     while client.operations.backlog().services:
         time.sleep(0.2)
-    followed = time.perf_counter() - began
-    client.operations.settle()
-    settled = time.perf_counter() - began
+    return time.perf_counter() - began
+
+
+def ingest(server: Served, items: list[NewItem]) -> list[float]:
+    """Seconds until every service has followed and until all is settled, and bytes an item."""
+    client, first = server.client, followed(server, items)
+    settled = first + timed(client.operations.settle)[1]
     assert client.search.index().item_count == client.tree.get().item_count == len(items)
     sizes = (1e9 * server.disk(without) / len(items) for without in (_PHOTOS, ()))
-    return [followed, settled, *sizes]
+    return [first, settled, *sizes]
 
 
-def against_release(data: Path, count: int, keep: Path, versions: list[str]) -> None:
+def against_release(data: Path, count: int, keep: Path, versions: list[str], settled: bool) -> None:
     items, runs = list(synthetic.items(data, count)), []
     columns = "Followed, s", "Settled, s", "Bytes an item, photos aside", "With them"
     print_header(f"Ingest of {count:,} items", *columns)
@@ -49,7 +54,7 @@ def against_release(data: Path, count: int, keep: Path, versions: list[str]) -> 
             code = Release.unpack(Path(folder)).folder if version == "release" else None
             with served(data, keep / version, code) as server:
                 start(server, items)
-                runs.append(ingest(server, items))
+                runs.append(ingest(server, items) if settled else [followed(server, items)])
         print(f"| {version} |", *(f"{figure:,.1f} |" for figure in runs[-1]), flush=True)
     if runs[1:]:
         ratios = (now / then for then, now in zip(*runs, strict=True))
@@ -67,8 +72,8 @@ def resync(data: Path, count: int, keep: Path, rounds: int) -> None:
         start(server, items)
         first = ingest(server, items)[1]
         print(f"| First ingest | {first:.1f} | |", flush=True)
-        for number in range(1, rounds + 1):
-            for row in range(number, count, CHANGED_ONE_IN)[:changed]:
+        for number in range(rounds):
+            for row in random.Random(number).sample(range(count), changed):
                 items[row] = replace(next(others), id=items[row].id)
             run, sent = timed(client.feeds.sync, _SOURCE, items)
             took = sent + timed(client.operations.settle)[1]
@@ -82,12 +87,16 @@ def main() -> None:
     parser.add_argument("--only", choices=["ingest", "resync"])
     parser.add_argument("--items", type=int, help="100,000 for the ingest, 20,000 for re-syncs")
     parser.add_argument("--versions", nargs="+", default=["release", "today"])
+    parser.add_argument("--unsettled", action="store_true", help="build no graph, tree or tags")
     parser.add_argument("--rounds", type=int, default=3, help="of re-syncs")
     parser.add_argument("--keep", type=Path, help="a new folder for the homes and logs")
     options = parser.parse_args()
     parts = {
         "ingest": partial(
-            against_release, count=options.items or 100_000, versions=options.versions
+            against_release,
+            count=options.items or 100_000,
+            versions=options.versions,
+            settled=not options.unsettled,
         ),
         "resync": partial(resync, count=options.items or 20_000, rounds=options.rounds),
     }

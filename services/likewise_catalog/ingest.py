@@ -22,7 +22,7 @@ Commit = Callable[[Transaction], pb.IngestItemsResponse]
 Rows = Mapping[str, Row]
 
 _LONGEST_REASON = 1000
-_FEW_ONE_IN = 8
+_FEW_ONE_IN = 4
 
 
 class Ingest:
@@ -102,17 +102,29 @@ def _store_items(
 ) -> tuple[list[pb.IngestResult], set[str]]:
     """Each item's result, and which of the batch's ids the catalog now has."""
     catalog = request.catalog
-    ids = [draft.item.id for draft in drafts if "\0" not in draft.item.id]
-    rows = items.rows_of(tx.sql, catalog, ids, FIELDS)
+    kept_facets = imports.kept_facets(tx.sql, request.import_id) if request.import_id else []
+    for draft in drafts:
+        draft.kept_facets = kept_facets
+    named = [(draft.item.id, draft) for draft in drafts if "\0" not in draft.item.id]
+    digests = items.rows_of(tx.sql, catalog, [item for item, _ in named], ["digest"])
+    # Most items of a second import are sent just as before, and need no closer look.
+    differing = {
+        item
+        for item, draft in named
+        if item in digests and (draft.digest is None or draft.digest != digests[item][1])
+    }
+    same = digests.keys() - differing
+    rows = items.rows_of(tx.sql, catalog, [*differing], FIELDS) if differing else {}
     columns = ("catalog", "id", *FIELDS)
     before = {item: dict(zip(columns, (catalog, *row), strict=True)) for item, row in rows.items()}
     after = dict(before)
     schema = Schema(tx.sql, catalog)
-    kept_facets = imports.kept_facets(tx.sql, request.import_id) if request.import_id else []
     results = []
     for draft in drafts:
         item, outcome = draft.item.id, pb.INGEST_OUTCOME_FAILED
-        draft.kept_facets = kept_facets
+        if item in same:
+            results.append(pb.IngestResult(item_id=item, outcome=pb.INGEST_OUTCOME_UNCHANGED))
+            continue
         if usable := is_usable(draft, request.without_photos):
             draft.problem = schema.admit(draft.item)
         if usable and not draft.problem:
@@ -122,15 +134,14 @@ def _store_items(
             if old and not any(FIELDS[name].counts for name in differences(old, after[item])):
                 outcome = pb.INGEST_OUTCOME_UNCHANGED
         results.append(pb.IngestResult(item_id=item, outcome=outcome, failures=failures_of(draft)))
-    _write(tx, catalog, before, after, importing=bool(request.import_id))
-    return results, set(after)
+    _write(tx, catalog, before, after, len(drafts) if request.import_id else 0)
+    return results, same | set(after)
 
 
-def _write(tx: Transaction, catalog: str, before: Rows, after: Rows, *, importing: bool) -> None:
+def _write(tx: Transaction, catalog: str, before: Rows, after: Rows, imported: int) -> None:
+    """`imported` is the size of the batch, if it is part of an import."""
     changes = {item: differences(before.get(item, {}), row) for item, row in after.items()}
     changes = {item: names for item, names in changes.items() if names}
-    # Or else each batch of a weekly import would send its one or two changes through every service.
-    gathered = importing and len(changes) * _FEW_ONE_IN < len(after)
     upsert(tx.sql, tables.items, [after[item] for item in changes])
     if retagged := [item for item, names in changes.items() if "feed_tags" in names]:
         tags.set_given(tx.sql, catalog, {item: after[item]["feed_tags"] for item in retagged})
@@ -145,4 +156,5 @@ def _write(tx: Transaction, catalog: str, before: Rows, after: Rows, *, importin
             # A new item's attributes are indexed together with its vector.
             ids = [item for item in ids if item in before]
         if ids:
-            tx.emit(topic, catalog, item_ids=ids, gathered=gathered)
+            # Or else each batch would send its few changes through every service.
+            tx.emit(topic, catalog, item_ids=ids, gathered=len(ids) * _FEW_ONE_IN < imported)

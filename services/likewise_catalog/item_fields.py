@@ -3,8 +3,10 @@
 A new field needs its name in those two messages, a column of that name, and an entry in `FIELDS`.
 """
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -33,6 +35,19 @@ class Draft:
     @property
     def has_photo(self) -> bool:
         return any(isinstance(outcome, str) for _, outcome in self.images)
+
+    @cached_property
+    def digest(self) -> bytes | None:
+        """Equal for drafts that give the same row. None if anything about it failed."""
+        if self.problem or not all(isinstance(outcome, str) for _, outcome in self.images):
+            return None
+        stored = pb.ItemInput()
+        stored.CopyFrom(self.item)
+        for name in ("images", "line", "store_record", "warnings"):
+            stored.ClearField(name)
+        data = stored.SerializeToString(deterministic=True)
+        data += repr((self.images, [*self.kept_facets])).encode()
+        return hashlib.blake2b(data, digest_size=16).digest()
 
 
 @dataclass(frozen=True)
@@ -109,6 +124,7 @@ FIELDS = {
         topic=Topic.ITEMS_STORED,
         flag="with_vectors",
     ),
+    "digest": Field(lambda draft, _: draft.digest, counts=False),
 }
 SHOWN = [name for name in FIELDS if name in pb.Item.DESCRIPTOR.fields_by_name]
 

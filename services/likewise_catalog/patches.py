@@ -41,6 +41,7 @@ def patch_items(
             reply.results.add(item_id=item, outcome=pb.INGEST_OUTCOME_CHANGED)
     if changed:
         update = tables.items.update().filter_by(catalog=catalog, id=sa.bindparam("item"))
+        update = update.values(digest=None)
         sql.execute(update, [{"item": item, "attributes": cell} for item, cell in changed.items()])
         tx.emit(Topic.ATTRIBUTES_CHANGED, catalog, item_ids=changed)
     return reply

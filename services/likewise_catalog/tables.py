@@ -32,6 +32,8 @@ items = sa.Table(
     sa.Column("description", sa.Text),
     # Little-endian 32-bit floats.
     sa.Column("vector", sa.LargeBinary),
+    # `Draft.digest` of the ingest that wrote the row. Any other write must clear it.
+    sa.Column("digest", sa.LargeBinary),
 )
 
 attribute_types = sa.Table(

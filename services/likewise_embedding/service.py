@@ -4,7 +4,7 @@ import time
 from functools import partial
 
 from likewise_embedding import compaction
-from likewise_embedding.cache import FeatureCache
+from likewise_embedding.cache import ROWS_PER_SHARD, FeatureCache
 from likewise_embedding.changes import DROP_JOB, drop_features
 from likewise_embedding.defaults import OFF, TERMS_ONLY, Defaults
 from likewise_embedding.encoder_lists import PREVIOUS_KEPT_S, all_lists
@@ -35,7 +35,7 @@ def build(context: Context) -> Service:
             DROP_JOB: partial(drop_features, store),
             TIDY_JOB: partial(compaction.tidy, context),
         },
-        batch_items=64,
+        batch_items=ROWS_PER_SHARD,
         sweep=partial(_sweep, context),
     )
 

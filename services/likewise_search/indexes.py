@@ -76,9 +76,13 @@ def attribute_types(context: Context, catalog: str) -> Types:
 
 def space_of(context: Context, index: IndexRow) -> Space:
     encoders = _encoders(context, index, index.encoders)
-    # A metric that the first release learned keeps the very vectors that it gave there.
-    halves = bool(index.encoders) or not index.weights_key
-    return Space(context.blobs, index.catalog, index.lens, index.weights_key, encoders, halves)
+    metric = index.weights_key, encoders
+    return Space(context.blobs, index.catalog, index.lens, *metric, has_halves(index))
+
+
+def has_halves(index: IndexRow) -> bool:
+    """A metric that the first release learned keeps the very vectors that it gave there."""
+    return bool(index.encoders) or not index.weights_key
 
 
 def follows(context: Context, index: IndexRow, metric: LiveMetric) -> bool:

@@ -113,7 +113,7 @@ class Upkeep:
     def _is_wasteful(self, index: IndexRow, least: int) -> bool:
         """Whether half of its stored vectors are of items that were since changed or deleted."""
         stored = self._context.blobs.size(indexes.shard_prefix(self._context, index))
-        row_bytes = 4 * index.dimension
+        row_bytes = (2 if indexes.has_halves(index) else 4) * index.dimension
         if stored < 2 * row_bytes * index.item_count + least:
             return False
         rows = sa.select(sa.func.count()).select_from(vector_rows).filter_by(index_id=index.id)

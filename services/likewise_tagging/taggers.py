@@ -50,7 +50,7 @@ class State:
     def needs_fit(self) -> bool:
         """A few changes among many items are left to the lessons and to the next fit."""
         overdue = self.changes > 0 and self.fitted < time.time() - _LONGEST_UNLEARNED_S
-        return self.outdated > 0 or 20 * self.changes > self.tagged_count or overdue
+        return self.outdated > 0 or 10 * self.changes > self.tagged_count or overdue
 
     @property
     def word_tags(self) -> frozenset[str]:

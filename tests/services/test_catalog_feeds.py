@@ -233,3 +233,19 @@ def test_the_few_changes_of_a_second_import_reach_the_search(client, promised):
     assert client.feeds.sync("shop", items, total=promised).changed == 1
     client.operations.settle()
     assert [m.item_id for m in client.search.similar("item-0", filter="price > 50")] == ["item-7"]
+
+
+def test_an_item_that_is_sent_as_before_still_undoes_what_came_between(client):
+    def send(*prices):
+        items = [NewItem("a", [PHOTO], attributes={"price": price}) for price in prices]
+        changed = [r.outcome == pb.INGEST_OUTCOME_CHANGED for r in client.items.ingest(items)]
+        return changed, client.items.get("a").attributes["price"].number
+
+    send(1)
+    assert send(1) == ([False], 1)
+    client.items.patch({"a": {"price": 2}})
+    assert send(1) == ([True], 1)
+    assert send(3, 1) == ([True, True], 1)
+    assert send(1, 3) == ([False, True], 3)
+    client.items.delete(["a"])
+    assert send(3) == ([False], 3)

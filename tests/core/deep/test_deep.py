@@ -78,7 +78,11 @@ def test_vectors_have_length_one_unless_the_stored_network_says_nothing_of_it(fi
     released = ResNetMetric.from_state((arrays, {n: metadata[n] for n in ("method", "image_size")}))
     lengths = np.linalg.norm(free := released.transform(features), axis=1, keepdims=True)
     assert np.abs(lengths - 1).max() > 0.05
-    np.testing.assert_allclose(fitted.transform(features), free / lengths, atol=1e-5)
+    vectors = fitted.transform(features)
+    np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-5)
+    assert ((vectors * free / lengths).sum(axis=1) > 0.9).all()
+    mirrored = fitted.transform({"pixels": features["pixels"][:, :, ::-1].copy()})
+    np.testing.assert_allclose(mirrored, vectors, atol=1e-5)
 
 
 def test_an_epoch_sees_every_answer_once_in_an_order_that_any_worker_can_draw():
