@@ -30,6 +30,7 @@ _MOST_MERGED = 500
 _LONGEST_BACK_OFF_S = 60
 _LONGEST_OUTAGE_BACK_OFF_S = 8
 _OUTAGE_PAUSE_S = 0.25
+_MOST_QUICK_ITEMS, _QUICK_S = 4096, 6
 _BULK_ITEMS = 128
 _LONGEST_WAIT_FOR_TURN_S = 3
 _bulk = threading.Lock()
@@ -124,6 +125,7 @@ class Consumer:
         self._service = service
         self._inbox = inbox
         self._met_outage = False
+        self._batch_items = service.batch_items
 
     def step(self) -> bool:
         """Handles one batch of events, if any is due."""
@@ -135,7 +137,9 @@ class Consumer:
             # Rows are read under the lock: meanwhile their catalog may have been deleted.
             with context.records.lock(context.service, "#events", delivery.catalog, shared=shared):
                 if rows := self._rows(delivery):
+                    began = time.monotonic()
                     outcome = self._attempt(rows, delivery.abandoned)
+                    self._pace(sum(row.item_count for row in rows), time.monotonic() - began)
                     with context.records.write(context.service) as sql:
                         sql.execute(outcome)
         context.records.announce(context.service)
@@ -145,13 +149,18 @@ class Consumer:
             time.sleep(_OUTAGE_PAUSE_S)
         return True
 
+    def _pace(self, items: int, seconds: float) -> None:
+        """Batches grow while they are full and quick, as behind a GPU. Each costs many syncs."""
+        quick = min(2 * items, _MOST_QUICK_ITEMS, int(items * _QUICK_S / max(seconds, 1e-3)))
+        self._batch_items = max(self._service.batch_items, quick)
+
     def _rows(self, delivery: Delivery) -> Sequence[sa.Row[Any]]:
         mine = sa.select(outbox).where(outbox.c.not_before <= time.time()).order_by(outbox.c.id)
         mine = mine.filter_by(
             consumer=self._context.service, catalog=delivery.catalog, topic=delivery.topic
         )
         with self._context.read() as sql:
-            batch = first_batch(sql, delivery.row_ids, self._service.batch_items)
+            batch = first_batch(sql, delivery.row_ids, self._batch_items)
             return sql.execute(mine.where(outbox.c.id.in_(batch))).all()
 
     def _attempt(self, rows: Sequence[sa.Row[Any]], abandoned: bool) -> sa.Executable:
