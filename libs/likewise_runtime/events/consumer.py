@@ -139,7 +139,8 @@ class Consumer:
                 if rows := self._rows(delivery):
                     began = time.monotonic()
                     outcome = self._attempt(rows, delivery.abandoned)
-                    self._pace(sum(row.item_count for row in rows), time.monotonic() - began)
+                    done = 0 if self._met_outage else sum(row.item_count for row in rows)
+                    self._pace(done, time.monotonic() - began)
                     with context.records.write(context.service) as sql:
                         sql.execute(outcome)
         context.records.announce(context.service)
