@@ -13,10 +13,13 @@ from benchmarks.chaos.insistence import insist
 from likewise import Client
 from likewise.v1 import catalog_pb2, hierarchy_pb2, sorting_pb2, training_pb2, triplets_pb2
 from likewise.v1.embedding_pb2 import EncoderChoice
+from likewise.v1.operations_pb2 import OPERATION_STATE_PENDING, OPERATION_STATE_RUNNING
 from tests.answering import COLOUR, ids_of, lead
 from tests.photos import products
 
 _CHOICES = {1: triplets_pb2.CHOICE_A, -1: triplets_pb2.CHOICE_B, 0: triplets_pb2.CHOICE_TIE}
+
+_OPEN = (OPERATION_STATE_PENDING, OPERATION_STATE_RUNNING)
 
 
 class Load:
@@ -162,8 +165,10 @@ class Load:
             choice=EncoderChoice(word_model=model), request_id=uuid.uuid4().hex
         )
         operation = insist(self.client.rpc.training.ChangeEncoders, request).operation
-        insist(self.client.operations.wait, operation)
         self.word_models.append(model)
+        # Most faults make it start again, so it may end only after the last of them.
+        while operation.state in _OPEN and not self._stopping.wait(1):
+            operation = insist(self.client.operations.get, operation.id)
 
     def train(self) -> str:
         request = training_pb2.TrainMetricRequest(request_id=uuid.uuid4().hex)

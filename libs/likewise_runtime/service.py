@@ -38,7 +38,7 @@ class Service:
     A gateway in the same process calls them as functions.
     """
     batch_items: int = 4096
-    """Waiting events are merged into one of up to about this many items, or more if that is quick."""
+    """Waiting events are merged into one of about this many items, or more if that is quick."""
     sweep: Callable[[], None] = _nothing
     """Called once all services are up and then every ten minutes, to tidy and to repair."""
     close: Callable[[], None] = _nothing
