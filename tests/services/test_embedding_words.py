@@ -75,6 +75,13 @@ def test_a_new_title_is_embedded_once_and_the_photo_not_again(system, client, co
         ("Blue shirt", "Blue shirt", True),
         ("shirt-1", "shirt", True),
         ("shirt-1", " ", False),
+        ("IMG_0231.jpg", "IMG_0231", False),
+        ("shoes/red (1).jpeg", "red (1)", False),
+        ("shoes/red", "red", False),
+        ("red", "red", True),
+        ("shoes/dark red.jpg", "red", True),
+        ("red.jpg", "Red shoe", True),
+        ("v1.2", "v1", True),
     ],
 )
 def test_a_files_name_is_not_a_title(item_id, title, has_words):
