@@ -169,6 +169,8 @@ class Load:
         # Most faults make it start again, so it may end only after the last of them.
         while operation.state in _OPEN and not self._stopping.wait(1):
             operation = insist(self.client.operations.get, operation.id)
+        if operation.state not in _OPEN:
+            insist(self.client.operations.wait, operation)  # Raises unless it succeeded.
 
     def train(self) -> str:
         request = training_pb2.TrainMetricRequest(request_id=uuid.uuid4().hex)
