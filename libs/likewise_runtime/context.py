@@ -17,7 +17,7 @@ from likewise.v1.common_pb2 import RowSelection
 from likewise_core.arrays import Floats
 from likewise_core.encoders import IMAGE_TEXT, Encoders
 from likewise_runtime.compute.processes import Compute
-from likewise_runtime.errors import Aborted, InvalidArgument
+from likewise_runtime.errors import Aborted, InvalidArgument, Unavailable
 from likewise_runtime.rpc.encoders import encoder_messages, encoders_of
 from likewise_runtime.settings import Settings
 from likewise_runtime.storage.blobs import Blobs
@@ -156,6 +156,8 @@ class Context:
                     catalog=catalog, selection=selection, encoders=asked
                 )
             )
+            if not (replies and replies[0].encoders):
+                raise Unavailable("the embedding service is yet to be upgraded")
             # The catalog may switch its encoders between two requests.
             asked = list(replies[0].encoders)
         return FeatureRows.located(self.blobs, replies)

@@ -70,6 +70,11 @@ def is_transient(code: grpc.StatusCode) -> bool:
     return code.name in ("UNAVAILABLE", "DEADLINE_EXCEEDED", "ABORTED")
 
 
+def is_outage(code: grpc.StatusCode) -> bool:
+    """Whether a service's own work should wait: also for a peer that is yet to be upgraded."""
+    return is_transient(code) or code == grpc.StatusCode.UNIMPLEMENTED
+
+
 class EarlierFailure(ServiceError):
     """A failure that was recorded elsewhere, raised again with its own code."""
 

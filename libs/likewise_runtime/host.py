@@ -6,6 +6,7 @@ from likewise.stubs import descriptor_of
 from likewise.v1 import operations_pb2 as pb
 from likewise_runtime.context import Context
 from likewise_runtime.events.consumer import Consumer, Inbox
+from likewise_runtime.events.dead_letters import replay_inherited
 from likewise_runtime.loops import Loops
 from likewise_runtime.operations.rows import OPEN
 from likewise_runtime.operations.worker import Worker
@@ -75,6 +76,7 @@ class Host:
         with self._context.records.write(self._context.service) as sql:
             sql.execute(ended.where(~OPEN, operations.c.updated < now - 7 * _DAY_S))
             sql.execute(replies.delete().where(replies.c.created < now - _DAY_S))
+            replay_inherited(sql, self._context.service)
         with self._context.lock(SWEEP_LOCK):
             self._service.sweep()
         self._sweep_at = now + _SWEEP_S

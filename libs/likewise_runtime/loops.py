@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 
 from likewise.stubs import SERVICES
-from likewise_runtime.errors import DISK_FULL, is_transient, status_of
+from likewise_runtime.errors import DISK_FULL, is_outage, status_of
 from likewise_runtime.storage.records import Records
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ class Loops:
             return step()
         except Exception as error:
             code, message = status_of(error)
-            if not is_transient(code) and not message.startswith(DISK_FULL):
+            if not is_outage(code) and not message.startswith(DISK_FULL):
                 log.exception("%s will try again", self._name)
             elif time.monotonic() > self._warn_at and not self._stopping.is_set():
                 self._warn_at = time.monotonic() + _WARN_EVERY_S

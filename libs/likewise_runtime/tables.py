@@ -17,7 +17,8 @@ metadata = sa.MetaData(naming_convention=NAMING)
 
 # Times are seconds since 1970. `origin` is when the outside request came that led, through any
 # chain of events and operations, to this row. `failures` counts the `attempts` that no outage
-# explains. `entry` is the Redis stream entry that carries the event, if one does.
+# explains. `entry` is the Redis stream entry that carries the event, if one does. `given_up_by` is
+# the version of Likewise that made it a dead letter.
 outbox = sa.Table(
     "outbox",
     metadata,
@@ -36,6 +37,7 @@ outbox = sa.Table(
     sa.Column("entry", sa.Text, nullable=False, default=""),
     sa.Column("trace", sa.Text, nullable=False, default=traces.current),
     sa.Column("item_ids", sa.JSON, nullable=False),
+    sa.Column("given_up_by", sa.Text, nullable=False, server_default=""),
     sa.Index(None, "consumer", "catalog", "id"),
     sa.Index(None, "catalog", "topic"),
     sqlite_autoincrement=True,

@@ -145,6 +145,4 @@ def as_message(names: Sequence[str], row: Sequence[Any], tags: list[pb.ItemTag] 
 
 def differences(old: Row, new: Row) -> list[str]:
     """The fields that changed. In a new item, those that are not empty."""
-    if new == old:
-        return []
     return [name for name in FIELDS if (new[name] or None) != (old.get(name) or None)]

@@ -22,7 +22,7 @@ def of_a_lens(name: str, *columns: sa.Column[Any]) -> sa.Table:
 
 
 # A lens has at most one draft and one published tree; `trees.py` tells of the other roles.
-# `version` counts builds and edits; `revision` also counts items coming and going. A provisional
+# `version` counts builds and edits; `revisions` also counts items coming and going. A provisional
 # tree was built in the middle of an ingest. `reworded` counts each proposed leaf's items that have
 # changed since it was named.
 trees = sa.Table(
@@ -33,7 +33,7 @@ trees = sa.Table(
     sa.Column("lens", sa.Text, nullable=False),
     sa.Column("role", sa.Text, nullable=False),
     sa.Column("version", sa.Integer, nullable=False),
-    sa.Column("revision", sa.BigInteger, nullable=False),
+    sa.Column("revisions", sa.BigInteger, nullable=False),
     sa.Column("metric_version", sa.Integer, nullable=False),
     sa.Column("method", sa.Text, nullable=False),
     sa.Column("depth", sa.Integer, nullable=False),

@@ -29,7 +29,7 @@ _GROWN = 1.25
 _SHRUNK = 0.5
 
 # A restored backup may give an id out again, but not at the same time.
-_REVISION = sa.select(trees.c.id, trees.c.revision, trees.c.created).where(
+_REVISION = sa.select(trees.c.id, trees.c.revisions, trees.c.created).where(
     *(trees.c[name] == sa.bindparam(name) for name in ("catalog", "lens", "role"))
 )
 
@@ -49,7 +49,7 @@ class Tree:
     id: int = 0
     role: str = DRAFT
     version: int = 0
-    revision: int = 0
+    revisions: int = 0
     metric_version: int = 0
     method: str = "ward"
     depth: int = Shape.depth
@@ -119,7 +119,7 @@ def insert(sql: sa.Connection, lens: Lens, tree: Tree, outline: Outline) -> int:
 def update(sql: sa.Connection, tree: Tree, **values: Any) -> None:
     """Starts the next revision, unless a build, an edit or a new publication came in between."""
     same = trees.update().filter_by(id=tree.id, role=tree.role, version=tree.version)
-    if not sql.execute(same.values(revision=trees.c.revision + 1, **values)).rowcount:
+    if not sql.execute(same.values(revisions=trees.c.revisions + 1, **values)).rowcount:
         raise Aborted("the tree has just changed; try again")
 
 

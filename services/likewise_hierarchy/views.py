@@ -119,7 +119,7 @@ class Views:
 
     def __init__(self, context: Context) -> None:
         self.context = context
-        revisions = cached(LRUCache(32), lambda _, tree: (tree.id, tree.revision), Lock())
+        revisions = cached(LRUCache(32), lambda _, tree: (tree.id, tree.revisions), Lock())
         versions = cached(LRUCache(16), lambda _, tree: (tree.id, tree.version), Lock())
         self._cached, self.outline = revisions(self._load), versions(outline_of)
 

@@ -2,15 +2,18 @@
 
 import json
 
+import grpc
 import pytest
 from click.testing import CliRunner
 
 from likewise_cli.main import cli
 from likewise_runtime.errors import EarlierFailure, InvalidArgument, Unavailable
 from likewise_runtime.events import consumer
+from likewise_runtime.events.dead_letters import find, given_up, replay_inherited
 from likewise_runtime.events.topics import Topic
 from likewise_runtime.operations.backlog import Scope, settle
 from likewise_runtime.storage.schema import migrate
+from likewise_runtime.tables import NEVER, outbox
 from tests.eventful import emit, replica, until, waiting
 
 STORED, ANSWERED = Topic.ITEMS_STORED, Topic.ANSWERS_RECORDED
@@ -54,7 +57,8 @@ def test_a_large_ingest_does_not_keep_another_catalog_waiting(settings, records)
 
 def test_an_outage_is_waited_out_and_makes_no_dead_letter(settings, records, monkeypatch):
     monkeypatch.setattr(consumer, "MOST_FAILURES", 1)
-    outages = [Unavailable("down"), Unavailable("down")]
+    of_an_old_peer = EarlierFailure(grpc.StatusCode.UNIMPLEMENTED.value[0], "Method not found!")
+    outages = [Unavailable("down"), of_an_old_peer]
 
     def handle(_):
         if outages:
@@ -64,6 +68,17 @@ def test_an_outage_is_waited_out_and_makes_no_dead_letter(settings, records, mon
     with replica(settings, "embedding", lambda _: {STORED: handle}):
         until(lambda: not waiting(records, "embedding"))
     assert not outages
+
+
+def test_only_another_versions_dead_letters_come_back_by_themselves(records):
+    for catalog in ("inherited", "own"):
+        emit(records, STORED, catalog, ["a"])
+    of_embedding = outbox.update().filter_by(consumer="embedding")
+    with records.write() as sql:
+        sql.execute(of_embedding.filter_by(catalog="inherited").values(not_before=NEVER))
+        sql.execute(of_embedding.filter_by(catalog="own").values(given_up()))
+        replay_inherited(sql, "embedding")
+        assert [letter.catalog for letter in find(sql)] == ["own"]
 
 
 def test_a_bad_event_dies_alone_and_can_be_listed_and_replayed(settings, records, monkeypatch):

@@ -12,11 +12,12 @@ import grpc
 import sqlalchemy as sa
 
 from likewise_runtime.context import Context
-from likewise_runtime.errors import DISK_FULL, is_transient, status_of
+from likewise_runtime.errors import DISK_FULL, is_outage, status_of
+from likewise_runtime.events.dead_letters import given_up
 from likewise_runtime.events.topics import Event, Topic
 from likewise_runtime.service import Service
 from likewise_runtime.storage.records import Records
-from likewise_runtime.tables import NEVER, outbox
+from likewise_runtime.tables import outbox
 from likewise_runtime.telemetry import work_metrics
 from likewise_runtime.transaction import caused_at
 
@@ -182,7 +183,7 @@ class Consumer:
             code, message = status_of(error)
             if code == grpc.StatusCode.INTERNAL and not first.failures:
                 log.exception("%s could not handle %s", self._context.service, first.topic)
-            self._met_outage = is_transient(code) or message.startswith(DISK_FULL)
+            self._met_outage = is_outage(code) or message.startswith(DISK_FULL)
             return self._put_off(rows, code, message, blamed=not self._met_outage)
         return outbox.delete().where(outbox.c.id.in_([row.id for row in rows]))
 
@@ -191,9 +192,10 @@ class Consumer:
     ) -> sa.Update:
         first = rows[0]
         longest = _LONGEST_BACK_OFF_S if blamed else _LONGEST_OUTAGE_BACK_OFF_S
-        retry = time.time() + min(longest, 0.25 * 2 ** min(first.attempts, 10))
+        pause = min(longest, 0.25 * 2 ** min(first.attempts, 10))
+        later: dict[str, object] = {"not_before": time.time() + pause}
         if blamed and first.failures + 1 >= MOST_FAILURES:
-            retry = NEVER
+            later = given_up()
             log.error("%s gave up event %d: %s", self._context.service, first.id, message)
         update = outbox.update().where(outbox.c.id.in_([row.id for row in rows]))
         return update.values(
@@ -201,7 +203,7 @@ class Consumer:
             failures=first.failures + blamed,
             error_code=code.value[0],
             error=message.replace("\0", ""),
-            not_before=retry,
+            **later,
         )
 
     def _handle(self, event: Event) -> None:

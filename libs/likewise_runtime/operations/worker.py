@@ -14,7 +14,7 @@ from google.protobuf.any_pb2 import Any as AnyMessage
 
 from likewise.v1 import operations_pb2 as pb
 from likewise_runtime.context import Context
-from likewise_runtime.errors import DISK_FULL, is_transient, status_of
+from likewise_runtime.errors import DISK_FULL, is_outage, is_transient, status_of
 from likewise_runtime.operations.rows import OPEN
 from likewise_runtime.operations.run import Run
 from likewise_runtime.service import Job
@@ -139,7 +139,7 @@ class Worker:
             code, message = status_of(error)
             if run.stopped.is_set():
                 return {"state": pb.OPERATION_STATE_PENDING}
-            if is_transient(code):
+            if is_outage(code):
                 retry = time.time() + _RETRY_S
                 return {"state": pb.OPERATION_STATE_PENDING, "not_before": retry, "error": message}
             if run.background and message.startswith(DISK_FULL):
