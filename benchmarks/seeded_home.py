@@ -86,7 +86,7 @@ def _store_features(
     blocks: dict[str, np.ndarray],
 ) -> None:
     halves = {name: block.astype(np.float16) for name, block in blocks.items()}
-    shard = write_shard(blobs, f"features/{encoder.key}", halves)
+    shard = write_shard(blobs, f"features/{encoder.key}", halves, packed=True)
     rows = [location(item, 0, hashes[item], shard, row) for row, item in enumerate(hashes)]
     _insert(sql, feature_rows, rows, catalog=DEFAULT, kind=FIRST_PHOTO_LABEL)
     computed = [{"hash": row["hash"], "row": row["row"]} for row in rows]

@@ -65,7 +65,7 @@ class FeatureCache:
         if not good:
             return {}
         halves = {b.stored_name: embedded.blocks[b.name].astype(np.float16) for b in encoder.blocks}
-        shard = write_shard(blobs, f"{SHARDS}/{encoder.key}", halves)
+        shard = write_shard(blobs, f"{SHARDS}/{encoder.key}", halves, packed=True)
         rows = [
             {"recipe": encoder.key, "hash": digest, "shard": shard, "row": row}
             for row, digest in enumerate(good)

@@ -103,7 +103,7 @@ def _copy(context: Context, recipe: str, places: list[tuple[str, int]]) -> str:
         wanted[shard].append(row)
     parts = [stored_rows(context.blobs, shard, rows) for shard, rows in wanted.items()]
     blocks = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    return write_shard(context.blobs, f"{SHARDS}/{recipe}", blocks)
+    return write_shard(context.blobs, f"{SHARDS}/{recipe}", blocks, packed=True)
 
 
 def _recipe(shard: str) -> str:

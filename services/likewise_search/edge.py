@@ -203,15 +203,18 @@ class EdgeStore:
 
     def drop(self, name: str) -> None:
         with self._lock:
-            if shard := self._shards.pop(name, None):
-                del self._filters[name]
-                shard.close()
+            self._close(name)
             shutil.rmtree(self._root / name, ignore_errors=True)
 
     def close(self) -> None:
         with self._lock:
-            while self._shards:
-                self._shards.popitem()[1].close()
+            for name in list(self._shards):
+                self._close(name)
+
+    def _close(self, name: str) -> None:
+        if shard := self._shards.pop(name, None):
+            del self._filters[name]
+            shard.close()
 
     def _filter(self, name: str, where: Condition) -> edge.Filter:
         with self._open(name):

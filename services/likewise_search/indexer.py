@@ -16,7 +16,7 @@ from likewise_search import indexes, live_metrics
 from likewise_search.indexes import BUILDING, LIVE, IndexRow
 from likewise_search.live_metrics import LiveMetric
 from likewise_search.payloads import ATTRIBUTES, TAGS, attributes_of, payloads_of, tags_of
-from likewise_search.points import keep_vectors, points_of, read_items
+from likewise_search.points import build, keep_vectors, points_of, read_items
 from likewise_search.spaces import TEXT, WORDS, is_lens
 from likewise_search.tables import missed_items, vector_rows
 from likewise_search.vector_store import GRAPH_FROM_POINTS, VectorStore
@@ -92,8 +92,7 @@ class Indexer:
             if not dimension:
                 self._store.drop(index.id)
                 dimension = vectors.shape[1]
-                kind = {"keywords": index.lens == WORDS, "halves": space.halves}
-                self._store.builder.build(index.id, dimension, [], {}, **kind)
+                build(self._store.builder, index.id, space, dimension, [], {})
         if dimension:
             items, texts = read_items(context, space, features.row_of)
             points = points_of(features, vectors, payloads_of(items), texts)

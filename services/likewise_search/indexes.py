@@ -1,7 +1,7 @@
 """The records of indexes and of their rows."""
 
+import secrets
 import time
-import uuid
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -41,7 +41,7 @@ def live(sql: sa.Connection, catalog: str, lens: str) -> IndexRow | None:
 
 def create(sql: sa.Connection, catalog: str, lens: str, metric: LiveMetric, state: str) -> IndexRow:
     insert = indexes.insert().values(
-        id=uuid.uuid4().hex,
+        id=secrets.token_hex(8),
         catalog=catalog,
         lens=lens,
         state=state,
@@ -101,8 +101,19 @@ def _encoders(context: Context, index: IndexRow, recorded: str) -> Encoders:
     return load_encoders(recorded) if recorded else context.encoders(index.catalog, first=True)
 
 
-def shard_prefix(context: Context, index: IndexRow) -> str:
+def own_prefix(context: Context, index: IndexRow) -> str:
     return f"{context.blob_prefix(index.catalog)}/{index.id}"
+
+
+def shard_prefix(context: Context, index: IndexRow) -> str:
+    return f"{context.blob_prefix(index.catalog)}/{index.shards_of or index.id}"
+
+
+def stored_vectors(context: Context, index: IndexRow) -> ArraySet:
+    """Those of all its images."""
+    scope, every = vector_rows.c.index_id == index.id, RowSelection(all_images=True)
+    with context.read() as sql:
+        return ArraySet.of(context.blobs, locate(sql, vector_rows, scope, every))
 
 
 def held_count(sql: sa.Connection, index: IndexRow, ids: Iterable[str]) -> int:

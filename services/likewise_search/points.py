@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, product
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from likewise_core.arrays import Floats, Progress
 from likewise_core.keywords import item_keywords
 from likewise_runtime.context import Context
 from likewise_runtime.storage.features import FeatureRows
-from likewise_runtime.storage.shards import write_shard
+from likewise_runtime.storage.shards import ArraySet, write_shard
 from likewise_search.payloads import Payloads, Types, payloads_of
 from likewise_search.spaces import WORDS, Space, is_lens
 from likewise_search.vector_store import Builder, Points
@@ -28,7 +28,7 @@ def texts_of(items: Iterable[catalog_pb2.Item]) -> Texts:
 
 
 def points_of(
-    features: FeatureRows, vectors: Floats, payloads: Payloads, texts: Texts | None
+    features: ArraySet, vectors: Floats, payloads: Payloads, texts: Texts | None
 ) -> Points:
     ids, positions = features.ids, features.positions.tolist()
     if texts is None:
@@ -56,12 +56,18 @@ def read_items(
     return items, texts_of(items) if of_words else None
 
 
-def stage_items(context: Context, space: Space, features: FeatureRows, prefix: str) -> None:
+def stage_items(context: Context, space: Space, source: ArraySet, prefix: str) -> None:
     """Puts what `fill` needs in blobs, since a whole catalog's words and attributes are large."""
-    for number, batch in enumerate(features.batches(SHARD_ROWS)):
+    for number, batch in enumerate(source.batches(SHARD_ROWS)):
         items, texts = read_items(context, space, dict.fromkeys(batch.ids))
         staged = json.dumps([payloads_of(items), texts])
         context.blobs.put(f"{prefix}/{STAGED}/{number}.json", staged.encode())
+
+
+def build(
+    builder: Builder, name: str, space: Space, width: int, batches: Iterable[Points], types: Types
+) -> None:
+    builder.build(name, width, batches, types, keywords=space.lens == WORDS, halves=space.halves)
 
 
 def fill(
@@ -69,24 +75,30 @@ def fill(
     builder: Builder,
     name: str,
     space: Space,
-    features: FeatureRows,
+    source: ArraySet,
     types: Types,
     prefix: str,
-) -> tuple[int, list[str]]:
-    """Returns the dimension, and a shard for each of `features.batches(SHARD_ROWS)`."""
-    shards: list[str] = []
+) -> tuple[int, list[tuple[str, int]]]:
+    """From features, or from vectors that are stored already.
+
+    Returns the dimension, and each vector's shard and row, in the storage order of `source`.
+    """
+    places: list[tuple[str, int]] = []
 
     def batches() -> Iterator[Points]:
-        for number, batch in enumerate(features.batches(SHARD_ROWS)):
-            progress(number * SHARD_ROWS, len(features))
-            vectors = space.vectors(batch)
-            shards.append(keep_vectors(space, prefix, vectors))
+        for number, batch in enumerate(source.batches(SHARD_ROWS)):
+            progress(number * SHARD_ROWS, len(source))
+            if isinstance(batch, FeatureRows):
+                vectors = space.vectors(batch)
+                places.extend(product([keep_vectors(space, prefix, vectors)], range(len(batch))))
+            else:
+                vectors, shards = batch.read(), (batch.shards[n] for n in batch.shard_indexes)
+                places.extend(zip(shards, batch.rows.tolist(), strict=True))
             payloads, texts = json.loads(space.blobs.get(f"{prefix}/{STAGED}/{number}.json"))
             yield points_of(batch, vectors, payloads, texts)
 
     rest = batches()
     first = next(rest)
     dimension = first.vectors.shape[1]
-    kind = {"keywords": space.lens == WORDS, "halves": space.halves}
-    builder.build(name, dimension, chain([first], rest), types, **kind)
-    return dimension, shards
+    build(builder, name, space, dimension, chain([first], rest), types)
+    return dimension, places

@@ -10,6 +10,7 @@ from likewise_runtime.events.change_types import ChangeType
 from likewise_runtime.events.topics import Topic
 from likewise_runtime.operations.run import Run
 from likewise_runtime.storage.records import ROWS_PER_WRITE, chunks
+from likewise_runtime.storage.shards import ArraySet
 from likewise_search import indexes, live_metrics
 from likewise_search.indexer import Indexer
 from likewise_search.indexes import BUILDING, LIVE, RETIRED, IndexRow
@@ -42,36 +43,41 @@ class Rebuilds:
             return
         if current and not indexes.follows(self._context, current, metric):
             current = None
-        if current and self._upkeep.is_whole(current) and not self._indexer.has_outgrown(current):
+        whole = current if current and self._upkeep.is_whole(current) else None
+        if whole and not self._indexer.has_outgrown(whole):
             return
         with self._context.lock(catalog), run.write() as tx:
             for abandoned in indexes.find(tx.sql, catalog=catalog, lens=lens, state=BUILDING):
                 indexes.update(tx.sql, abandoned, state=RETIRED, changed=0)
             index = indexes.create(tx.sql, catalog, lens, metric, BUILDING)
-        self._swap_in(run, self._fill(run, index), is_new_metric=current is None)
+            if whole and is_lens(lens) and indexes.has_halves(whole) == indexes.has_halves(index):
+                index = indexes.update(tx.sql, index, shards_of=whole.shards_of or whole.id)
+        # Where only the graph is out of date, the vectors stay in the shards that they are in.
+        if whole and index.shards_of:
+            source = indexes.stored_vectors(self._context, whole)
+        else:
+            source = indexes.space_of(self._context, index).features(self._context)
+        self._swap_in(run, self._fill(run, index, source), is_new_metric=current is None)
 
-    def _fill(self, run: Run, index: IndexRow) -> IndexRow:
+    def _fill(self, run: Run, index: IndexRow, source: ArraySet) -> IndexRow:
         context = self._context
         space = indexes.space_of(context, index)
-        features = space.features(context)
-        if not len(features):
+        if not len(source):
             return index
         types = indexes.attribute_types(context, run.catalog)
-        prefix = indexes.shard_prefix(context, index)
-        stage_items(context, space, features, prefix)
-        dimension, shards = run.compute(
-            "Indexing", fill, self._builder, index.id, space, features, types, prefix
+        prefix = indexes.own_prefix(context, index)
+        stage_items(context, space, source, prefix)
+        dimension, stored = run.compute(
+            "Indexing", fill, self._builder, index.id, space, source, types, prefix
         )
         context.blobs.delete(f"{prefix}/{STAGED}")
         # By id, in which order neighbouring rows share the table's pages.
-        places = (
-            divmod(place, SHARD_ROWS) for place in features.storage_order().argsort().tolist()
-        )
-        located = indexes.rows_for(index, features, ((shards[n], row) for n, row in places))
+        places = (stored[place] for place in source.storage_order().argsort().tolist())
+        located = indexes.rows_for(index, source, places)
         for rows in chunks(located, ROWS_PER_WRITE):
             with run.write(lazy=True) as tx:
                 tx.sql.execute(vector_rows.insert(), rows)
-        count = len(features.row_of)
+        count = len(source.row_of)
         with run.write() as tx:
             sizes = {"dimension": dimension, "item_count": count, "built_count": count}
             return indexes.update(tx.sql, index, attributes=json.dumps(types), **sizes)

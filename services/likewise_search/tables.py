@@ -11,7 +11,7 @@ metadata = sa.MetaData(naming_convention=NAMING)
 # whole, and `changed` when it entered its state. `encoders` is empty if its metric recorded none.
 # `changed_count` is how often an item was written since. `attributes` has, as JSON, the type of
 # each attribute that has a payload index; it is null until an index of the first release has been
-# given its payloads.
+# given its payloads. `shards_of` is the index under whose prefix its shards lie, if not its own.
 indexes = sa.Table(
     "search_indexes",
     metadata,
@@ -28,6 +28,7 @@ indexes = sa.Table(
     sa.Column("changed", sa.Double, nullable=False),
     sa.Column("changed_count", sa.BigInteger, nullable=False, server_default="0"),
     sa.Column("attributes", sa.Text, default="{}"),
+    sa.Column("shards_of", sa.Text, nullable=False, server_default=""),
     sa.Index(None, "catalog", "lens"),
 )
 

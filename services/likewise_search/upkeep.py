@@ -132,6 +132,13 @@ class Upkeep:
 
     def _discard(self, index: IndexRow) -> None:
         self._drop_points(index)
-        self._context.blobs.delete(indexes.shard_prefix(self._context, index))
-        with self._context.write() as tx:
-            tx.sql.execute(tables.indexes.delete().filter_by(id=index.id))
+        context = self._context
+        with context.lock(index.catalog):
+            with context.read() as sql:
+                known = indexes.find(sql, catalog=index.catalog, lens=index.lens)
+            used = {indexes.shard_prefix(context, other) for other in known if other.id != index.id}
+            own = {indexes.own_prefix(context, index), indexes.shard_prefix(context, index)}
+            for prefix in own - used:
+                context.blobs.delete(prefix)
+            with context.write() as tx:
+                tx.sql.execute(tables.indexes.delete().filter_by(id=index.id))

@@ -27,6 +27,7 @@ from likewise_runtime.storage.adapters import RECORDS_FILE, open_blobs, open_rec
 from likewise_runtime.storage.records import SqliteRecords
 from likewise_runtime.storage.schema import migrate
 from likewise_runtime.tables import replies
+from likewise_search import indexer, indexes
 from tests.cluster.test_recovery import run
 from tests.eventful import emit, replica, until
 from tests.photos import photo, products
@@ -100,6 +101,25 @@ def test_tidy_frees_what_deleted_items_took_and_the_rest_still_works(settings):
         client.operations.settle()
         assert client.search.similar(items[1].images[0], 1)[0].item_id == items[1].id
         assert client.items.image(promised).data
+
+
+def test_a_new_graph_keeps_the_vectors_where_they_are(settings, monkeypatch):
+    monkeypatch.setattr(indexer, "GRAPH_FROM_POINTS", 1)
+    settings = settings.model_copy(update={"word_model": "off", "lease_seconds": 30})
+    blobs, items = open_blobs(settings), products(2)
+    with services_of(settings) as address, Client(address) as client:
+        for some in (items[:6], items[6:]):
+            client.items.ingest(some)
+            client.operations.settle()
+        with closing(open_records(settings)) as records, records.read() as sql:
+            assert indexes.live(sql, "default", "default").built_count == len(items)
+        ids, vectors = client.search.vectors()
+        assert blobs.size("catalogs/default/search") < 1.2 * vectors.astype(np.float16).nbytes
+
+        run(settings, "tidy")
+        assert np.array_equal(client.search.vectors()[1], vectors)
+        nearest = np.linalg.norm(vectors - vectors[0], axis=1).argsort()[1:4]
+        assert [m.item_id for m in client.search.similar(ids[0], 3)] == [ids[n] for n in nearest]
 
 
 def test_a_killed_restore_leaves_no_copy_behind(tmp_path):

@@ -2,7 +2,7 @@
 
 import json
 import mmap
-import uuid
+import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,33 +15,39 @@ from numpy.typing import NDArray
 
 from likewise.v1.common_pb2 import RowLocations
 from likewise_runtime.storage.blobs import Blobs
+from likewise_runtime.storage.packing import PackedBlock, pack, unpack
 
 ABSENT = -1
 """The shard index of a row that lacks an encoder's input."""
 
-_DTYPES = {"F16": np.float16, "F32": np.float32}
+_DTYPES = {"F16": np.float16, "F32": np.float32, "U8": np.uint8}
 
 
-def write_shard(blobs: Blobs, prefix: str, blocks: Mapping[str, NDArray[Any]]) -> str:
+def write_shard(
+    blobs: Blobs, prefix: str, blocks: Mapping[str, NDArray[Any]], *, packed: bool = False
+) -> str:
     """Stores equally long float16 or float32 blocks under a new key, and returns the key."""
-    key = f"{prefix}/{uuid.uuid4().hex}.safetensors"
-    blobs.put(key, safetensors.numpy.save({n: np.ascontiguousarray(b) for n, b in blocks.items()}))
+    # The key is short, since several tables repeat it for each row.
+    key = f"{prefix}/{secrets.token_hex(8)}.safetensors"
+    arrays = {name: np.ascontiguousarray(block) for name, block in blocks.items()}
+    blobs.put(key, safetensors.numpy.save(pack(arrays) if packed else arrays))
     return key
 
 
-def _map_shard(path: Path) -> dict[str, NDArray[Any]]:
+def _map_shard(path: Path) -> dict[str, NDArray[Any] | PackedBlock]:
     """The library's reader cannot pick scattered rows, so the file is mapped directly."""
     with path.open("rb", buffering=0) as file:
         raw = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
     start = 8 + int(raw[:8].view("<u8")[0])
     header = json.loads(raw[8:start].tobytes())
     header.pop("__metadata__", None)
-    return {
+    arrays = {
         name: raw[start:][slice(*entry["data_offsets"])]
         .view(_DTYPES[entry["dtype"]])
         .reshape(entry["shape"])
         for name, entry in header.items()
     }
+    return unpack(arrays)
 
 
 def shard_widths(blobs: Blobs, key: str) -> dict[str, int]:
