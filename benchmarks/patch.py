@@ -17,6 +17,7 @@ from likewise import Client
 from likewise.v1.catalog_pb2 import INGEST_OUTCOME_CHANGED
 from likewise_cli.commands.ingest import ingest_source
 from likewise_cli.commands.patches import send_patches
+from likewise_cli.main import tune_interpreter
 from likewise_cli.system import System
 from likewise_formats.patches import open_patches
 from likewise_formats.sources import SourceOptions, open_source
@@ -71,6 +72,7 @@ def main() -> None:
     parser.add_argument("--copies", type=int, default=50, help="of each product")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
+    tune_interpreter()
     folder = arguments.data / "marketplace"
     linked = products(folder, arguments.products, arguments.copies)
     local = [row | {"image": row["image"].partition("?")[0]} for row in linked]
