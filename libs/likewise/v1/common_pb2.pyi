@@ -82,7 +82,7 @@ class RowLocations(_message.Message):
     ROWS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def shards(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Blob keys of safetensors files."""
+        """Blob keys of shards, which `ArraySet` reads."""
 
     @_builtins.property
     def item_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:

@@ -535,7 +535,7 @@ class TrainMetricRequest(_message.Message):
     promote: _builtins.bool
     """Makes the result live even if it is not better, and ends a hold."""
     epochs: _builtins.int
-    """A ResNet's passes over the answers, up to 10,000; 0 means 20."""
+    """A ResNet's passes over the answers, up to 10,000; 0 means 30."""
     request_id: _builtins.str
     """Makes a retry safe."""
     def __init__(

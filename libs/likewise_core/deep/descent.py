@@ -25,7 +25,7 @@ from likewise_core.teams import Snapshot, Team
 class Schedule:
     """Adam with cosine decay. The paper gives no optimiser, so these values are ours."""
 
-    epochs: int = 20
+    epochs: int = 30
     batch_size: int = 32
     learning_rate: float = 2e-3
     seed: int = 0

@@ -19,7 +19,7 @@ _VERSION = click.IntRange(0, 2**31 - 1)
 @cli.command()
 @click.option("--method", type=METHOD, help="By default the lens's own.")
 @click.option("--promote", is_flag=True, help="Make the result live even if it is not better.")
-@click.option("--epochs", type=click.IntRange(1, 10_000), help="For a ResNet.  [default: 20]")
+@click.option("--epochs", type=click.IntRange(1, 10_000), help="For a ResNet.  [default: 30]")
 @json_option
 @pass_target
 def train(

@@ -63,13 +63,17 @@ def test_a_batch_costs_what_three_separate_passes_would():
     assert fast == pytest.approx(np.mean(slow), rel=1e-4)
 
 
-def test_jitter_moves_and_mirrors_a_mark_and_keeps_its_colour():
+def test_jitter_moves_mirrors_or_hides_a_mark_and_keeps_its_colour():
     pixels = np.zeros((300, 28, 28, 3), np.uint8)
     pixels[:, 10, 5] = (200, 30, 7)
     moved = jittered(pixels, np.random.default_rng(0))
-    images, rows, columns = np.nonzero(moved.any(axis=3))
-    assert images.tolist() == list(range(300))
-    assert (set(rows), set(columns)) == ({9, 10, 11}, {4, 5, 6, 21, 22, 23})
+    hidden = (moved == 128).all(axis=3)
+    images, rows, columns = np.nonzero(moved.any(axis=3) & ~hidden)
+    assert 250 < len(set(images)) == len(images) < 300
+    assert (set(rows), set(columns)) == ({*range(8, 13)}, {*range(3, 8), *range(20, 25)})
+    areas = hidden.sum(axis=(1, 2))
+    assert areas.max() == 11 * 11
+    assert np.mean(areas > 0) == pytest.approx(0.5, abs=0.1)
     assert (moved[images, rows, columns] == (200, 30, 7)).all()
 
 
@@ -80,9 +84,9 @@ def test_vectors_have_length_one_unless_the_stored_network_says_nothing_of_it(fi
     assert np.abs(lengths - 1).max() > 0.05
     vectors = fitted.transform(features)
     np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-5)
-    assert ((vectors * free / lengths).sum(axis=1) > 0.9).all()
-    mirrored = fitted.transform({"pixels": features["pixels"][:, :, ::-1].copy()})
-    np.testing.assert_allclose(mirrored, vectors, atol=1e-5)
+    mirrored = released.transform({"pixels": features["pixels"][:, :, ::-1].copy()})
+    both = free / lengths + mirrored / np.linalg.norm(mirrored, axis=1, keepdims=True)
+    np.testing.assert_allclose(vectors, both / np.linalg.norm(both, axis=1)[:, None], atol=1e-4)
 
 
 def test_an_epoch_sees_every_answer_once_in_an_order_that_any_worker_can_draw():
@@ -105,7 +109,7 @@ def test_answers_of_no_weight_teach_nothing():
     steps = []
     metric = fit_resnet(pixels, both, weights, depth=8, progress=lambda *step: steps.append(step))
     assert agreement(metric, pixels, triplets[64:]) > 0.9
-    assert steps == [(done, 60) for done in range(1, 61)]
+    assert steps == [(done, 90) for done in range(1, 91)]
 
 
 def test_a_stored_metric_gives_each_row_the_same_vector_alone(fitted):
