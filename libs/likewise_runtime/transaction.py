@@ -21,6 +21,7 @@ from likewise_runtime.tables import catalog_deletions, changes, operations, outb
 _GATHERED_S = 4
 _LONGEST_WAIT_FOR_QUIET_S = 120
 _ITEMS_PER_SECOND_OF_PATIENCE = 50
+_PATIENT = {"patient": True}
 _ALSO_CHANGES = {
     Topic.TAGS_CHANGED: ChangeType.TAGS_CHANGED,
     Topic.ITEMS_DELETED: ChangeType.ITEMS_DELETED,
@@ -130,8 +131,8 @@ class Transaction:
 
         With a delay it also waits until the catalog's events are handled, for up to two minutes,
         so that a long ingest causes few runs. Work that goes over all of a catalog's `items` is
-        more patient the more there are, and each request starts its delay afresh. Settling cuts
-        every delay short.
+        more patient the more there are by now, and each request starts its delay afresh. Settling
+        cuts every delay short.
         """
         if self.is_being_deleted(catalog, lens):
             return
@@ -146,15 +147,21 @@ class Transaction:
             )
         ).first()
         asked = _times(delay * self._delay_scale, items or 0)
+        params = _PATIENT if items is not None and delay else {}
         if waiting is None:
-            self._insert(self._service, kind, catalog, lens, {}, True, asked)
+            self._insert(self._service, kind, catalog, lens, params, True, asked)
             return
         times = {name: min(at, waiting._mapping[name]) for name, at in asked.items()}
+        # Once anyone has asked for it sooner, the catalog's growth no longer puts it off.
+        params = params and waiting.params
+        if params == _PATIENT and waiting.quiet_until:
+            times["quiet_until"] = waiting.created + _patience(items or 0)
         if items is not None:
             put_off = min(asked["not_before"], times["quiet_until"])
             times["not_before"] = max(times["not_before"], put_off)
-        if any(at != waiting._mapping[name] for name, at in times.items()):
-            self.sql.execute(operations.update().filter_by(id=waiting.id).values(times))
+        changes = {**times, "params": params}
+        if any(value != waiting._mapping[name] for name, value in changes.items()):
+            self.sql.execute(operations.update().filter_by(id=waiting.id).values(changes))
             self.given_work.add(self._service)
 
     def delete_catalog(self, catalog: str) -> None:
@@ -214,11 +221,14 @@ class Transaction:
         return self.sql.execute(insert.returning(operations)).one()
 
 
+def _patience(items: int) -> float:
+    return _LONGEST_WAIT_FOR_QUIET_S + items / _ITEMS_PER_SECOND_OF_PATIENCE
+
+
 def _times(delay: float, items: int = 0) -> dict[str, float]:
     now = time.time()
-    patience = _LONGEST_WAIT_FOR_QUIET_S + items / _ITEMS_PER_SECOND_OF_PATIENCE
     return {
         "origin": _origin.get() or now,
         "not_before": now + delay,
-        "quiet_until": now + patience if delay else 0,
+        "quiet_until": now + _patience(items) if delay else 0,
     }

@@ -29,7 +29,13 @@ def test_a_later_request_does_not_put_small_work_off(ask):
 def test_work_on_a_large_catalog_waits_for_a_pause_but_not_for_ever(ask):
     assert ask(delay=5, items=50_000) == pytest.approx((5, 1120), abs=1)
     assert ask(delay=50, items=50_000)[0] >= 50
-    assert ask(delay=9999, items=90_000) == pytest.approx((1120, 1120), abs=1)
+    assert ask(delay=9999, items=90_000) == pytest.approx((1920, 1920), abs=1)
+
+
+def test_an_ingest_does_not_put_off_work_that_someone_else_asked_for(ask):
+    ask(delay=30, items=100)
+    ask(delay=5)
+    assert ask(delay=30, items=90_000)[1] == pytest.approx(120, abs=1)
 
 
 def test_work_that_was_asked_for_at_once_is_not_put_off(ask):
