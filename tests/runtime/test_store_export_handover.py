@@ -13,6 +13,7 @@ def test_an_export_that_waited_in_the_catalog_goes_to_tagging():
             Transaction(sql, "catalog").start(kind, "shop")
         for later in ("changes", "catalog_deletions"):
             sql.exec_driver_sql(f"DROP TABLE {later}")
+        sql.exec_driver_sql("ALTER TABLE outbox DROP COLUMN given_up_by")
         sql.exec_driver_sql("UPDATE alembic_runtime SET version_num = '0001'")
         upgrade(sql, "runtime")
         rows = sql.execute(sa.select(operations.c.kind, operations.c.service, operations.c.state))
