@@ -81,10 +81,10 @@ class Intake:
         files = {key: others.pop(key).data for key in list(others) if key[0] == "data"}
         with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE, thread_name_prefix="intake") as pool:
             results.update(zip(others, pool.map(self._take, others.values()), strict=True))
-        if self._new_images:
-            self._context.blobs.flush()
         if files:
             results.update(zip(files, self._store_all(list(files.values())), strict=True))
+        elif self._new_images:
+            self._context.blobs.flush()
         return [results[key] for key in keys]
 
     def record(self, sql: sa.Connection) -> None:
@@ -117,6 +117,7 @@ class Intake:
             return error.with_traceback(None)  # Its frames would keep the image in memory.
 
     def _store_all(self, files: list[bytes]) -> list[str | FormatError]:
+        """Also makes the downloaded ones durable."""
         task = Task(stage_all, (self._context.blobs, self._catalog, files), {})
         if len(files) < _APART_FROM:
             staged = task(lambda *_: self._check())

@@ -13,6 +13,7 @@ from likewise.v1.common_pb2 import RowSelection
 from likewise_core.encoders import IMAGE_TEXT, Encoders, dump_encoders, load_encoders
 from likewise_runtime.context import Context
 from likewise_runtime.rpc.encoders import encoders_of
+from likewise_runtime.storage.blobs import Blobs
 from likewise_runtime.storage.locations import locate, location
 from likewise_runtime.storage.records import chunks
 from likewise_runtime.storage.shards import ArraySet
@@ -109,11 +110,10 @@ def shard_prefix(context: Context, index: IndexRow) -> str:
     return f"{context.blob_prefix(index.catalog)}/{index.shards_of or index.id}"
 
 
-def stored_vectors(context: Context, index: IndexRow) -> ArraySet:
+def stored_vectors(sql: sa.Connection, blobs: Blobs, index: IndexRow) -> ArraySet:
     """Those of all its images."""
-    scope, every = vector_rows.c.index_id == index.id, RowSelection(all_images=True)
-    with context.read() as sql:
-        return ArraySet.of(context.blobs, locate(sql, vector_rows, scope, every))
+    parts = located(sql, index, RowSelection(all_images=True))
+    return ArraySet.of(blobs, (part.locations for part in parts))
 
 
 def held_count(sql: sa.Connection, index: IndexRow, ids: Iterable[str]) -> int:

@@ -10,7 +10,6 @@ from likewise_runtime.events.change_types import ChangeType
 from likewise_runtime.events.topics import Topic
 from likewise_runtime.operations.run import Run
 from likewise_runtime.storage.records import ROWS_PER_WRITE, chunks
-from likewise_runtime.storage.shards import ArraySet
 from likewise_search import indexes, live_metrics
 from likewise_search.indexer import Indexer
 from likewise_search.indexes import BUILDING, LIVE, RETIRED, IndexRow
@@ -52,16 +51,17 @@ class Rebuilds:
             index = indexes.create(tx.sql, catalog, lens, metric, BUILDING)
             if whole and is_lens(lens) and indexes.has_halves(whole) == indexes.has_halves(index):
                 index = indexes.update(tx.sql, index, shards_of=whole.shards_of or whole.id)
-        # Where only the graph is out of date, the vectors stay in the shards that they are in.
-        if whole and index.shards_of:
-            source = indexes.stored_vectors(self._context, whole)
-        else:
-            source = indexes.space_of(self._context, index).features(self._context)
-        self._swap_in(run, self._fill(run, index, source), is_new_metric=current is None)
+        self._swap_in(run, self._fill(run, index, whole), is_new_metric=current is None)
 
-    def _fill(self, run: Run, index: IndexRow, source: ArraySet) -> IndexRow:
+    def _fill(self, run: Run, index: IndexRow, earlier: IndexRow | None) -> IndexRow:
         context = self._context
         space = indexes.space_of(context, index)
+        # Where only the graph is out of date, the vectors stay in the shards that they are in.
+        if earlier and index.shards_of:
+            with context.read() as sql:
+                source = indexes.stored_vectors(sql, context.blobs, earlier)
+        else:
+            source = space.features(context)
         if not len(source):
             return index
         types = indexes.attribute_types(context, run.catalog)

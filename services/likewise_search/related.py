@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from likewise.v1 import search_pb2 as pb
-from likewise.v1.common_pb2 import RowSelection
 from likewise_core.arrays import Floats, Ints, Progress
 from likewise_core.related import NONE, Choice, related_rows
 from likewise_runtime.compute.processes import Task
@@ -83,8 +82,7 @@ class RelatedItems:
         with self._context.read() as sql:
             if not indexes.find(sql, id=index.id, state=indexes.LIVE):
                 raise Unavailable("the lens has just switched to another index")
-            parts = indexes.located(sql, index, RowSelection(all_images=True))
-            points = ArraySet.of(self._context.blobs, (part.locations for part in parts))
+            points = indexes.stored_vectors(sql, self._context.blobs, index)
             ids = points.ids
             grouped = ids if scope.without_duplicates else []
             groups = duplicates.group_numbers(sql, index.catalog, grouped)

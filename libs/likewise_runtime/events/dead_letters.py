@@ -1,6 +1,7 @@
 """Events that a service has given up on. They stay in the outbox until they are replayed."""
 
 from collections.abc import Sequence
+from functools import cache
 from importlib.metadata import version
 from typing import NamedTuple
 
@@ -37,12 +38,17 @@ def replay(sql: sa.Connection, ids: Sequence[int] | None = None) -> list[int]:
 
 def replay_inherited(sql: sa.Connection, service: str) -> None:
     """Those of another version, which may have had a fault, or have failed on migrated tables."""
-    _replay(sql, (outbox.c.consumer == service) & (outbox.c.given_up_by != version("likewise")))
+    _replay(sql, (outbox.c.consumer == service) & (outbox.c.given_up_by != _version()))
 
 
 def given_up() -> dict[str, object]:
     """The cells that make an event a dead letter."""
-    return {"not_before": NEVER, "given_up_by": version("likewise")}
+    return {"not_before": NEVER, "given_up_by": _version()}
+
+
+@cache
+def _version() -> str:
+    return version("likewise")
 
 
 def _replay(sql: sa.Connection, which: sa.ColumnElement[bool]) -> list[int]:
